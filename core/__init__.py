@@ -1,0 +1,1 @@
+"""The methods and formats. Nothing here knows of Prefect or Dask."""

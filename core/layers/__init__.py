@@ -1,0 +1,1 @@
+"""The layered model: likelihoods, depth order, the graph cut and soft edges."""

@@ -1,0 +1,1 @@
+"""Reading footage, and finding its shots."""

@@ -1,0 +1,1 @@
+"""Correspondence between the eyes and between frames."""

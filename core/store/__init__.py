@@ -1,0 +1,1 @@
+"""The Zarr layout, fingerprints and the reading API."""

@@ -1,0 +1,1 @@
+"""The flows, the cluster and the command line."""

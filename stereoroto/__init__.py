@@ -1,0 +1,1 @@
+"""Mattes, identities, poses and depth order for every person in a film."""

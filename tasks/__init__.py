@@ -1,0 +1,1 @@
+"""Thin Prefect tasks: open, call the core, write."""
