@@ -1,0 +1,63 @@
+"""Signed disparity for the left eye, and what became of each pixel in the right."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import cv2
+import numba
+import numpy as np
+
+from stereoroto.core.stereo.matching import match_rows
+from stereoroto.core.stereo.rig import Rig
+
+STEPS = 16
+"""Disparity is kept in sixteenths of a pixel."""
+
+
+class Match(IntEnum):
+    FOUND = 0
+    OCCLUDED = 1
+    """The right eye cannot see it: it is behind something nearer, or beyond the frame."""
+    UNSURE = 2
+
+
+@dataclass(frozen=True)
+class Disparity:
+    steps: np.ndarray
+    """int16: `STEPS` × (x_left − x_right) at the working size. Larger is nearer, and zero is the screen."""
+    match: np.ndarray
+    """uint8 `Match`. A pixel that was not found has the disparity of its farther neighbour in the row."""
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.steps / np.float32(STEPS)
+
+
+def estimate_disparity(left: np.ndarray, right: np.ndarray, rig: Rig) -> Disparity:
+    matched = match_rows(left, rig.aligned(right), rig.disparities, smallest_region=60)
+    filled = cv2.medianBlur(fill_from_behind(matched, rig.disparities[0]), 5)
+    match = np.where(occluded(filled), np.uint8(Match.OCCLUDED), np.isnan(matched) * np.uint8(Match.UNSURE))
+    return Disparity(np.rint(filled * STEPS).astype(np.int16), match)
+
+
+def occluded(disparity: np.ndarray) -> np.ndarray:
+    """The left pixels that land outside the right picture, or that a pixel further right in the row overtakes."""
+    landing = np.arange(disparity.shape[1], dtype=np.float32) - disparity
+    leftmost_after = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
+    return (landing > leftmost_after + 0.5) | (landing < -0.5) | (landing > disparity.shape[1] - 0.5)
+
+
+@numba.njit(cache=True)
+def fill_from_behind(disparity: np.ndarray, farthest: float) -> np.ndarray:
+    """Give each run of NaN the smaller of the values at its ends: what one eye alone sees is the background."""
+    filled = disparity.copy()
+    for row in filled:
+        start = 0
+        for x in range(len(row) + 1):
+            if x < len(row) and np.isnan(row[x]):
+                continue
+            if start < x:
+                value = min(row[start - 1] if start else np.inf, row[x] if x < len(row) else np.inf)
+                row[start:x] = value if np.isfinite(value) else farthest
+            start = x + 1
+    return filled

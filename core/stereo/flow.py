@@ -1,0 +1,49 @@
+"""Optical flow, over the whole frame and around one person."""
+
+
+import cv2
+import numpy as np
+
+from stereoroto.core.geometry import Box, Patch
+
+_SMALLEST = 32
+"""DIS needs a few patches across its coarsest level."""
+
+
+def dense_flow(here: np.ndarray, there: np.ndarray, *, fine: bool) -> np.ndarray:
+    """For each pixel of one grey picture, the (dx, dy) to the same point in another."""
+    height, width = here.shape
+    below, beside = max(_SMALLEST - height, 0), max(_SMALLEST - width, 0)
+    padded = [cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE) for grey in (here, there)]
+    dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM if fine else cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    dis.setFinestScale(1 if fine or height * width < 400**2 else 2)
+    dis.setPatchStride(4)
+    dis.setGradientDescentIterations(12)
+    dis.setVariationalRefinementIterations(2 if fine else 0)
+    return dis.calc(*padded, None)[:height, :width]
+
+
+def sources(here: np.ndarray, there: np.ndarray, box: Box, shift: np.ndarray, *, fine: bool = True) -> Patch:
+    """For each pixel in a box of one grey picture, the (x, y) of the same point in another.
+
+    `shift` is about where the box lies in the other picture. Flow then only has to find the rest, which keeps hold of
+    a person who is small or fast against the background.
+    """
+    shift = np.rint(shift).astype(np.float32)
+    grid = box.grid() + shift
+    shifted = cv2.remap(there, grid, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    return Patch(box, grid + dense_flow(here[box.slices], shifted, fine=fine))
+
+
+def carry(mask: Patch, source: Patch) -> Patch:
+    """A mask of the other picture, brought to this one. What lay beyond the mask's box is taken to be like its edge."""
+    places = source.values - np.array(mask.box[:2], np.float32)
+    return Patch(source.box, cv2.remap(mask.values, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
+
+def travel(mask: Patch, here: np.ndarray, there: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """How far a person moves from this grey picture to another: the median flow on their mask."""
+    extent = mask.extent
+    box = extent.grown(0.2 * max(extent.width, extent.height) + 8) & Box.of(here)
+    flow = sources(here, there, box, guess, fine=False).values - box.grid()
+    return np.median(flow[mask.over(box) > 0][::5], axis=0)
