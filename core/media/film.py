@@ -1,0 +1,167 @@
+"""The manifest: all that a worker needs to read any frame of a film, and to call it what the user calls it.
+
+Inside the program a frame is an *index*, from 0 through all the reels. Its *number* is what the user sees.
+"""
+
+import hashlib
+import math
+from fractions import Fraction
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.media.lut import Lut
+from stereoroto.core.media.movie import Movie
+from stereoroto.core.media.sequence import ImageSequence
+from stereoroto.core.media.settings import Colourspace
+from stereoroto.core.media.source import Layout
+from stereoroto.core.media.timecode import to_timecode
+
+Eye = Literal["left", "right"]
+AnySource = Annotated[Movie | ImageSequence, Field(discriminator="kind")]
+
+WORKING_AREA = 960 * 540
+
+
+class Rectangle(Frozen):
+    """In pixels from the top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Rows and columns: `picture[rectangle.slices]`."""
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+
+class Reel(Frozen):
+    sources: tuple[AnySource, ...]
+    """As the user gave them: one, or one for each eye."""
+    layout: Layout = "mono"
+    """How a single source's picture holds both eyes."""
+    swapped: bool = False
+    """Whether the left eye is the second source, view or half."""
+    colourspace: Colourspace = "display"
+    start: int = 0
+    """The index of the first frame."""
+    first_number: int = 0
+    first_timecode: int = 0
+    """In frames since midnight."""
+    drop_frame: bool = False
+    has_timecode: bool = False
+    """False if the timecode is only counted from the frame numbers."""
+
+    @property
+    def frame_count(self) -> int:
+        return self.sources[0].frame_count
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.frame_count
+
+    @property
+    def eyes(self) -> tuple[Eye, ...]:
+        stereo = len(self.sources) == 2 or self.layout != "mono" or self.sources[0].view_count == 2
+        return ("left", "right") if stereo else ("left",)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of one eye. A packed picture of odd size has a line between the eyes that belongs to neither."""
+        width, height = self.sources[0].size
+        return width // (1 + (self.layout == "side-by-side")), height // (1 + (self.layout == "over-under"))
+
+    def place_of(self, eye: Eye) -> int:
+        """Which source, view or half shows this eye: 0 or 1."""
+        return int((eye == "right") != self.swapped)
+
+    def origin(self, eye: Eye) -> str:
+        """Where this eye's pictures come from, in words."""
+        place = self.place_of(eye)
+        source = self.sources[place % len(self.sources)]
+        file = source.pattern if isinstance(source, ImageSequence) else source.location
+        if self.layout != "mono":
+            halves = ("left", "right") if self.layout == "side-by-side" else ("upper", "lower")
+            return f"the {halves[place]} half of {file}"
+        return f"the {('left', 'right')[place]} view of {file}" if source.view_count == 2 else file
+
+
+class Film(Frozen):
+    name: str
+    reels: tuple[Reel, ...]
+    rate: Fraction
+    pixel_aspect: Fraction
+    """A pixel's width over its height: 2 for squeezed side-by-side, 1/2 for squeezed over-under."""
+    active: Rectangle
+    """The picture without its black bars."""
+    lut: Lut | None = None
+    notes: tuple[str, ...] = ()
+    """What was decided from the pictures or assumed, in sentences for the user."""
+
+    @property
+    def eyes(self) -> tuple[Eye, ...]:
+        """A mono film has a left eye alone."""
+        return self.reels[0].eyes
+
+    @property
+    def frame_count(self) -> int:
+        return self.reels[-1].stop
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height of one eye on the source's own pixel grid, upright and with its bars."""
+        return self.reels[0].size
+
+    @property
+    def working_size(self) -> tuple[int, int]:
+        """Width and height of the active picture as it is analysed, with square pixels."""
+        width = self.active.width * max(self.pixel_aspect, Fraction(1))
+        height = self.active.height / min(self.pixel_aspect, Fraction(1))
+        scale = min(math.sqrt(WORKING_AREA / (width * height)), 1)
+        return round(width * scale), round(height * scale)
+
+    @property
+    def padding(self) -> int:
+        """Digits in the frame number of a file name."""
+        return self.reels[0].sources[0].padding
+
+    @property
+    def swapped(self) -> bool:
+        return any(reel.swapped for reel in self.reels)
+
+    @property
+    def identity(self) -> str:
+        """A hash of the pictures: of the content and how it is read, but not of where it lies or how it is numbered."""
+        placeless = {"location", "head", "tail", "odd_names", "padding", "first_number", "rate", "timecode"}
+        unread = {"layout", "right_first", "colourspace", "pixel_aspect", "timestamps", "variable_rate"}
+        reels = [
+            (reel.layout, reel.swapped, reel.colourspace)
+            + tuple(source.model_dump_json(exclude=placeless | unread) for source in reel.sources)
+            for reel in self.reels
+        ]
+        parts = (reels, str(self.pixel_aspect), self.active.model_dump_json(), self.lut and self.lut.digest)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+    def reel_of(self, index: int) -> Reel:
+        for reel in self.reels:
+            if reel.start <= index < reel.stop:
+                return reel
+        raise IndexError(f"{self.name} has no frame of index {index}")
+
+    def number(self, index: int) -> int:
+        """No two frames of a film share a number, and numbers rise with the index."""
+        reel = self.reel_of(index)
+        return reel.first_number + index - reel.start
+
+    def index_of(self, number: int) -> int | None:
+        for reel in self.reels:
+            if 0 <= number - reel.first_number < reel.frame_count:
+                return reel.start + number - reel.first_number
+        return None
+
+    def timecode(self, index: int) -> str:
+        reel = self.reel_of(index)
+        return to_timecode(reel.first_timecode + index - reel.start, self.rate, drop=reel.drop_frame)

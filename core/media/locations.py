@@ -1,0 +1,62 @@
+"""Paths and fsspec URLs. A location is always one file or folder, never a glob."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import fsspec
+
+from stereoroto.core.errors import InputError
+
+_SECRETS = re.compile(r"(?<=://)[^/@:]*:[^/]*@|\?.*")
+
+
+def locate(typed: str | os.PathLike[str]) -> str:
+    """The location as every worker can open it."""
+    location = os.fspath(typed).removeprefix("file://")
+    if not location:
+        raise InputError("A path is empty.")
+    if "://" not in location:
+        # Links are kept: a sequence of numbered links is named by the links, not by what they point to.
+        return os.path.abspath(Path(location).expanduser())  # noqa: PTH100
+    if _SECRETS.search(location):
+        raise InputError(
+            f"{_SECRETS.sub('', location)} has a password or a query in its URL, which would be saved in the store;"
+            " give credentials through the environment or fsspec's configuration."
+        )
+    try:
+        file_system(location)
+    except (ImportError, ValueError, OSError) as error:
+        raise InputError(f"{location} cannot be opened: {error}.") from error
+    return location.rstrip("/")
+
+
+def file_system(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    return fsspec.url_to_fs(location) if "://" in location else (fsspec.filesystem("file"), location)
+
+
+def open_file(location: str) -> IO[bytes]:
+    system, path = file_system(location)
+    return system.open(path, "rb")
+
+
+def read_file(location: str, *, limit: int | None = None) -> bytes:
+    with open_file(location) as file:
+        content = file.read(-1 if limit is None else limit + 1)
+    if limit is not None and len(content) > limit:
+        raise InputError(f"{location} is larger than the limit of {limit // 2**20} MB.")
+    return content
+
+
+@contextmanager
+def refusing_unreadable(location: str) -> Iterator[None]:
+    """Before the work starts, a file that cannot be read is bad input. Later on it is worth a retry."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{location} does not exist.") from error
+    except OSError as error:
+        raise InputError(f"{location} cannot be read: {error.strerror or error}.") from error

@@ -1,0 +1,68 @@
+"""Telling from the pictures whether one frame holds both eyes, and whether they are squeezed."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import cv2
+import numpy as np
+
+from stereoroto.core.errors import InputError
+from stereoroto.core.media.plates import unpack
+from stereoroto.core.media.source import Layout
+
+_PACKED_ABOVE, _MONO_BELOW = 0.55, 0.3
+"""Shares of one half's corners that are found again in the other."""
+_SCREEN_SHAPES = (4 / 3, 1.37, 1.5, 1.6, 5 / 3, 16 / 9, 1.85, 1.9, 2.2, 2.35, 2.37, 2.39, 2.4)
+
+
+def find_layout(name: str, pictures: Sequence[np.ndarray]) -> Layout:
+    """From grey pictures spread over the film. Raises InputError unless they leave no doubt."""
+    layouts: tuple[Layout, ...] = ("side-by-side", "over-under")
+    likeness = {layout: halves_alike(pictures, layout) for layout in layouts}
+    best, other = sorted(layouts, key=lambda layout: -likeness[layout])
+    if likeness[best] < _MONO_BELOW:
+        return "mono"
+    if likeness[best] > _PACKED_ABOVE and likeness[other] < _MONO_BELOW:
+        return best
+    raise InputError(
+        f"The halves of {name} look somewhat alike, and its metadata does not say if it is stereo;"
+        f" give --packing {best} or --packing mono."
+    )
+
+
+def halves_alike(pictures: Sequence[np.ndarray], layout: Layout) -> float:
+    """The median share of corners that both halves have, over the pictures that have enough of them."""
+    shares = [_matched_share(unpack(picture, layout, 0), unpack(picture, layout, 1)) for picture in pictures]
+    return float(np.median([share for share in shares if share is not None] or [0]))
+
+
+def is_squeezed(layout: Layout, packed_shape: Fraction) -> bool:
+    """Squeezed eyes share a frame that has the shape of a screen. `packed_shape` is its width over its height."""
+    if layout == "over-under":
+        return packed_shape > 1.3
+    return layout == "side-by-side" and any(abs(packed_shape / shape - 1) < 0.01 for shape in _SCREEN_SHAPES)
+
+
+def _matched_share(first: np.ndarray, second: np.ndarray, *, side: int = 224, radius: int = 7) -> float | None:
+    first, second = (cv2.resize(half, (side, side), interpolation=cv2.INTER_AREA) for half in (first, second))
+    reach_x, reach_y = side // 8, side // 20
+    inner = np.zeros_like(first)
+    inner[radius + reach_y : -radius - reach_y, radius + reach_x : -radius - reach_x] = 1
+    corners = cv2.goodFeaturesToTrack(first, 80, 0.02, radius + 3, mask=inner, blockSize=5)
+    if corners is None or first.std() < 2:
+        return None
+    votes = []
+    for x, y in corners.reshape(-1, 2).astype(int):
+        patch = first[y - radius : y + radius + 1, x - radius : x + radius + 1]
+        around = second[
+            y - radius - reach_y : y + radius + reach_y + 1, x - radius - reach_x : x + radius + reach_x + 1
+        ]
+        scores = cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)
+        _, best, _, place = cv2.minMaxLoc(scores)
+        cv2.circle(scores, place, 4, -1, cv2.FILLED)
+        if best < 0.8:
+            votes.append(False)
+        # Bricks and railings match in many places, and in any film: they are no evidence either way.
+        elif 1 - scores.max() > 1.5 * (1 - best) + 0.02:
+            votes.append(True)
+    return float(np.mean(votes)) if len(votes) >= 8 else None
