@@ -1,0 +1,64 @@
+"""The report of `stereoroto probe`: what was understood of the footage, before a night is spent on it."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from stereoroto.core.media.film import Film, Reel
+from stereoroto.core.media.movie import Movie
+from stereoroto.core.media.shots import Shot
+
+
+def print_probe(console: Console, film: Film, shots: Sequence[Shot] = ()) -> None:
+    """`shots` are those of a cut list, if there is one."""
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold", no_wrap=True)
+    facts.add_column(overflow="fold")
+    for label, value in _facts(film):
+        # As Text, a path with brackets in it is not taken for markup.
+        facts.add_row(label, Text(value))
+    console.print(facts)
+    if shots:
+        table = Table("shot", "frames", "timecode", "length", box=None, pad_edge=False)
+        for shot in shots:
+            cells = shot.name, *_extent(film, shot.start, shot.stop), str(shot.stop - shot.start)
+            table.add_row(*map(Text, cells))
+        console.print()
+        console.print(table)
+
+
+def _facts(film: Film) -> Iterator[tuple[str, str]]:
+    (width, height), active = film.size, film.active
+    numbers, timecodes = _extent(film, 0, film.frame_count)
+    yield "film", f"{film.name}, {'stereo' if len(film.eyes) == 2 else 'mono'}"
+    yield "frames", f"{film.frame_count:,}, numbered {numbers}"
+    yield "rate", f"{float(film.rate):.5g}" + (f" ({film.rate})" if film.rate.denominator > 1 else "")
+    yield "timecode", timecodes + ("" if film.reels[0].has_timecode else ", counted from the frame numbers")
+    yield "picture", f"{width}×{height}" + (f", pixel aspect {float(film.pixel_aspect):.4g}" * (film.pixel_aspect != 1))
+    if (active.width, active.height) != film.size:
+        yield "without bars", f"{active.width}×{active.height} at {active.x}, {active.y}"
+    yield "analysed at", "{}×{}".format(*film.working_size)
+    for place, reel in enumerate(film.reels, 1):
+        if len(film.reels) > 1:
+            yield f"reel {place}", ", ".join(_extent(film, reel.start, reel.stop))
+        yield from _reel_facts(film, reel)
+    for note in film.notes:
+        yield "note", note
+
+
+def _reel_facts(film: Film, reel: Reel) -> Iterator[tuple[str, str]]:
+    for eye in reel.eyes:
+        yield f"{eye} eye" if len(reel.eyes) == 2 else "source", reel.origin(eye)
+    source = reel.sources[0]
+    form = [source.codec]
+    if isinstance(source, Movie):
+        form += [f"interlaced, {source.fields} field first"] * (source.fields != "progressive")
+        form += ["turned upright"] * any(source.orientation.model_dump().values())
+    yield "format", ", ".join(form)
+    yield "colour", f"through {film.lut.location}" if film.lut else reel.colourspace
+
+
+def _extent(film: Film, start: int, stop: int) -> tuple[str, str]:
+    return f"{film.number(start)}-{film.number(stop - 1)}", f"{film.timecode(start)} to {film.timecode(stop - 1)}"
