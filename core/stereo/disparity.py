@@ -7,6 +7,7 @@ import cv2
 import numba
 import numpy as np
 
+from stereoroto.core.geometry import Box
 from stereoroto.core.stereo.matching import match_rows
 from stereoroto.core.stereo.rig import Rig
 
@@ -32,9 +33,12 @@ class Disparity:
     def pixels(self) -> np.ndarray:
         return self.steps / np.float32(STEPS)
 
+    def within(self, box: Box) -> "Disparity":
+        return Disparity(self.steps[box.slices], self.match[box.slices])
+
 
 def estimate_disparity(left: np.ndarray, right: np.ndarray, rig: Rig) -> Disparity:
-    matched = match_rows(left, rig.aligned(right), rig.disparities, smallest_region=60)
+    matched = match_rows(left, rig.aligned(right), rig.disparities, smallest_region=120)
     filled = cv2.medianBlur(fill_from_behind(matched, rig.disparities[0]), 5)
     match = np.where(occluded(filled), np.uint8(Match.OCCLUDED), np.isnan(matched) * np.uint8(Match.UNSURE))
     return Disparity(np.rint(filled * STEPS).astype(np.int16), match)

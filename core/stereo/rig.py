@@ -35,6 +35,17 @@ class Rig(Frozen):
         shift, roll, zoom, keystone = self.vertical
         return shift + roll * u + (zoom + keystone * u) * v
 
+    def bias(self, points: np.ndarray, frame: Box) -> np.ndarray:
+        """The part of the disparity at each (x, y) that is not depth.
+
+        A roll, a zoom or a keystone moves points sideways too, by amounts that follow from how it moves them down.
+        Between toed-in cameras, a flat wall seems to bulge in the middle.
+        """
+        u, v = 2 * points[..., 0] / frame.width - 1, 2 * points[..., 1] / frame.height - 1
+        _, roll, zoom, keystone = self.vertical
+        aspect = frame.width / frame.height
+        return roll * v / aspect - (zoom + keystone * u) * u * aspect
+
     def exposed(self, right: np.ndarray) -> np.ndarray:
         """The right picture with the left's exposure."""
         return cv2.transform(right, np.column_stack([np.diag(self.gain), self.offset]))

@@ -1,0 +1,94 @@
+"""Soft edges at the source's resolution, from labels at the working size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import find_objects
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.layers.matting import solve_alpha
+from stereoroto.core.layers.tune import P
+
+_WIDEST = 9
+"""The half width of the band that may be soft, at most, in pixels of the working size."""
+
+
+@dataclass(frozen=True)
+class Matte:
+    """Everyone in one picture. A pixel is shared by at most two, so that people and background always sum to 1."""
+
+    owner: np.ndarray
+    """uint16: who covers most of each pixel. 0 is the background."""
+    other: np.ndarray
+    """uint16: who covers the rest."""
+    share: np.ndarray
+    """uint8: how much the other covers, in 255ths. At most 127."""
+
+    def alpha(self, person: int) -> np.ndarray:
+        """A person's coverage in 255ths, or the background's for 0."""
+        return (self.owner == person) * (255 - self.share) + (self.other == person) * self.share
+
+
+def soften(labels: np.ndarray, neighbours: Sequence[np.ndarray], plate: np.ndarray, active: Box) -> Matte:
+    """The matte of a full-size plate, whose active picture `labels` covers.
+
+    `neighbours` are the labels of the frames before and after. Where an outline moves it is blurred, so there the
+    band that may be soft is wider.
+    """
+    owner, other = (np.zeros(plate.shape[:2], np.uint16) for _ in range(2))
+    most, second, total = (np.zeros(plate.shape[:2], np.float32) for _ in range(3))
+    boxes = []
+    for person, found in enumerate(find_objects(labels), 1):
+        if found:
+            box = Box(found[1].start, found[0].start, found[1].stop, found[0].stop).grown(_WIDEST + 3) & Box.of(labels)
+            alpha = _alpha(person, box, labels, neighbours, plate[active.slices])
+            boxes.append(alpha.box.moved(active.left, active.top))
+            region = boxes[-1].slices
+            total[region] += alpha.values
+            _rank(alpha.values, person, owner[region], other[region], most[region], second[region])
+    share = np.zeros(plate.shape[:2], np.uint8)
+    if boxes:
+        region = Box.hull(boxes).slices
+        _rank(1 - total[region], 0, owner[region], other[region], most[region], second[region])
+        share[region] = np.rint(255 * second[region] / (most[region] + second[region])).clip(0, 127)
+        other[region] *= share[region] > 0
+    return Matte(owner, other, share)
+
+
+def _rank(alpha: np.ndarray, person: int, owner: np.ndarray, other: np.ndarray, most: np.ndarray, second: np.ndarray) -> None:
+    """Enter one more coverage into each pixel's two largest."""
+    np.copyto(other, person, where=alpha > second)
+    np.copyto(other, owner, where=alpha > most)
+    np.copyto(owner, person, where=alpha > most)
+    np.maximum(second, np.minimum(alpha, most), out=second)
+    np.maximum(most, alpha, out=most)
+
+
+def _alpha(person: int, box: Box, labels: np.ndarray, neighbours: Sequence[np.ndarray], picture: np.ndarray) -> Patch:
+    distance = _signed_distance(labels[box.slices] == person)
+    moves = [np.abs(_signed_distance(other[box.slices] == person) - distance) for other in neighbours]
+    speed = cv2.blur(np.min(moves, axis=0).clip(0, 30), (9, 9)) if moves else np.zeros_like(distance)
+    # With a half-open shutter, the blur reaches a quarter of a frame's motion to each side.
+    blur = np.minimum(speed / 4, _WIDEST - P["mband"])
+
+    zoom = np.array(picture.shape[1::-1]) / labels.shape[::-1]
+    full = Box(*np.rint(np.array(box) * np.tile(zoom, 2)).astype(int).tolist())
+    if not full.area:
+        return Patch(full, np.zeros((full.height, full.width), np.float32))
+    back = np.column_stack([np.diag(1 / zoom), (np.array(full[:2]) + 0.5) / zoom - 0.5 - box[:2]])
+    distance, blur = (
+        cv2.warpAffine(field, back, (full.width, full.height), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
+        for field in (cv2.GaussianBlur(distance, (0, 0), P["msoft"]), blur)
+    )
+    band = P["mband"] + blur
+    prior = np.clip(0.5 + distance / (P.get("mw", 1.5) + P.get("mb", 0.5) * blur), 0, 1)
+    pull = np.where(np.abs(distance) < band, P["mlam"] * (1 + P.get("mq", 8) * (distance / band) ** 2), 0) / zoom.prod()
+    return Patch(full, solve_alpha(picture[full.slices], prior, pull.astype(np.float32), P["meps"], P["mit"]))
+
+
+def _signed_distance(mask: np.ndarray) -> np.ndarray:
+    """From the outline, in pixels, positive inside."""
+    inside, outside = (cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 3) for side in (mask, ~mask))
+    return np.where(mask, inside - 0.5, 0.5 - outside).clip(-99, 99)

@@ -1,0 +1,79 @@
+"""The shape prior ψ_p: a person's keyframes, carried by flow to the frames between them."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stereoroto.core.footage import Footage
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.layers.colour import Reference, colour_odds
+from stereoroto.core.layers.tune import P
+from stereoroto.core.people.tracks import Track
+from stereoroto.core.stereo.flow import carry, sources, travel
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the pictures say of one person in one frame, before depth and other people are considered."""
+
+    shape: Patch
+    colour: np.ndarray
+    """Log odds on the same box."""
+    quality: float
+    """The IoU that the segmenter expects of the keyframes behind it."""
+    agreement: float
+    """The IoU between what the keyframes before and after say of this frame."""
+
+
+def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | None:
+    """The evidence for a person on a frame, or None where they are not in view."""
+    looked = [other for other in sorted(track) if other in footage.pictures]
+    before, after = looked[: bisect_left(looked, frame)][-1:], looked[bisect_right(looked, frame) :][:1]
+    own = track.get(frame)
+    keyframes = {other: key for other in before + after if (key := track[other])}
+    if not own and (frame in track or not (before and after and keyframes)):
+        return None
+
+    greys, colours = footage.greys, footage.colours
+    centres = np.array([key.mask.extent.centre for key in keyframes.values()])
+    pace = (centres[1] - centres[0]) / (after[0] - before[0]) if len(keyframes) == 2 else np.zeros(2)
+    shifts = {
+        other: travel(key.mask, greys[other], greys[frame], pace * (frame - other)) for other, key in keyframes.items()
+    }
+    boxes = [key.mask.box.moved(*shifts[other]) for other, key in keyframes.items()] + ([own.mask.box] if own else [])
+    box = Box.hull(boxes) & footage.box
+    if not box.area:
+        return None
+
+    here = colours[frame][box.slices]
+    masks, weights, references = [], [], []
+    for other, key in keyframes.items():
+        source = sources(greys[frame], greys[other], box, -shifts[other])
+        masks.append(carry(key.mask, source).values)
+        weights.append(trust(here, colours[other], source.values, P["trust"]) / abs(frame - other))
+        references.append(Reference(colours[other], key.mask, source.values))
+    agreement = Patch(box, masks[0]).iou(Patch(box, masks[-1])) if masks else 1.0
+    if own:
+        masks.append(own.mask.over(box))
+        weights.append(np.full(here.shape[:2], P["own"], np.float32))
+    shape = Patch(box, np.average(np.clip(masks, -P["clip"], P["clip"]), axis=0, weights=weights))
+    quality = own.quality if own else float(np.mean([key.quality for key in keyframes.values()]))
+    return Evidence(shape, outline_colour(colours[frame], shape, masks, references), quality, agreement)
+
+
+def outline_colour(colours: np.ndarray, shape: Patch, masks: list[np.ndarray], references: list[Reference]) -> np.ndarray:
+    """Colour's log odds near the outline, and wherever the masks that make up the shape are in doubt."""
+    disc = np.ones((P["band"], P["band"]), np.uint8)
+    maybe = cv2.dilate((np.max(masks, axis=0) > -2).astype(np.uint8), disc)
+    surely = cv2.erode((np.min(masks, axis=0) > 2).astype(np.uint8), disc)
+    this_frame = [Reference(colours, shape, shape.box.grid())] * P["self"]
+    return colour_odds(colours[shape.box.slices], maybe > surely, this_frame + references)
+
+
+def trust(here: np.ndarray, there: np.ndarray, source: np.ndarray, tolerance: float) -> np.ndarray:
+    """How well each pixel's colour matches that of its source, from 0 to 1. Where it does not, the flow is wrong."""
+    difference = cv2.absdiff(here, cv2.remap(there, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    distance = cv2.blur(cv2.transform(difference.astype(np.float32), np.array([[1.0, 2.0, 2.0]])), (3, 3))
+    return 1 / (1 + (distance / tolerance) ** 2)

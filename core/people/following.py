@@ -1,0 +1,181 @@
+"""Following one person through a batch of frames, with keyframes where flow alone would lose them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from stereoroto.core.footage import Footage
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.detector import spaced
+from stereoroto.core.people.segmenter import Memory, Outline, Segmenter
+from stereoroto.core.people.tracks import Keyframe, Track
+from stereoroto.core.stereo.flow import carry, sources, travel
+
+_FEWEST_PIXELS = 30
+_MARGIN = 0.14
+"""Around a person, as a share of their longer side: room for a limb to swing, and context for the network."""
+_MASK_MARGIN = 24
+"""Around a stored mask, in pixels."""
+_CALM = 0.95
+"""The IoU between a keyframe and the last one carried onto it, above which the next stop is skipped."""
+_PATIENCE = 24
+"""For how many frames a person who has vanished is still looked for."""
+
+
+class TrackSettings(Frozen):
+    threshold: float = Field(0.9, gt=0, le=1)
+    """The detector's score that starts a track."""
+    every: int = Field(4, ge=1, le=24)
+    """Frames from one keyframe to the next, before any are added. It is doubled while a person is calm."""
+    agreement: float = Field(0.8, ge=0, le=1)
+    """A keyframe is added halfway between two that, carried there by flow, have a lower IoU than this."""
+    pixels: int = Field(180_000, ge=128**2, le=1024**2)
+    """The area of the window in which the segmenter sees one person."""
+    memories: int = Field(1, ge=1, le=6)
+    """How many recent keyframes the segmenter remembers, beside the person's first."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    frame: int
+    keyframe: Keyframe
+    body: Box
+    """Where the whole person is thought to be, hidden parts too."""
+    memory: Memory
+
+
+class Follower:
+    def __init__(self, segmenter: Segmenter, footage: Footage, settings: TrackSettings) -> None:
+        self.segmenter, self.footage, self.settings = segmenter, footage, settings
+
+    def outline(self, frame: int, box: Box, others: Sequence[np.ndarray] = ()) -> Outline:
+        """A first mask for the person in a box."""
+        view = self.segmenter.view(self.footage.pictures[frame], self._window(box), pixels=self.settings.pixels)
+        return self.segmenter.prompt(view, box, others=others)
+
+    def adopt(self, frame: int, mask: Patch) -> Outline:
+        """A first mask that is already known."""
+        return self.outline(frame, mask.extent).redrawn(mask)
+
+    def follow(self, frame: int, first: Outline, stops: Sequence[int] = ()) -> "Pursuit":
+        """Follow a person both ways in time from their first mask. `stops` are frames that must be keyframes."""
+        pursuit = Pursuit(self, self.sighting(frame, first, first.mask.extent))
+        grid = sorted({*spaced(self.footage.frames, self.settings.every), *stops})
+        pursuit.walk([stop for stop in grid if stop > frame], stops)
+        pursuit.walk([stop for stop in reversed(grid) if stop < frame], stops)
+        pursuit.reconsider(first)
+        return pursuit
+
+    def look(self, frame: int, body: Box, anchor: Memory, recent: Sequence[Memory]) -> Sighting | None:
+        """Look for a remembered person in and around a box."""
+        window, place = self._window(body), body.centre
+        if min(window.width, window.height) < 8:
+            return None
+        for _ in range(2):
+            view = self.segmenter.view(self.footage.pictures[frame], window, pixels=self.settings.pixels)
+            outline = self.segmenter.recall(view, place, anchor, recent)
+            if not outline.present or outline.mask.area < _FEWEST_PIXELS:
+                return None
+            reach = outline.mask.extent.grown(3) & self.footage.box
+            if reach & window == reach:
+                break
+            window = Box.hull([window, self._window(reach)])  # The window cut a limb off.
+        return self.sighting(frame, outline, body)
+
+    def sighting(self, frame: int, outline: Outline, expected: Box) -> Sighting:
+        # The body shrinks slowly towards what is seen, since a person who gets smaller is often just being hidden.
+        extent = outline.mask.extent
+        body = Box.hull([extent, Box(*((np.array(expected) * 2 + extent) // 3).tolist())])
+        keyframe = Keyframe(outline.mask.trimmed(_MASK_MARGIN), float(outline.quality))
+        return Sighting(frame, keyframe, body, self.segmenter.memorise(outline, body.centre))
+
+    def carried(self, sighting: Sighting, frame: int, shift: np.ndarray) -> Patch | None:
+        """A sighting's mask on another frame, where the person has moved by about `shift`."""
+        mask, greys = sighting.keyframe.mask, self.footage.greys
+        box = mask.box.moved(*shift) & self.footage.box
+        return carry(mask, sources(greys[frame], greys[sighting.frame], box, -shift)) if box.area else None
+
+    def _window(self, body: Box) -> Box:
+        return body.grown(_MARGIN * max(body.width, body.height) + 8) & self.footage.box
+
+
+class Pursuit:
+    """The sightings of one person so far."""
+
+    def __init__(self, follower: Follower, anchor: Sighting) -> None:
+        self._follower, self._anchor = follower, anchor
+        self._sightings: dict[int, Sighting | None] = {anchor.frame: anchor}
+
+    @property
+    def track(self) -> Track:
+        return {frame: sighting and sighting.keyframe for frame, sighting in sorted(self._sightings.items())}
+
+    def forget(self, frame: int) -> None:
+        """What was seen on this frame was someone else."""
+        self._sightings[frame] = None
+
+    def walk(self, frames: Sequence[int], stops: Sequence[int]) -> None:
+        follower, greys = self._follower, self._follower.footage.greys
+        last, velocity, calm = self._anchor, np.zeros(2), False
+        recent: list[Memory] = []
+        hidden = False
+        for frame in frames:
+            if calm and frame not in stops and frame != frames[-1] and follower.settings.every > 1:
+                calm = False
+                continue
+            gap = abs(frame - last.frame)
+            if hidden and gap > _PATIENCE:
+                return
+            shift = velocity * gap
+            if not hidden:
+                shift = travel(last.keyframe.mask, greys[last.frame], greys[frame], shift)
+            body = last.body.moved(*shift).grown(0.01 * gap * last.body.height * hidden)
+            self._sightings[frame] = sighting = follower.look(frame, body, self._anchor.memory, recent)
+            if sighting:
+                expected = follower.carried(last, frame, shift)
+                calm = expected is not None and expected.iou(sighting.keyframe.mask) > _CALM
+                # The flow on a sliver of a person is mostly that of whoever hides the rest.
+                whole = min(1, last.keyframe.mask.area / self._anchor.keyframe.mask.area * 1.5)
+                velocity += whole * (shift / gap - velocity)
+                last, recent = sighting, [sighting.memory, *recent][: follower.settings.memories]
+            hidden = sighting is None
+
+    def reconsider(self, first: Outline) -> None:
+        """Draw the first mask again from its neighbours: memory outlines a person better than a box does."""
+        anchor, segmenter = self._anchor, self._follower.segmenter
+        others = [sighting for sighting in self._sightings.values() if sighting and sighting is not anchor]
+        if nearest := sorted(others, key=lambda sighting: abs(sighting.frame - anchor.frame))[:2]:
+            memories = [sighting.memory for sighting in nearest]
+            outline = segmenter.recall(first.view, anchor.body.centre, memories[0], memories[1:])
+            if outline.present and outline.mask.shared(first.mask) > 0.8 * first.mask.area:
+                self._sightings[anchor.frame] = self._follower.sighting(anchor.frame, outline, anchor.body)
+
+    def refine(self) -> None:
+        """Add keyframes between any two that disagree on what lies halfway, and at entrances and exits."""
+        frames = sorted(self._sightings)
+        gaps = list(zip(frames, frames[1:], strict=False))
+        while gaps:
+            start, stop = gaps.pop()
+            ends = [sighting for sighting in (self._sightings[start], self._sightings[stop]) if sighting]
+            middle = (start + stop) // 2
+            if middle == start or not ends:
+                continue
+            shifts = self._shifts(ends, middle)
+            if len(ends) == 2 and self._agree(ends, middle, shifts):
+                continue
+            body = Box.hull(end.body.moved(*shift) for end, shift in zip(ends, shifts, strict=True))
+            memories = [end.memory for end in ends]
+            self._sightings[middle] = self._follower.look(middle, body, self._anchor.memory, memories)
+            gaps += [(start, middle), (middle, stop)]
+
+    def _shifts(self, ends: Sequence[Sighting], frame: int) -> list[np.ndarray]:
+        greys = self._follower.footage.greys
+        velocity = (ends[-1].body.centre - ends[0].body.centre) / max(ends[-1].frame - ends[0].frame, 1)
+        return [travel(end.keyframe.mask, greys[end.frame], greys[frame], velocity * (frame - end.frame)) for end in ends]
+
+    def _agree(self, ends: Sequence[Sighting], frame: int, shifts: Sequence[np.ndarray]) -> bool:
+        forward, backward = (self._follower.carried(end, frame, shift) for end, shift in zip(ends, shifts, strict=True))
+        return bool(forward and backward and forward.iou(backward) >= self._follower.settings.agreement)

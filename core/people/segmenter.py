@@ -1,0 +1,113 @@
+"""One person's mask in one frame, from a box or from what SAM 2 remembers of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.runtime import Network
+
+TOKEN = 16
+"""The side of one of SAM's tokens, in its input's pixels."""
+_SIDES = 128, 1024
+_MOST_ZOOM = 2.0
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What SAM keeps of a person from one frame."""
+
+    tokens: np.ndarray
+    """(n, 64)."""
+    places: np.ndarray
+    """(n, 2): where each token was, in the picture's pixels, measured from the person's place."""
+    pointer: np.ndarray
+    """(256,): a summary of the person as a whole."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A window of one frame, encoded."""
+
+    window: Box
+    features: list[np.ndarray]
+
+    @property
+    def token_size(self) -> np.ndarray:
+        """A token's width and height in the picture's pixels."""
+        rows, columns = self.features[-1].shape[2:]
+        return np.array([self.window.width / columns, self.window.height / rows])
+
+    def in_tokens(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.window.centre) / self.token_size
+
+
+@dataclass(frozen=True)
+class Outline:
+    """SAM's answer for one person in one view."""
+
+    view: View
+    coarse: np.ndarray
+    """Logits at a quarter of the network's input size."""
+    pointer: np.ndarray
+    quality: float
+    """The IoU that SAM expects of its own mask."""
+    present: bool
+
+    @cached_property
+    def mask(self) -> Patch:
+        window = self.view.window
+        logits = cv2.resize(self.coarse, (window.width, window.height), interpolation=cv2.INTER_CUBIC)
+        return Patch(window, logits.clip(Patch.OUTSIDE, -Patch.OUTSIDE))
+
+    def redrawn(self, mask: Patch) -> "Outline":
+        coarse = cv2.resize(mask.over(self.view.window), self.coarse.shape[::-1], interpolation=cv2.INTER_AREA)
+        return replace(self, coarse=coarse)
+
+
+class Segmenter:
+    def __init__(self, networks: Mapping[str, Network]) -> None:
+        self._networks = networks
+
+    def view(self, picture: np.ndarray, window: Box, *, pixels: int) -> View:
+        """Encode a window of the picture, scaled to about so many pixels. The cost is in proportion to them."""
+        zoom = min(math.sqrt(pixels / window.area), _MOST_ZOOM)
+        size = [int(np.clip(round(side * zoom / 32) * 32, *_SIDES)) for side in (window.width, window.height)]
+        crop = cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
+        return View(window, self._networks["encode"](crop[None]))
+
+    def prompt(self, view: View, box: Box, *, others: Sequence[np.ndarray] = ()) -> Outline:
+        """The person in a box. `others` are points (x, y) that belong to other people."""
+        points = view.in_tokens(np.array([box[:2], box[2:], *others]))
+        kinds = [2, 3] + [0] * len(others)
+        masks, quality, pointers, _ = self._networks["prompt"](*view.features, np.column_stack([points, kinds]))
+        outlines = [Outline(view, *answer, present=True) for answer in zip(masks, pointers, quality, strict=True)]
+        # SAM is as sure of a shirt, or of all the bare skin, as of the person. So a mask must also fill the box.
+        return max(outlines, key=lambda one: one.quality + one.mask.extent.iou(box) + one.mask.area / box.area)
+
+    def recall(self, view: View, place: np.ndarray, anchor: Memory, recent: Sequence[Memory]) -> Outline:
+        """The remembered person, who is expected at `place`. `recent` starts with the latest memory."""
+        memories = [anchor, *recent]
+        places = [
+            np.column_stack([view.in_tokens(memory.places + place), np.full(len(memory.places), age)])
+            for age, memory in enumerate(memories)
+        ]
+        masks, quality, pointers, presence = self._networks["recall"](
+            *view.features,
+            np.concatenate([memory.tokens for memory in memories]),
+            np.concatenate(places),
+            np.stack([memory.pointer for memory in memories]),
+            np.array([len(memories), *range(1, len(memories))]),
+        )
+        best = 1 + int(quality[1:].argmax())
+        return Outline(view, masks[best], pointers[best], float(quality[best]), present=bool(presence[0] > 0))
+
+    def memorise(self, outline: Outline, place: np.ndarray) -> Memory:
+        view = outline.view
+        (tokens,) = self._networks["memorise"](view.features[-1], outline.coarse[None, None])
+        centres = (Box.of(tokens).grid() + 0.5) * view.token_size + view.window[:2]
+        return Memory(tokens.reshape(-1, tokens.shape[-1]), centres.reshape(-1, 2) - place, outline.pointer)

@@ -1,0 +1,119 @@
+"""Everyone in a batch of frames: who starts a track, and which tracks are one person or nobody."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from stereoroto.core.footage import Footage
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.appearance import appearance, likeness
+from stereoroto.core.people.detector import Detection
+from stereoroto.core.people.following import Follower, Pursuit
+from stereoroto.core.people.tracks import Track, merged, seen
+
+_SHORTEST = 0.06
+"""As a share of the picture's height. A smaller person starts no track."""
+
+
+def track_people(follower: Follower, detections: Sequence[Detection]) -> list[Track]:
+    """Follow each person from the frame that shows them best, until every sure detection is someone's."""
+    footage = follower.footage
+    stops = sorted({detection.frame for detection in detections})
+    pursuits: list[Pursuit] = []
+    for detection in _seeds(detections, footage.box, follower.settings.threshold):
+        known = [key.mask for pursuit in pursuits if (key := pursuit.track.get(detection.frame))]
+        if any(mask.extent.iou(detection.box) > 0.7 for mask in known):
+            continue
+        first = follower.outline(detection.frame, detection.box, _points_on(known, detection.box))
+        if first.mask.area < 0.05 * detection.box.area or _claimed(first.mask, known) > 0.5:
+            continue
+        pursuits.append(follower.follow(detection.frame, first, stops))
+
+    pursuits = [pursuit for pursuit in pursuits if _vouched_for(pursuit.track, detections, stops)]
+    people = _same_people(pursuits, footage)
+    tracks = []
+    for person in people:
+        track: Track = {}
+        for pursuit in person:
+            pursuit.refine()
+            track = merged(track, pursuit.track)
+        tracks.append(track)
+    return [track for track in tracks if seen(track)]
+
+
+def _seeds(detections: Sequence[Detection], frame: Box, threshold: float) -> list[Detection]:
+    """The detections that may start a track: first those that are sure, large, whole and clear of other people."""
+    sure = [found for found in detections if found.score >= threshold]
+
+    def merit(found: Detection) -> float:
+        others = [other.box for other in sure if other.frame == found.frame and other is not found]
+        crowding = max(((found.box & box).area / found.box.area for box in others), default=0)
+        cut_off = found.box.left < 3 or found.box.right > frame.right - 3
+        return 3 * found.score - crowding - 0.3 * cut_off + 0.1 * np.log(found.box.area)
+
+    tall = [found for found in sure if max(found.box.width, found.box.height) >= _SHORTEST * frame.height]
+    return sorted(tall, key=merit, reverse=True)
+
+
+def _points_on(masks: Sequence[Patch], box: Box) -> list[np.ndarray]:
+    """For each mask that takes up some of the box, its innermost (x, y) there."""
+    points = []
+    for mask in masks:
+        depth = cv2.distanceTransform(np.pad(mask.over(box) > 0, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        if depth.max() > 4:
+            points.append(np.add(cv2.minMaxLoc(depth)[3], box[:2]))
+    return points
+
+
+def _claimed(mask: Patch, others: Sequence[Patch]) -> float:
+    """The share of a mask that lies on others."""
+    return sum(mask.shared(other) for other in others) / max(mask.area, 1)
+
+
+def _vouched_for(track: Track, detections: Sequence[Detection], stops: Sequence[int]) -> bool:
+    """Whether the detector keeps taking it for a person. One glance at a coat on a hook is not enough."""
+    scores = [
+        max((found.score for found in detections if found.frame == frame and _fits(key.mask, found.box)), default=0)
+        for frame, key in seen(track).items()
+        if frame in stops
+    ]
+    return sum(scores) >= max(min(1.5, 0.6 * len(stops)), 0.3 * len(scores))
+
+
+def _fits(mask: Patch, box: Box) -> bool:
+    return mask.extent.iou(box) > 0.4
+
+
+def _same_people(pursuits: Sequence[Pursuit], footage: Footage) -> list[list[Pursuit]]:
+    """Group the pursuits by person. One that strays onto someone else for a while loses those keyframes."""
+    person = list(range(len(pursuits)))
+    for first, second in combinations(range(len(pursuits)), 2):
+        a, b = seen(pursuits[first].track), seen(pursuits[second].track)
+        both = sorted(a.keys() & b.keys())
+        overlaps = [a[frame].mask.shared(b[frame].mask) / min(a[frame].mask.area, b[frame].mask.area) for frame in both]
+        together = [frame for frame, overlap in zip(both, overlaps, strict=True) if overlap > 0.6]
+        apart = [frame for frame, overlap in zip(both, overlaps, strict=True) if overlap < 0.3]
+        if together and len(apart) <= 0.15 * len(together):
+            person = [person[first] if name == person[second] else name for name in person]
+        elif apart:
+            for frame in together:
+                pair = (pursuits[first], pursuits[second])
+                if stray := _stray(pair, frame, min(apart, key=lambda other: abs(other - frame)), footage):
+                    stray.forget(frame)
+    return [[pursuit for pursuit, own in zip(pursuits, person, strict=True) if own == name] for name in sorted(set(person))]
+
+
+def _stray(pair: tuple[Pursuit, Pursuit], frame: int, apart: int, footage: Footage) -> Pursuit | None:
+    """Of two pursuits on one person, the one that looked less like this, and stood further off, when they were apart."""
+    now = [seen(pursuit.track)[frame].mask for pursuit in pair]
+    if now[0].iou(now[1]) < 0.4:
+        return None  # One mask has spilt onto a smaller person. The cut settles that pixel by pixel.
+    mismatches = []
+    for pursuit, mask in zip(pair, now, strict=True):
+        then = seen(pursuit.track)[apart].mask
+        look = likeness(appearance(footage.pictures[frame], mask), appearance(footage.pictures[apart], then))
+        depth = np.nan_to_num(abs(footage.nearness_of(frame, mask) - footage.nearness_of(apart, then)))
+        mismatches.append(1 - look + 0.1 * depth + 0.1 * (1 - mask.extent.iou(then.extent)))
+    return pair[int(np.argmax(mismatches))]
