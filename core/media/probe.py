@@ -7,7 +7,6 @@ from itertools import chain
 from typing import cast
 
 import cv2
-import numpy as np
 
 from stereoroto.core.errors import DamagedFrameError, InputError
 from stereoroto.core.media.bars import find_active
@@ -21,6 +20,7 @@ from stereoroto.core.media.plates import Plates, read_reel, to_working, unpack
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.media.source import Layout
 from stereoroto.core.media.timecode import is_drop_frame, to_frames
+from stereoroto.core.stereo.handedness import find_handedness
 
 _SAMPLES = 7
 _BAR_CHECK_EVERY = 240
@@ -108,7 +108,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
     reel = reel.model_copy(update={"colourspace": settings.colourspace or source.colourspace or "display"})
     if isinstance(source, Movie) and source.variable_rate:
         notes.append(f"{name} has a variable rate; its frames are numbered one by one, as they are stored.")
-    samples = list(_sample(reel, _SAMPLES, lut))
+    samples = list(_grey_sample(reel, _SAMPLES, lut))
     if not samples:
         raise InputError(f"None of the frames that were tried in {name} can be decoded.")
 
@@ -136,8 +136,8 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
         raise InputError(f"--swap-eyes needs two eyes, but {name} is mono.")
     swap = settings.swap_eyes
     if swap is None and len(reel.eyes) == 2:
-        alone = Film(name=name, reels=(reel,), rate=_USUAL_RATE, pixel_aspect=pixel_aspect, active=active)
-        swap = _looks_swapped([(to_working(alone, left), to_working(alone, right)) for left, right in samples])
+        alone = Film(name=name, reels=(reel,), rate=_USUAL_RATE, pixel_aspect=pixel_aspect, active=active, lut=lut)
+        swap = _looks_swapped(alone)
         if swap:
             notes.append(
                 f"Occlusions show that the eyes are swapped, so the left eye is {reel.origin('right')};"
@@ -146,16 +146,23 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
     return _Examined(reel.model_copy(update={"swapped": reel.swapped != bool(swap)}), pixel_aspect, active, notes)
 
 
-def _looks_swapped(pairs: list[tuple[np.ndarray, np.ndarray]]) -> bool:
-    return False
+def _looks_swapped(film: Film) -> bool:
+    """Of a film of one reel. Its samples are read again: in colour and at full size, they could take gigabytes."""
+    samples = _sample(film.reels[0], _SAMPLES, film.lut)
+    return find_handedness([tuple(to_working(film, eye) for eye in plates) for plates in samples]) == "swapped"
 
 
 def _sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:
-    """About `count` sound frames in grey, evenly spread and clear of the leader and the credits."""
+    """About `count` sound frames, evenly spread and clear of the leader and the credits."""
     step = -(-reel.frame_count // count)
     for plates in read_reel(reel, range(step // 2, reel.frame_count, step), reel.eyes, lut):
         if not isinstance(plates, DamagedFrameError):
-            yield tuple(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in plates)
+            yield plates
+
+
+def _grey_sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:
+    for plates in _sample(reel, count, lut):
+        yield tuple(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in plates)
 
 
 def _active(reel: Reel, samples: list[Plates], lut: Lut | None) -> Rectangle:
@@ -163,7 +170,7 @@ def _active(reel: Reel, samples: list[Plates], lut: Lut | None) -> Rectangle:
     count = reel.frame_count // _BAR_CHECK_EVERY
     if (active.width, active.height) == reel.size or count <= _SAMPLES:
         return active
-    return find_active(chain.from_iterable(chain(samples, _sample(reel, count, lut))), reel.size)
+    return find_active(chain.from_iterable(chain(samples, _grey_sample(reel, count, lut))), reel.size)
 
 
 def _check_reels(examined: list[_Examined]) -> None:
