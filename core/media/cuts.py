@@ -39,11 +39,12 @@ def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
 
 def _covering(edits: list[Edit], film: Film) -> list[Shot]:
     edits = sorted(edits, key=lambda edit: edit.start)
-    names: dict[int, str] = {0: "unlisted"}
+    unlisted = "unlisted" if any(edit.name for edit in edits) else ""
+    names: dict[int, str] = {0: unlisted}
     for edit in edits:
         names[edit.start] = edit.name
         if edit.stop is not None and edit.stop < film.frame_count:
-            names[edit.stop] = "unlisted"
+            names[edit.stop] = unlisted
     for reel in film.reels:
         names.setdefault(reel.start, names[max(start for start in names if start <= reel.start)])
     starts = sorted(names)

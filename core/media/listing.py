@@ -3,7 +3,8 @@
 import posixpath
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from stereoroto.core.errors import InputError
@@ -12,8 +13,7 @@ from stereoroto.core.media.locations import file_system
 
 SUFFIXES = (".exr", ".sxr", ".dpx", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".j2c")
 
-# The last number counts, unless it is a version after another, or the start of a word such as 10bit.
-_NUMBERED = re.compile(r"(.*?)([0-9]+)((?![a-z]{2})[^0-9]*(?:[._]v[0-9]+)?)", re.DOTALL | re.IGNORECASE)
+_DIGITS = re.compile(r"[0-9]+")
 _PLACEHOLDER = re.compile(r"(.*)(?:%0?[0-9]*d|(?<!#)#+|(?<!@)@+|\$F[0-9]?|\[([0-9]+)-([0-9]+)\])(.*)", re.DOTALL)
 
 
@@ -22,37 +22,38 @@ class Listing:
     """The files of one sequence, in order and without a gap."""
 
     folder: str
-    first_number: int
+    head: str
+    digits: str
+    tail: str
+    """The first file's name, split around its frame number. A lone picture may have no digits."""
     names: list[str]
     sizes: list[int]
+
+    @property
+    def first_number(self) -> int:
+        return int(self.digits or 0)
 
 
 def is_picture(location: str) -> bool:
     return location.lower().endswith(SUFFIXES)
 
 
-def split_number(name: str) -> tuple[str, str, str]:
-    """What comes before a picture's frame number, its digits, and what follows. The digits may be empty."""
-    stem, suffix = posixpath.splitext(name)
-    match = _NUMBERED.fullmatch(stem)
-    return (match[1], match[2], match[3] + suffix) if match else (stem, "", suffix)
-
-
 def list_folder(folder: str) -> Listing:
     """The one sequence in a folder, which may also hold a poster frame, notes and the like."""
     files = _pictures(folder)
-    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name in files:
-        head, _, tail = split_number(name)
-        groups[_folded(head), _folded(tail)].append(name)
-    if not groups:
+    if not files:
         raise InputError(f"{folder} holds no EXR, DPX, TIFF, PNG or JPEG frames; if it holds a movie, name the file.")
-    runs = [_numbered(names) for names in groups.values()]
-    runs = [names for names in runs if len(names) > 1] or [names for names in runs if names] or list(groups.values())
+    splits = _split_numbers(files)
+    groups: dict[tuple[str, bool, str], list[str]] = defaultdict(list)
+    for name, (head, digits, tail) in splits.items():
+        groups[_folded(head), bool(digits), _folded(tail)].append(name)
+    runs = [names for names in groups.values() if splits[names[0]][1]]
+    runs = [names for names in runs if len(names) > 1] or runs or list(groups.values())
     if len(runs) > 1:
-        patterns = sorted(_pattern(names[0]) for names in runs)
+        patterns = sorted(_pattern(*splits[names[0]]) for names in runs)
         raise InputError(f"{folder} holds {len(runs)} sequences, so name one of them: {', '.join(patterns[:4])}.")
-    return _in_order(folder, [(_number(name), name) for name in runs[0]], files)
+    frames = [(int(splits[name][1] or 0), name) for name in runs[0]]
+    return _in_order(folder, splits[runs[0][0]][0], frames, files)
 
 
 def list_like(location: str) -> Listing:
@@ -66,8 +67,9 @@ def list_like(location: str) -> Listing:
         named = typed if typed in files else next((name for name in files if _folded(name) == _folded(typed)), None)
         if named is None:
             raise InputError(f"{location} does not exist.")
-        head, digits, tail = split_number(named)
-        alone = Listing(folder, 0, [named], [files[named]])
+        head, digits, tail = _split_numbers(files)[named]
+        stem, suffix = posixpath.splitext(named)
+        alone = Listing(folder, stem, "", suffix, [named], [files[named]])
         if not digits:
             return alone
 
@@ -88,7 +90,32 @@ def list_like(location: str) -> Listing:
     frames = [(number, name) for number, name in frames if span is None or number in span]
     if not frames:
         raise InputError(f"No file matches {location}.")
-    return _in_order(folder, frames, files, span)
+    return _in_order(folder, head, frames, files, span)
+
+
+def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
+    """Each name around its frame number, if it has one.
+
+    In sh010.1001_4k.exr any of three numbers might count the frames, so the other files are asked which one varies.
+    """
+
+    def splits(name: str) -> list[tuple[str, str, str]]:
+        found = _DIGITS.finditer(name, 0, name.rindex("."))
+        return [(name[: match.start()], match[0], name[match.end() :]) for match in found]
+
+    alike = Counter(_folded(f"{head}/{tail}") for name in names for head, _, tail in splits(name))
+
+    def likelihood(split: tuple[str, str, str]) -> tuple[int, ...]:
+        head, digits, tail = split
+        version = head.lower().endswith(("_v", ".v", "-v", " v"))
+        varies, padded = alike[_folded(f"{head}/{tail}")] > 1, len(digits) >= 4
+        dotted = padded and head.endswith(".") and tail.startswith(".")
+        return not version, varies or dotted, padded, varies, not head[-1:].isalpha(), len(head)
+
+    return {
+        name: max(splits(name), key=likelihood, default=(name[: name.rindex(".")], "", name[name.rindex(".") :]))
+        for name in names
+    }
 
 
 def _pictures(folder: str) -> dict[str, int]:
@@ -103,9 +130,16 @@ def _pictures(folder: str) -> dict[str, int]:
     }
 
 
-def _in_order(folder: str, frames: list[tuple[int, str]], files: dict[str, int], span: range | None = None) -> Listing:
+def _in_order(
+    folder: str, head: str, frames: list[tuple[int, str]], files: dict[str, int], span: range | None = None
+) -> Listing:
+    """`head` is what comes before the number, in any case."""
     frames.sort()
-    pattern = posixpath.join(folder, _pattern(frames[0][1]))
+    first = frames[0][1]
+    cut = next(cut for cut in range(len(first)) if _folded(first[:cut]) == _folded(head))
+    tail = first[cut:].lstrip("0123456789")
+    split = first[:cut], first[cut:].removesuffix(tail), tail
+    pattern = posixpath.join(folder, _pattern(*split))
     span = span or range(frames[0][0], frames[-1][0] + 1)
     gaps, expected, previous = [], span.start, ""
     for number, name in [*frames, (span.stop, "")]:
@@ -120,19 +154,10 @@ def _in_order(folder: str, frames: list[tuple[int, str]], files: dict[str, int],
         raise InputError(f"{pattern} is missing frame{'s' * several} {', '.join(gaps[:8])}{more}.")
     check_length(pattern, len(frames))
     names = [name for _, name in frames]
-    return Listing(folder, span.start, names, [files[name] for name in names])
+    return Listing(folder, *split, names, [files[name] for name in names])
 
 
-def _numbered(names: list[str]) -> list[str]:
-    return [name for name in names if split_number(name)[1]]
-
-
-def _number(name: str) -> int:
-    return int(split_number(name)[1] or 0)
-
-
-def _pattern(name: str) -> str:
-    head, digits, tail = split_number(name)
+def _pattern(head: str, digits: str, tail: str) -> str:
     return head + "#" * len(digits) + tail
 
 

@@ -14,6 +14,8 @@ from stereoroto.core.media.colour import to_display, to_unit
 from stereoroto.core.media.limits import LARGEST_LUT
 from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
 
+_DOMAIN_KEYWORDS = ("DOMAIN_MIN", "DOMAIN_MAX", "LUT_1D_INPUT_RANGE", "LUT_3D_INPUT_RANGE")
+
 
 class Lut(Frozen):
     location: str
@@ -29,6 +31,8 @@ class Lut(Frozen):
         curves, cube = (any(line.startswith(f"LUT_{kind}_SIZE") for line in lines) for kind in ("1D", "3D"))
         if curves and cube:
             raise InputError(f"{self.location} has a shaper before its cube; save it as .csp, or as a plain cube.")
+        low, high = _domain(lines)
+        lines = [line for line in lines if not line.startswith(_DOMAIN_KEYWORDS)]
         graph = av.filter.Graph()
         graph.threads = 1
         with tempfile.TemporaryDirectory() as folder:
@@ -41,10 +45,23 @@ class Lut(Frozen):
             ).configure()
 
         def apply(picture: np.ndarray) -> np.ndarray:
-            graph.vpush(av.VideoFrame.from_ndarray(to_unit(picture), format="gbrpf32le"))
+            graph.vpush(av.VideoFrame.from_ndarray((to_unit(picture) - low) / (high - low), format="gbrpf32le"))
             return to_display(graph.vpull().to_ndarray(), "display")
 
         return apply
+
+
+def _domain(lines: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest R, G and B that a cube takes. FFmpeg ignores the lowest, and rejects Resolve's form."""
+    low, high = np.zeros(3, np.float32), np.ones(3, np.float32)
+    for keyword, *numbers in (line.split() for line in lines if line.startswith(_DOMAIN_KEYWORDS)):
+        if keyword.endswith("RANGE"):
+            low[:], high[:] = map(float, numbers)
+        else:
+            (low if keyword.endswith("MIN") else high)[:] = list(map(float, numbers))
+    if not (low < high).all():
+        raise ValueError("the domain is empty")
+    return low, high
 
 
 def probe_lut(typed: str) -> Lut:

@@ -72,13 +72,28 @@ class Movie(Source):
                 yield tuple(self.orientation.upright(to_rgb(view, reformatter, deep=deep)) for view in views)
 
     def _decode(self, start: int, stop: int) -> Iterator[Decoded | None]:
+        """After a seek into an open GOP, H.264 reports errors that a straight decode does not.
+
+        So a frame is called damaged only if it still is after a run-up through the GOP before.
+        """
         stamps = unpack(self.timestamps)
-        with _decoding_from(self.location, stamps, start) as decoded:
-            views = next(decoded, None)
-            for stamp in stamps[start:stop]:
-                while views and _stamp(views[0]) < stamp:
-                    views = next(decoded, None)
-                yield views[: self.view_count] if views and self._is_sound(views, stamp) else None
+        with _decoding_from(self.location, stamps, start) as (key, decoded):
+            for views in self._picked(decoded, stamps[start:stop]):
+                if views is None and key > stamps[0]:
+                    break
+                yield views
+                start += 1
+            else:
+                return
+        with _decoding_from(self.location, stamps, int(stamps.searchsorted(key)) - 1, run_up_to=key) as (_, decoded):
+            yield from self._picked(decoded, stamps[start:stop])
+
+    def _picked(self, decoded: Iterator[Decoded], stamps: np.ndarray) -> Iterator[Decoded | None]:
+        views = next(decoded, None)
+        for stamp in stamps:
+            while views and _stamp(views[0]) < stamp:
+                views = next(decoded, None)
+            yield views[: self.view_count] if views and self._is_sound(views, stamp) else None
 
     def _decode_fields(self, start: int, stop: int) -> Iterator[Decoded | None]:
         decoded = chain([None] * (start == 0), self._decode(max(start - 1, 0), min(stop + 1, self.frame_count)), [None])
@@ -158,7 +173,7 @@ def _opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             raise InputError(f"{location} holds no video.")
         stream = pictures[0]
         if stream.codec_context is None:
-            raise InputError(f"{location} is in a codec that FFmpeg cannot decode; transcode it to ProRes or EXR.")
+            raise InputError(f"{location} is cut off, or in a codec that FFmpeg cannot decode, such as a camera raw.")
         stream.codec_context.thread_count = 1
         # Without `explode`, decoders paint over damage. MV-HEVC gives its second view only on request.
         stream.codec_context.options = {"err_detect": "explode", "view_ids": "-1", **limit}
@@ -166,8 +181,10 @@ def _opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 
 
 @contextmanager
-def _decoding_from(location: str, stamps: np.ndarray, frame: int) -> Iterator[Iterator[Decoded]]:
-    """Decodes from `frame` or before it.
+def _decoding_from(
+    location: str, stamps: np.ndarray, frame: int, *, run_up_to: float = -np.inf
+) -> Iterator[tuple[int, Iterator[Decoded]]]:
+    """Decodes from `frame` or before it, and gives the timestamp at which it began.
 
     A seek can land late: containers seek by decoding time, and the first frames of an open GOP need the one before.
     So where it landed is checked, and it is tried again from further back.
@@ -183,31 +200,43 @@ def _decoding_from(location: str, stamps: np.ndarray, frame: int) -> Iterator[It
             key = next((packet for packet in packets if packet.is_keyframe), None)
             if key is not None and key.pts is not None and key.pts <= stamps[frame]:
                 errors: list[Exception] = []
-                moments = _moments(chain([key], packets), errors)
+                moments = _moments(chain([key], packets), errors, run_up_to)
                 first = next(moments, None)
                 if errors or (first and _stamp(first[0]) <= stamps[frame]):
-                    yield chain([first] if first else [], moments)
+                    yield key.pts, chain([first] if first else [], moments)
                     return
         back = 4 * back or 4
     with _opened(location) as (container, stream):
-        yield _moments(container.demux(stream), [])
+        yield int(stamps[0]), _moments(container.demux(stream), [])
 
 
-def _moments(packets: Iterator[av.Packet], errors: list[Exception]) -> Iterator[Decoded]:
-    """The decoded views of each timestamp, left first. A packet that fails leaves a gap and an entry in `errors`."""
-
-    def frames() -> Iterator[av.VideoFrame]:
-        for packet in packets:
-            try:
-                yield from packet.decode()
-            except av.FFmpegError as error:
-                if isinstance(error, MemoryError):
-                    raise
-                errors.append(error)
-
-    for _, moment in groupby((frame for frame in frames() if frame.pts is not None), _stamp):
+def _moments(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float = -np.inf) -> Iterator[Decoded]:
+    """The decoded views of each timestamp, left first. Damage leaves a gap, and an entry in `errors`."""
+    for _, moment in groupby(_sound_frames(packets, errors, run_up_to), _stamp):
         views = list(moment)
         yield sorted(views, key=lambda view: _stereo_3d(view)[2] == _RIGHT_VIEW) if len(views) > 1 else views
+
+
+def _sound_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float) -> Iterator[av.VideoFrame]:
+    """Without those that may be predicted from a damaged one: a decoder makes them of some other frame, unflagged."""
+    spoilt: set[int | None] = {None}
+    key, broken, leading_broken = 0, False, False
+    for packet in packets:
+        if packet.is_keyframe:
+            key, broken, leading_broken = packet.pts or 0, False, broken
+        # In an open GOP, the frames that are shown before the keyframe lean on the GOP before, and no other on them.
+        leading = (packet.pts or 0) < key
+        if broken or (leading and leading_broken):
+            spoilt.add(packet.pts)
+        try:
+            yield from (frame for frame in packet.decode() if frame.pts not in spoilt)
+        except av.FFmpegError as error:
+            if isinstance(error, MemoryError):
+                raise
+            errors.append(error)
+            spoilt.add(packet.pts)
+            if key >= run_up_to and not packet.is_disposable:
+                broken, leading_broken = broken or not leading, True
 
 
 def _stamp(frame: av.VideoFrame) -> int:

@@ -33,7 +33,7 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
             continue
         if packet.pts is None:
             raise InputError(f"{location} has frames without timestamps; rewrap it as MOV, MP4 or MXF.")
-        if first_key is None and packet.is_keyframe:
+        if first_key is None and (packet.is_keyframe or _is_first_listed_key(packet, stream)):
             first_key = packet.pts
         digest.update(packet)
         # An edit list hides frames that are there only so that others can be decoded.
@@ -59,6 +59,12 @@ def pack(stamps: np.ndarray) -> str:
 @lru_cache(maxsize=8)
 def unpack(packed: str) -> np.ndarray:
     return np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum()
+
+
+def _is_first_listed_key(packet: av.Packet, stream: av.VideoStream) -> bool:
+    """A damaged keyframe no longer looks like one. Were the film taken to start at the next, every frame would move."""
+    entries = stream.index_entries
+    return len(entries) > 0 and entries[0].is_keyframe and entries[0].timestamp in (packet.pts, packet.dts)
 
 
 def _from_header(container: InputContainer, stream: av.VideoStream) -> np.ndarray:

@@ -28,10 +28,10 @@ def _open(location: str, settings: MediaSettings) -> Movie | ImageSequence:
     with refusing_unreadable(location):
         system, path = file_system(location)
         if is_picture(location):
-            return probe_sequence(list_like(location))
+            return probe_sequence(list_like(location), settings)
         # Over HTTP, fsspec takes anything that answers for a folder, so the file is asked for first.
         if not system.isfile(path) and system.isdir(path):
-            return probe_sequence(list_folder(location))
+            return probe_sequence(list_folder(location), settings)
         if system.size(path) == 0:
             raise InputError(f"{location} is empty.")
         return probe_movie(location, settings)

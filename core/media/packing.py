@@ -10,8 +10,8 @@ from stereoroto.core.errors import InputError
 from stereoroto.core.media.plates import unpack
 from stereoroto.core.media.source import Layout
 
-_PACKED_ABOVE, _MONO_BELOW = 0.55, 0.3
-"""Shares of one half's corners that are found again in the other."""
+_PACKED_ABOVE, _MONO_BELOW = 0.4, 0.2
+"""Shares of one half's corners that are found again in the other. Mono footage has a few in a hundred."""
 _SCREEN_SHAPES = (4 / 3, 1.37, 1.5, 1.6, 5 / 3, 16 / 9, 1.85, 1.9, 2.2, 2.35, 2.37, 2.39, 2.4)
 
 
@@ -44,8 +44,10 @@ def is_squeezed(layout: Layout, packed_shape: Fraction) -> bool:
 
 
 def _matched_share(first: np.ndarray, second: np.ndarray, *, side: int = 224, radius: int = 7) -> float | None:
-    first, second = (cv2.resize(half, (side, side), interpolation=cv2.INTER_AREA) for half in (first, second))
-    reach_x, reach_y = side // 8, side // 20
+    # Never enlarged: a patch of a few blurred pixels matches anywhere.
+    width, height = min(first.shape[1], side), min(first.shape[0], side)
+    first, second = (cv2.resize(half, (width, height), interpolation=cv2.INTER_AREA) for half in (first, second))
+    reach_x, reach_y = width // 8, height // 20
     inner = np.zeros_like(first)
     inner[radius + reach_y : -radius - reach_y, radius + reach_x : -radius - reach_x] = 1
     corners = cv2.goodFeaturesToTrack(first, 80, 0.02, radius + 3, mask=inner, blockSize=5)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from typing import cast
 
 import cv2
@@ -19,13 +19,12 @@ from stereoroto.core.media.packing import find_layout, is_squeezed
 from stereoroto.core.media.plates import Plates, read_reel, to_working, unpack
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.media.source import Layout
-from stereoroto.core.media.timecode import is_drop_frame, to_frames
+from stereoroto.core.media.timecode import USUAL_RATE, is_drop_frame, to_frames
 from stereoroto.core.stereo.handedness import find_handedness
 
-_SAMPLES = 7
+_SAMPLES, _CLOSER_SAMPLES = 7, 64
 _BAR_CHECK_EVERY = 240
 """Frames. Some films open up to the full frame for a scene, so bars are checked all through."""
-_USUAL_RATE = Fraction(24)
 
 
 @dataclass(frozen=True)
@@ -53,14 +52,14 @@ def probe(reels: Sequence[tuple[str, str | None]], settings: MediaSettings) -> F
 
     notes = [note for each in examined for note in each.notes]
     if rate is None:
-        notes.append(f"The footage states no rate, so it is taken to be {_USUAL_RATE}; --rate gives another.")
-    placed = _in_a_row([each.reel for each in examined], rate or _USUAL_RATE, settings, notes)
+        notes.append(f"The footage states no rate, so it is taken to be {USUAL_RATE}; --rate gives another.")
+    placed = _in_a_row([each.reel for each in examined], rate or USUAL_RATE, settings, notes)
     x, y = min(each.active.x for each in examined), min(each.active.y for each in examined)
     width, height = placed[0].size
     return Film(
         name=placed[0].sources[0].name,
         reels=placed,
-        rate=rate or _USUAL_RATE,
+        rate=rate or USUAL_RATE,
         pixel_aspect=examined[0].pixel_aspect,
         active=Rectangle(x=x, y=y, width=width - 2 * x, height=height - 2 * y),
         lut=lut,
@@ -81,6 +80,8 @@ def _check_eyes(reel: Reel, settings: MediaSettings) -> None:
 
     if left.size != right.size:
         raise differ("size", _by(left.size), _by(right.size))
+    if left.pixel_aspect != right.pixel_aspect and not settings.pixel_aspect:
+        raise differ("pixel aspect, which --pixel-aspect overrides", left.pixel_aspect, right.pixel_aspect)
     if left.frame_count != right.frame_count:
         raise differ("length", f"{left.frame_count} frames", right.frame_count)
     if left.kind == right.kind and left.first_number != right.first_number:
@@ -108,7 +109,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
     reel = reel.model_copy(update={"colourspace": settings.colourspace or source.colourspace or "display"})
     if isinstance(source, Movie) and source.variable_rate:
         notes.append(f"{name} has a variable rate; its frames are numbered one by one, as they are stored.")
-    samples = list(_grey_sample(reel, _SAMPLES, lut))
+    samples = [_grey(plates) for plates in _survey(reel, lut)]
     if not samples:
         raise InputError(f"None of the frames that were tried in {name} can be decoded.")
 
@@ -136,7 +137,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
         raise InputError(f"--swap-eyes needs two eyes, but {name} is mono.")
     swap = settings.swap_eyes
     if swap is None and len(reel.eyes) == 2:
-        alone = Film(name=name, reels=(reel,), rate=_USUAL_RATE, pixel_aspect=pixel_aspect, active=active, lut=lut)
+        alone = Film(name=name, reels=(reel,), rate=USUAL_RATE, pixel_aspect=pixel_aspect, active=active, lut=lut)
         swap = _looks_swapped(alone)
         if swap:
             notes.append(
@@ -148,7 +149,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
 
 def _looks_swapped(film: Film) -> bool:
     """Of a film of one reel. Its samples are read again: in colour and at full size, they could take gigabytes."""
-    samples = _sample(film.reels[0], _SAMPLES, film.lut)
+    samples = _survey(film.reels[0], film.lut)
     return find_handedness([tuple(to_working(film, eye) for eye in plates) for plates in samples]) == "swapped"
 
 
@@ -160,9 +161,22 @@ def _sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:
             yield plates
 
 
-def _grey_sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:
-    for plates in _sample(reel, count, lut):
-        yield tuple(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in plates)
+def _survey(reel: Reel, lut: Lut | None) -> Iterator[Plates]:
+    """The frames that the film is judged by. If the first few are mostly blank, it looks closer for some that show."""
+    showing = 0
+    for plates in _sample(reel, _SAMPLES, lut):
+        showing += _shows_something(plates)
+        yield plates
+    if showing < _SAMPLES // 2 and reel.frame_count > _SAMPLES:
+        yield from islice(filter(_shows_something, _sample(reel, _CLOSER_SAMPLES, lut)), _SAMPLES - showing)
+
+
+def _shows_something(plates: Plates) -> bool:
+    return bool(plates[0][::4, ::4].std(axis=(0, 1)).max() >= 2)
+
+
+def _grey(plates: Plates) -> Plates:
+    return tuple(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in plates)
 
 
 def _active(reel: Reel, samples: list[Plates], lut: Lut | None) -> Rectangle:
@@ -170,7 +184,7 @@ def _active(reel: Reel, samples: list[Plates], lut: Lut | None) -> Rectangle:
     count = reel.frame_count // _BAR_CHECK_EVERY
     if (active.width, active.height) == reel.size or count <= _SAMPLES:
         return active
-    return find_active(chain.from_iterable(chain(samples, _grey_sample(reel, count, lut))), reel.size)
+    return find_active(chain.from_iterable(chain(samples, map(_grey, _sample(reel, count, lut)))), reel.size)
 
 
 def _check_reels(examined: list[_Examined]) -> None:

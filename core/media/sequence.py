@@ -2,23 +2,28 @@
 
 import hashlib
 import posixpath
-import re
 from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+from statistics import mode
 from typing import Any, Literal
 
 from stereoroto.core.errors import InputError
 from stereoroto.core.media.exr import describe_exr, read_exr
 from stereoroto.core.media.limits import MOST_PIXELS
-from stereoroto.core.media.listing import Listing, split_number
+from stereoroto.core.media.listing import Listing
 from stereoroto.core.media.locations import file_system, read_file
+from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.media.source import Source, Views
 from stereoroto.core.media.stills import describe_still, read_still
-from stereoroto.core.media.timecode import exact_rate
+from stereoroto.core.media.tiff import describe_tiff, read_tiff
+from stereoroto.core.media.timecode import USUAL_RATE, exact_rate, is_drop_frame, to_frames, to_timecode
 
 HASH_BUDGET = 2**30
 """Bytes of a sequence that are read for its hash, shared among all its files."""
 _HEADER = 2048
-_EXR_MAGIC = b"v/1\x01"
+_DESCRIBERS = {b"v/": describe_exr, b"II": describe_tiff, b"MM": describe_tiff}
+"""By a file's first two bytes."""
 
 
 class ImageSequence(Source):
@@ -57,8 +62,8 @@ class ImageSequence(Source):
             yield views if fits else None
 
 
-def probe_sequence(listing: Listing) -> ImageSequence:
-    head, digits, tail = _spelling(listing)
+def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
+    head, digits, tail = listing.head, listing.digits, listing.tail
     numbered = enumerate(listing.names, listing.first_number)
     return ImageSequence(
         location=listing.folder,
@@ -72,45 +77,54 @@ def probe_sequence(listing: Listing) -> ImageSequence:
             for number, name in numbered
             if name != f"{head}{number:0{len(digits) or 4}}{tail}"
         ),
-        **_describe(listing),
+        **_describe(listing, settings),
         digest=_digest(listing),
     )
 
 
-def _spelling(listing: Listing) -> tuple[str, str, str]:
-    """The first name, split around the digits that count. They need not be its last, as in a.1001.v2.exr."""
-    first = listing.names[0]
-    if len(listing.names) > 1:
-        for match in reversed(list(re.finditer("[0-9]+", first))):
-            if int(match[0]) == listing.first_number and not listing.names[1].endswith(first[match.start() :]):
-                return first[: match.start()], match[0], first[match.end() :]
-    return split_number(first)
+def _describe(listing: Listing, settings: MediaSettings) -> dict[str, Any]:
+    """As most of the first sound frames are: a damaged or odd one fails only its own shot, even if it opens the film."""
+    sound = list(islice(_sound_frames(listing), 3))
+    if not sound:
+        first = posixpath.join(listing.folder, listing.names[0])
+        if not listing.sizes[0]:
+            raise InputError(f"{first} is empty.")
+        limit = MOST_PIXELS // 10**6
+        raise InputError(f"{first} is cut off, is no picture, or is past the limit of {limit} megapixels.")
+    size = mode(described["size"] for _, described in sound)
+    frame, described = next(each for each in sound if each[1]["size"] == size)
+    rate, timecode = described.get("rate"), described.get("timecode")
+    rate = exact_rate(rate) if rate and 1 <= rate <= 1000 else None
+    if frame and timecode:
+        timecode = _earlier(timecode, frame, settings.rate or rate or USUAL_RATE)
+    return described | {"rate": rate, "timecode": timecode}
 
 
-def _describe(listing: Listing) -> dict[str, Any]:
-    """From the first sound frame: a damaged one fails only its own shot, even if it opens the film."""
-    for frame, name in enumerate(listing.names[:5]):
+def _sound_frames(listing: Listing, *, tries: int = 24) -> Iterator[tuple[int, dict[str, Any]]]:
+    for frame, name in enumerate(listing.names[:tries]):
         file = posixpath.join(listing.folder, name)
         content = read_file(file)
         try:
-            described = (describe_exr if content.startswith(_EXR_MAGIC) else describe_still)(file, content)
+            described = _DESCRIBERS.get(content[:2], describe_still)(file, content)
             views = _decode(file, content, described["codec"], deep=False)
         except ValueError:
             continue
-        rate = described.get("rate")
-        return described | {
-            "size": views[0].shape[1::-1],
-            "view_count": len(views),
-            "rate": exact_rate(rate) if rate and 1 <= rate <= 1000 else None,
-            "timecode": None if frame else described.get("timecode"),
-        }
-    first = posixpath.join(listing.folder, listing.names[0])
-    if not listing.sizes[0]:
-        raise InputError(f"{first} is empty.")
-    raise InputError(f"{first} is cut off, is no picture, or is past the limit of {MOST_PIXELS // 10**6} megapixels.")
+        yield frame, described | {"size": views[0].shape[1::-1], "view_count": len(views)}
+
+
+def _earlier(timecode: str, frames: int, rate: Fraction) -> str | None:
+    """A timecode that does not exist at this rate is left as it is, to be refused with the way out."""
+    drop = is_drop_frame(timecode, rate)
+    try:
+        time = to_frames(timecode, rate, drop=drop) - frames
+    except ValueError:
+        return timecode
+    return to_timecode(time, rate, drop=drop) if time >= 0 else None
 
 
 def _decode(file: str, content: bytes, codec: str, *, deep: bool) -> Views:
+    if codec == "tiff":
+        return read_tiff(file, content, deep=deep)
     return read_exr(file, content) if codec == "exr" else read_still(content, codec, deep=deep)
 
 

@@ -154,7 +154,8 @@ def _blend(recent: deque[_Thumbnail]) -> tuple[float, int]:
 def _boundaries(changes: np.ndarray) -> list[int]:
     """Within one reel."""
     jump = changes[:, JUMP].copy()
-    blank = changes[:, CONTRAST] < _BLANK
+    contrast = changes[:, CONTRAST]
+    blank = (contrast < _BLANK) | _dips(contrast)
     for end in np.flatnonzero(changes[:, FLASH]):
         start = end - int(changes[end, FLASH])
         jump[start : end + 1], blank[start:end] = 0, False
@@ -163,18 +164,40 @@ def _boundaries(changes: np.ndarray) -> list[int]:
     around = ndimage.rank_filter(jump, -2, footprint=np.array([1, 1, 1, 0, 1, 1, 1], bool), mode="constant")
     starts = (jump > _UNLIKE) & (jump > 1.5 * around + 0.05)
     taken = starts.copy()
-    for start, stop, middle in _fades(changes[:, CONTRAST], blank):
-        starts[start : stop + 1], taken[start : stop + 1] = False, True
+    for start, stop, middle in _fades(contrast, blank):
+        starts[start : stop + 1] = False
+        taken[start - _ramp(contrast[:start][::-1]) : stop + _ramp(contrast[stop:]) + 1] = True
         if start > 0 and stop < len(changes):
             starts[middle] = True
+    return [*np.flatnonzero(starts).tolist(), *_dissolves(changes, taken)]
 
-    ends = np.flatnonzero(changes[:, BLEND])
-    for end in ends[np.argsort(-changes[ends, BLEND], kind="stable")]:
-        half = int(changes[end, BLEND_SPAN]) // 2
-        middle = end - half
-        if not taken[middle - half // 2 : middle + half // 2 + 1].any():
-            starts[middle], taken[middle - half // 2 : middle + half // 2 + 1] = True, True
-    return np.flatnonzero(starts).tolist()
+
+def _dissolves(changes: np.ndarray, taken: np.ndarray) -> Iterator[int]:
+    """The middle of each. Any stretch of a dissolve is a blend too, so the blends that overlap count as one."""
+    blending, weights = np.zeros(len(changes), bool), np.zeros(len(changes))
+    for end in np.flatnonzero(changes[:, BLEND]):
+        quarter = int(changes[end, BLEND_SPAN]) // 4
+        inner = slice(end - 3 * quarter, end - quarter + 1)
+        if not taken[inner].any():
+            blending[inner] = True
+            weights[end - 2 * quarter] += changes[end, BLEND] ** 2
+    for (run,) in ndimage.find_objects(ndimage.label(blending)[0]):
+        yield round(np.average(np.arange(run.start, run.stop), weights=weights[run]))
+
+
+def _dips(contrast: np.ndarray, *, reach: int = 12) -> np.ndarray:
+    """The dimmest frame of each fade out and in that turns round before it is quite blank."""
+    behind, ahead = (
+        ndimage.maximum_filter1d(contrast, reach + 1, origin=side * reach // 2, mode="nearest") for side in (1, -1)
+    )
+    lowest = contrast == ndimage.minimum_filter1d(contrast, 2 * reach + 1, mode="nearest")
+    return lowest & (contrast < np.minimum(behind, ahead) / 4)
+
+
+def _ramp(contrast: np.ndarray) -> int:
+    """For how many frames it keeps rising, from the dim end of a fade outwards."""
+    rising = np.diff(contrast[: max(_BLEND_SPANS)]) > 0
+    return int(np.argmin(np.append(rising, False)))
 
 
 def _fades(contrast: np.ndarray, blank: np.ndarray, *, reach: int = 12) -> Iterator[tuple[int, int, int]]:

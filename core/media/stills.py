@@ -1,4 +1,4 @@
-"""DPX, TIFF, PNG and JPEG pictures."""
+"""DPX, PNG, JPEG and JPEG 2000 pictures."""
 
 import io
 from typing import Any
@@ -13,7 +13,7 @@ from stereoroto.core.media.settings import Colourspace
 from stereoroto.core.media.source import Views
 
 _LIMIT = {"max_pixels": str(MOST_PIXELS)}
-_FORMATS = {"format_whitelist": "dpx_pipe,tiff_pipe,png_pipe,jpeg_pipe,mjpeg,j2k_pipe"}
+_FORMATS = {"format_whitelist": "dpx_pipe,png_pipe,jpeg_pipe,mjpeg,j2k_pipe"}
 
 # Offsets and codes in the header of SMPTE 268.
 _DPX_ORIENTATION, _DPX_TRANSFER = 768, 801

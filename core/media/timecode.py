@@ -6,6 +6,8 @@ OpenTimelineIO has the same arithmetic, but only for the SMPTE rates, and footag
 import re
 from fractions import Fraction
 
+USUAL_RATE = Fraction(24)
+"""Of footage that states none."""
 TIMECODE = re.compile(r"(\d{1,2})[:;](\d\d)[:;](\d\d)[:;.,](\d{2,3})")
 
 

@@ -14,8 +14,12 @@ from stereoroto.core.media.limits import MOST_SHOTS
 from stereoroto.core.media.timecode import TIMECODE, can_drop, is_drop_frame, to_frames
 
 _CARRIER_RATE = 60
-_EVENT = re.compile(r"\d+\s+\S+\s+\S+\s+[A-Z]")
-_SOUND_ONLY = re.compile(r"\d+\s+\S+\s+(?:A\d*|AA|NONE)\s")
+_EVENT = re.compile(
+    r"(?P<number>\d+)\s+(?P<reel>.+?)\s+(?P<track>\S+)\s+(?P<transition>C|[DWK]\w*(?:\s+[BO])?(?:\s+\d+)?)"
+    r"(?P<times>(?:\s+\d[\d:;.,]*){4})"
+)
+_SOUND_ONLY = re.compile(r"A\d*|AA|NONE")
+_LONGEST_EVENT = 1000
 
 
 def read_edl(name: str, text: str, film: Film) -> list[Edit]:
@@ -59,7 +63,7 @@ def read_otio(name: str, text: str, film: Film) -> list[Edit]:
 
 def _counts_drop_frame(text: str, film: Film) -> bool:
     """Of the record times. The first FCM line speaks for them; later ones are about sources."""
-    events = (line.split()[-1] for line in text.splitlines() if _EVENT.match(line.strip()))
+    events = (line.split()[-1] for line in text.splitlines() if line.lstrip()[:1].isdigit())
     if is_drop_frame(next(events, ""), film.rate):
         return True
     mode = re.search(r"FCM:\s*(NON|DROP)", text, re.IGNORECASE)
@@ -75,33 +79,39 @@ def _in_frames(name: str, text: str, film: Film, *, drop: bool) -> Iterator[str]
         elif not line[:1].isdigit():
             if in_picture:
                 yield TIMECODE.sub(r"\1:\2:\3:\4", line)
-        elif in_picture := not _SOUND_ONLY.match(line):
-            fields = line.split()
-            _check_count(name, count := count + 1)
+        else:
             try:
-                if len(fields) not in (8, 9):
+                event = _EVENT.fullmatch(" ".join(line.split())[:_LONGEST_EVENT])
+                if event is None:
                     raise ValueError("an event has a number, a reel, a track, a transition and four timecodes")
-                if fields[3].startswith("K"):
-                    raise ValueError("keys are not supported, so export the list without its upper tracks")
-                if fields[3] != "C" and fields[0] != previous:
-                    raise ValueError(f"the transition of event {fields[0]} has no outgoing clip of the same number")
-                drops = [source_drop or is_drop_frame(time, film.rate) for time in fields[-4:-2]] + [drop, drop]
-                times = [
-                    time if time.isdigit() else str(to_frames(time, film.rate, drop=dropping))
-                    for time, dropping in zip(fields[-4:], drops, strict=True)
-                ]
+                if in_picture := not _SOUND_ONLY.fullmatch(event["track"]):
+                    _check_count(name, count := count + 1)
+                    yield _event_in_frames(event, previous, film, source_drop=source_drop, drop=drop)
+                    previous = event["number"]
             except ValueError as error:
                 way_out = "; if the film's rate is another, give --rate" if "a second" in str(error) else ""
                 raise InputError(f"{name}, line {number}: {error}{way_out}.") from error
-            previous = fields[0]
-            yield " ".join([*fields[:-4], *times])
+
+
+def _event_in_frames(event: re.Match[str], previous: str, film: Film, *, source_drop: bool, drop: bool) -> str:
+    number, reel, track, transition, times = event.groups()
+    if transition.startswith("K"):
+        raise ValueError("keys are not supported, so export the list without its upper tracks")
+    if transition != "C" and number != previous:
+        raise ValueError(f"the transition of event {number} has no outgoing clip of the same number")
+    drops = [source_drop or is_drop_frame(time, film.rate) for time in times.split()[:2]] + [drop, drop]
+    frames = (
+        time if time.isdigit() else str(to_frames(time, film.rate, drop=dropping))
+        for time, dropping in zip(times.split(), drops, strict=True)
+    )
+    return " ".join([number, reel.replace(" ", "_"), track, transition, *frames])
 
 
 def _clips(track: otio.schema.Track, rate: float, origin: int) -> Iterator[Edit]:
     """A dissolve or a wipe is one boundary, at the edit that the list gives."""
     ranges = track.range_of_all_children()
     for item in track:
-        if isinstance(item, otio.schema.Clip | otio.schema.Composition) and item.enabled:
+        if isinstance(item, otio.schema.Clip | otio.core.Composition) and item.enabled:
             span = ranges[item] if track.source_range is None else track.trimmed_range_of_child(item)
             if span is not None:
                 trimmed = track.source_range.start_time.value_rescaled_to(rate) if track.source_range else 0
