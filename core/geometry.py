@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+from scipy.ndimage import find_objects
 
 
 class Box(NamedTuple):
@@ -114,3 +115,9 @@ class Patch:
     def trimmed(self, margin: int) -> "Patch":
         box = self.extent.grown(margin) & self.box
         return Patch(box, self.over(box))
+
+
+def regions(labels: np.ndarray) -> dict[int, Box]:
+    """The box around each label but 0."""
+    found = enumerate(find_objects(labels), 1)
+    return {label: Box(at[1].start, at[0].start, at[1].stop, at[0].stop) for label, at in found if at}

@@ -1,6 +1,8 @@
 """Mattes, identities, poses and depth order for every person in a film."""
 
+import importlib
 import os
+from typing import Any
 
 # Footage is confidential. Prefect, OpenVINO and the hub's client each report use unless they are told otherwise
 # before they are imported, and this module is imported before any of them.
@@ -11,3 +13,20 @@ os.environ.update(
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
 )
+
+# Each name is imported when it is first used, so that reading a store does not load Prefect.
+_API = {
+    "InputError": "core.errors:InputError",
+    "Settings": "core.settings:Settings",
+    "export": "flows.export:export",
+    "load_settings": "core.settings:load_settings",
+    "open": "core.store.reading:FilmResult",
+    "run": "flows.api:run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _API:
+        raise AttributeError(f"module 'stereoroto' has no attribute {name!r}")
+    module, _, attribute = _API[name].partition(":")
+    return getattr(importlib.import_module(f"stereoroto.{module}"), attribute)

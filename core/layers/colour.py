@@ -39,10 +39,14 @@ def colour_odds(colours: np.ndarray, asked: np.ndarray, references: Sequence[Ref
         box = reference.mask.box
         sure = np.clip((np.abs(reference.mask.values) - P["sure"]) / 2, 0, 1) * np.sign(reference.mask.values)
         source = np.rint(reference.source - box[:2]).astype(np.int32)
-        _accumulate(colours, asked, source, reference.colours[box.slices], sure, offsets, P["sig"], P["chroma"], densities)
+        _accumulate(
+            colours, asked, source, reference.colours[box.slices], sure, offsets, P["sig"], P["chroma"], densities
+        )
     inside, outside, inside_count, outside_count = densities[asked].T
     odds = np.zeros(asked.shape, np.float32)
-    odds[asked] = np.log((inside / (inside_count + P["cnt"]) + P["eps"]) / (outside / (outside_count + P["cnt"]) + P["eps"]))
+    odds[asked] = np.log(
+        (inside / (inside_count + P["cnt"]) + P["eps"]) / (outside / (outside_count + P["cnt"]) + P["eps"])
+    )
     return odds
 
 

@@ -53,7 +53,7 @@ def cut(
     `layers` has each frame's people from front to back. `flows` has, around them, the (dx, dy) to the next frame.
     """
     slices, candidates, costs, count = {}, [], [], 0
-    for frame in footage.frames:
+    for frame in layers:
         slices[frame] = piece = _prune(layers[frame], footage.box, count)
         own_candidates, own_costs = _unary(layers[frame], piece)
         candidates.append(own_candidates)

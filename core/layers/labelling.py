@@ -1,6 +1,6 @@
 """The layered model for one window of a shot: from keyframes to the labels of both eyes and the depth order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,23 +10,28 @@ from stereoroto.core.footage import Footage
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.confidence import confidence
+from stereoroto.core.layers.constraints import Constraint, constrained
 from stereoroto.core.layers.graph import Smoothness, cut
 from stereoroto.core.layers.likelihood import Depth, Layer
 from stereoroto.core.layers.order import choose_nearness, order_by_occlusion
 from stereoroto.core.layers.other_eye import right_layers
 from stereoroto.core.layers.shape import Evidence, carried_evidence
-from stereoroto.core.layers.tune import P
 from stereoroto.core.people.tracks import Track
 from stereoroto.core.stereo.flow import dense_flow
 
+_FURTHEST = 48
+"""No two keyframes of a person in view are further apart."""
+
 
 class CutSettings(Frozen):
-    overlap: int = Field(3, ge=0, le=12)
+    overlap: int = Field(2, ge=0, le=12)
     """The frames on each side of a batch that are solved with it and then dropped, so that no seam shows."""
     colour_weight: float = Field(2.0, ge=0)
     """Of colour's log odds in a person's likelihood. The shape prior's weight is 1."""
     disparity_weight: float = Field(1.0, ge=0)
     """The same for disparity."""
+    fine_flow: bool = True
+    """Slower and better flow for the temporal edges."""
     smoothness: Smoothness = Smoothness()
 
 
@@ -50,29 +55,49 @@ class Labelling:
     figures: list[Figure]
 
 
-def label_window(tracks: Mapping[int, Track], left: Footage, right: Footage | None, settings: CutSettings) -> Labelling:
+def needed_frames(tracks: Mapping[int, Track], window: range) -> range:
+    """The window, out to the keyframes from which its first and last frames are carried."""
+    frames = [window[0], window[-1]]
+    for track in tracks.values():
+        before = [frame for frame in track if frame <= window[0]]
+        after = [frame for frame in track if frame >= window[-1]]
+        frames += [frame for frame in (max(before, default=-1), min(after, default=-1)) if track.get(frame)]
+    return range(max(min(frames), window[0] - _FURTHEST), min(max(frames), window[-1] + _FURTHEST) + 1)
+
+
+def label_window(
+    tracks: Mapping[int, Track],
+    window: range,
+    left: Footage,
+    right: Footage | None,
+    settings: CutSettings,
+    constraints: Sequence[Constraint] = (),
+) -> Labelling:
+    """`left` covers the `needed_frames`, and `right` the window."""
     evidence = {
         frame: {
             person: found
             for person, track in tracks.items()
             if (found := carried_evidence(track, left, frame)) and found.shape.area
         }
-        for frame in left.frames
+        for frame in window
     }
     layers = {frame: _likelihoods(people, left, frame, settings) for frame, people in evidence.items()}
-    flows = _flows(layers, left)
+    flows = _flows(layers, left, fine=settings.fine_flow)
     layers = _front_to_back(layers, left, flows)
+    layers = constrained(layers, [one for one in constraints if one.eye == 0])
     labels = [cut(layers, left, flows, settings.smoothness)]
     if right:
-        moved = {frame: right_layers(layers[frame], labels[0][frame], left, right, frame) for frame in left.frames}
-        labels.append(cut(moved, right, _flows(moved, right), settings.smoothness))
+        moved = {frame: right_layers(layers[frame], labels[0][frame], left, right, frame) for frame in window}
+        moved = constrained(moved, [one for one in constraints if one.eye == 1])
+        labels.append(cut(moved, right, _flows(moved, right, fine=False), settings.smoothness))
 
     figures = []
     for frame, people in layers.items():
         masks = [(layer, labels[0][frame][layer.odds.box.slices] == layer.person) for layer in people]
         for rank, (layer, mask) in enumerate((layer, mask) for layer, mask in masks if mask.any()):
             box = Box.around(mask).moved(*layer.odds.box[:2])
-            sure = confidence(mask, layer.odds.values, evidence[frame][layer.person])
+            sure = confidence(mask, layer.odds, evidence[frame].get(layer.person))
             figures.append(Figure(frame, layer.person, box, rank, layer.nearness, sure))
     return Labelling(labels, figures)
 
@@ -95,18 +120,20 @@ def _likelihoods(people: Mapping[int, Evidence], footage: Footage, frame: int, s
     return layers
 
 
-def _flows(layers: Mapping[int, list[Layer]], footage: Footage) -> dict[int, Patch]:
+def _flows(layers: Mapping[int, list[Layer]], footage: Footage, *, fine: bool) -> dict[int, Patch]:
     """The flow from each frame to the next, over the part of the picture that has people."""
     flows = {}
-    for frame in footage.frames[:-1]:
+    for frame in list(layers)[:-1]:
         if layers[frame]:
             box = Box.hull(layer.odds.box for layer in layers[frame])
             here, there = (footage.greys[one][box.slices].copy() for one in (frame, frame + 1))
-            flows[frame] = Patch(box, dense_flow(here, there, fine=P["fine"]))
+            flows[frame] = Patch(box, dense_flow(here, there, fine=fine))
     return flows
 
 
-def _front_to_back(layers: Mapping[int, list[Layer]], footage: Footage, flows: Mapping[int, Patch]) -> dict[int, list[Layer]]:
+def _front_to_back(
+    layers: Mapping[int, list[Layer]], footage: Footage, flows: Mapping[int, Patch]
+) -> dict[int, list[Layer]]:
     """Sort each frame's layers. τ is steadied over five frames, and lent to those on which a person had none."""
     measured: dict[int, dict[int, float]] = {}
     for frame, people in layers.items():
@@ -121,7 +148,9 @@ def _front_to_back(layers: Mapping[int, list[Layer]], footage: Footage, flows: M
 
     if measured:
         return {
-            frame: sorted((steadied(one, frame) for one in people), key=lambda one: np.nan_to_num(-one.nearness, nan=np.inf))
+            frame: sorted(
+                (steadied(one, frame) for one in people), key=lambda one: np.nan_to_num(-one.nearness, nan=np.inf)
+            )
             for frame, people in layers.items()
         }
     shapes = {frame: {layer.person: layer.odds for layer in people} for frame, people in layers.items()}

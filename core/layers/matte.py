@@ -5,14 +5,20 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import find_objects
+from pydantic import Field
 
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.geometry import Box, Patch, regions
 from stereoroto.core.layers.matting import solve_alpha
 from stereoroto.core.layers.tune import P
 
 _WIDEST = 9
 """The half width of the band that may be soft, at most, in pixels of the working size."""
+
+
+class MatteSettings(Frozen):
+    sweeps: int = Field(20, ge=0, le=200)
+    """Of the matting solver. With 0, edges are only anti-aliased."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,9 @@ class Matte:
         return (self.owner == person) * (255 - self.share) + (self.other == person) * self.share
 
 
-def soften(labels: np.ndarray, neighbours: Sequence[np.ndarray], plate: np.ndarray, active: Box) -> Matte:
+def soften(
+    labels: np.ndarray, neighbours: Sequence[np.ndarray], plate: np.ndarray, active: Box, settings: MatteSettings
+) -> Matte:
     """The matte of a full-size plate, whose active picture `labels` covers.
 
     `neighbours` are the labels of the frames before and after. Where an outline moves it is blurred, so there the
@@ -40,14 +48,13 @@ def soften(labels: np.ndarray, neighbours: Sequence[np.ndarray], plate: np.ndarr
     owner, other = (np.zeros(plate.shape[:2], np.uint16) for _ in range(2))
     most, second, total = (np.zeros(plate.shape[:2], np.float32) for _ in range(3))
     boxes = []
-    for person, found in enumerate(find_objects(labels), 1):
-        if found:
-            box = Box(found[1].start, found[0].start, found[1].stop, found[0].stop).grown(_WIDEST + 3) & Box.of(labels)
-            alpha = _alpha(person, box, labels, neighbours, plate[active.slices])
-            boxes.append(alpha.box.moved(active.left, active.top))
-            region = boxes[-1].slices
-            total[region] += alpha.values
-            _rank(alpha.values, person, owner[region], other[region], most[region], second[region])
+    for person, extent in regions(labels).items():
+        box = extent.grown(_WIDEST + 3) & Box.of(labels)
+        alpha = _alpha(person, box, labels, neighbours, plate[active.slices], settings.sweeps)
+        boxes.append(alpha.box.moved(active.left, active.top))
+        region = boxes[-1].slices
+        total[region] += alpha.values
+        _rank(alpha.values, person, owner[region], other[region], most[region], second[region])
     share = np.zeros(plate.shape[:2], np.uint8)
     if boxes:
         region = Box.hull(boxes).slices
@@ -57,7 +64,9 @@ def soften(labels: np.ndarray, neighbours: Sequence[np.ndarray], plate: np.ndarr
     return Matte(owner, other, share)
 
 
-def _rank(alpha: np.ndarray, person: int, owner: np.ndarray, other: np.ndarray, most: np.ndarray, second: np.ndarray) -> None:
+def _rank(
+    alpha: np.ndarray, person: int, owner: np.ndarray, other: np.ndarray, most: np.ndarray, second: np.ndarray
+) -> None:
     """Enter one more coverage into each pixel's two largest."""
     np.copyto(other, person, where=alpha > second)
     np.copyto(other, owner, where=alpha > most)
@@ -66,7 +75,9 @@ def _rank(alpha: np.ndarray, person: int, owner: np.ndarray, other: np.ndarray, 
     np.maximum(most, alpha, out=most)
 
 
-def _alpha(person: int, box: Box, labels: np.ndarray, neighbours: Sequence[np.ndarray], picture: np.ndarray) -> Patch:
+def _alpha(
+    person: int, box: Box, labels: np.ndarray, neighbours: Sequence[np.ndarray], picture: np.ndarray, sweeps: int
+) -> Patch:
     distance = _signed_distance(labels[box.slices] == person)
     moves = [np.abs(_signed_distance(other[box.slices] == person) - distance) for other in neighbours]
     speed = cv2.blur(np.min(moves, axis=0).clip(0, 30), (9, 9)) if moves else np.zeros_like(distance)
@@ -79,13 +90,17 @@ def _alpha(person: int, box: Box, labels: np.ndarray, neighbours: Sequence[np.nd
         return Patch(full, np.zeros((full.height, full.width), np.float32))
     back = np.column_stack([np.diag(1 / zoom), (np.array(full[:2]) + 0.5) / zoom - 0.5 - box[:2]])
     distance, blur = (
-        cv2.warpAffine(field, back, (full.width, full.height), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
+        cv2.warpAffine(
+            field, back, (full.width, full.height), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        )
         for field in (cv2.GaussianBlur(distance, (0, 0), P["msoft"]), blur)
     )
     band = P["mband"] + blur
     prior = np.clip(0.5 + distance / (P.get("mw", 1.5) + P.get("mb", 0.5) * blur), 0, 1)
+    if not sweeps:
+        return Patch(full, prior)
     pull = np.where(np.abs(distance) < band, P["mlam"] * (1 + P.get("mq", 8) * (distance / band) ** 2), 0) / zoom.prod()
-    return Patch(full, solve_alpha(picture[full.slices], prior, pull.astype(np.float32), P["meps"], P["mit"]))
+    return Patch(full, solve_alpha(picture[full.slices], prior, pull.astype(np.float32), P["meps"], sweeps))
 
 
 def _signed_distance(mask: np.ndarray) -> np.ndarray:

@@ -44,7 +44,11 @@ def _laplacian(picture: np.ndarray, row: np.ndarray, count: int, noise: float) -
             own = row[y + i // 3 - 1, x + i % 3 - 1]
             if own < 0:
                 continue
-            red, green, blue = _times(inverse, 0, colours, i), _times(inverse, 1, colours, i), _times(inverse, 2, colours, i)
+            red, green, blue = (
+                _times(inverse, 0, colours, i),
+                _times(inverse, 1, colours, i),
+                _times(inverse, 2, colours, i),
+            )
             for j in range(9):
                 affinity = 1 / 9 + red * colours[j, 0] + green * colours[j, 1] + blue * colours[j, 2]
                 stencils[own, 2 + j // 3 - i // 3, 2 + j % 3 - i % 3] += (i == j) - affinity
@@ -70,7 +74,9 @@ def _invert(matrix: np.ndarray, inverse: np.ndarray) -> None:
 
 
 @numba.njit(cache=True, fastmath=True)
-def _relax(alpha: np.ndarray, y: np.ndarray, x: np.ndarray, stencils: np.ndarray, pull: np.ndarray, sweeps: int) -> None:
+def _relax(
+    alpha: np.ndarray, y: np.ndarray, x: np.ndarray, stencils: np.ndarray, pull: np.ndarray, sweeps: int
+) -> None:
     """Projected over-relaxation, forwards and backwards in turn so that no direction is favoured."""
     prior = np.array([alpha[y[k], x[k]] for k in range(len(x))], np.float32)
     for sweep in range(sweeps):

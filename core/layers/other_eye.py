@@ -29,7 +29,9 @@ def right_layers(layers: Sequence[Layer], labels: np.ndarray, left: Footage, rig
     return moved
 
 
-def _right_odds(person: int, extent: Box, labels: np.ndarray, left: Footage, right: Footage, frame: int) -> Patch | None:
+def _right_odds(
+    person: int, extent: Box, labels: np.ndarray, left: Footage, right: Footage, frame: int
+) -> Patch | None:
     box = extent.grown(_MARGIN) & left.box
     inside = labels[box.slices] == person
     mask = Patch(box, P["rk"] * (2 * cv2.GaussianBlur(inside.astype(np.float32), (0, 0), P["rblur"]) - 1))
@@ -53,7 +55,9 @@ def _right_odds(person: int, extent: Box, labels: np.ndarray, left: Footage, rig
     # A carried pixel of the wrong colour shows something that the left eye does not, so its own colour must decide.
     doubt = trust(right.colours[frame][source.box.slices], left.colours[frame], source.values, P["rtrust"])
     prior = Patch(source.box, np.where(prior.values > 0, prior.values * doubt, prior.values))
-    colour = outline_colour(right.colours[frame], prior, [prior.values], [Reference(left.colours[frame], mask, source.values)])
+    colour = outline_colour(
+        right.colours[frame], prior, [prior.values], [Reference(left.colours[frame], mask, source.values)]
+    )
     return Patch(source.box, prior.values + P["rwc"] * colour)
 
 
@@ -94,9 +98,14 @@ def _continued(mask: Patch, ahead: np.ndarray) -> Patch:
 
 def _behind_scenery(prior: Patch, source: Patch, ahead: Patch, scenery: np.ndarray) -> Patch:
     """Scenery in front of a person slides further between the eyes than they do, and covers more of them."""
-    in_front = cv2.morphologyEx((scenery & (ahead.values > _IN_FRONT)).astype(np.uint8), cv2.MORPH_OPEN, np.ones((9, 9)))
+    in_front = cv2.morphologyEx(
+        (scenery & (ahead.values > _IN_FRONT)).astype(np.uint8), cv2.MORPH_OPEN, np.ones((9, 9))
+    )
     y, x = np.nonzero(in_front)
     covered = np.zeros(scenery.shape, np.float32)
     covered[y, np.rint(x - ahead.values[y, x]).astype(int).clip(0)] = 1
     covered = cv2.morphologyEx(covered, cv2.MORPH_CLOSE, np.ones((1, 3)))
-    return Patch(prior.box, np.where(carry(Patch(ahead.box, covered), source).values > 0.5, np.minimum(prior.values, -1), prior.values))
+    return Patch(
+        prior.box,
+        np.where(carry(Patch(ahead.box, covered), source).values > 0.5, np.minimum(prior.values, -1), prior.values),
+    )

@@ -63,7 +63,9 @@ def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | N
     return Evidence(shape, outline_colour(colours[frame], shape, masks, references), quality, agreement)
 
 
-def outline_colour(colours: np.ndarray, shape: Patch, masks: list[np.ndarray], references: list[Reference]) -> np.ndarray:
+def outline_colour(
+    colours: np.ndarray, shape: Patch, masks: list[np.ndarray], references: list[Reference]
+) -> np.ndarray:
     """Colour's log odds near the outline, and wherever the masks that make up the shape are in doubt."""
     disc = np.ones((P["band"], P["band"]), np.uint8)
     maybe = cv2.dilate((np.max(masks, axis=0) > -2).astype(np.uint8), disc)

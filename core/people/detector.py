@@ -1,6 +1,5 @@
 """Boxes around people."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -44,17 +43,3 @@ def detect(network: Network, picture: np.ndarray, frame: int, settings: DetectSe
     corners = np.rint(np.hstack([centres - sizes / 2, centres + sizes / 2])).astype(int).tolist()
     found = (Detection(frame, Box(*box) & whole, float(score)) for box, score in zip(corners, scores, strict=True))
     return [detection for detection in found if detection.score >= _FAINTEST and detection.box.area]
-
-
-def pack_detections(detections: Iterable[Detection]) -> dict[str, np.ndarray]:
-    rows = list(detections)
-    return {
-        "frame": np.array([row.frame for row in rows], np.int32),
-        "box": np.array([row.box for row in rows], np.int32).reshape(-1, 4),
-        "score": np.array([row.score for row in rows], np.float32),
-    }
-
-
-def unpack_detections(table: dict[str, np.ndarray]) -> list[Detection]:
-    rows = zip(table["frame"].tolist(), table["box"].tolist(), table["score"].tolist(), strict=True)
-    return [Detection(frame, Box(*box), score) for frame, box, score in rows]

@@ -174,7 +174,9 @@ class Pursuit:
     def _shifts(self, ends: Sequence[Sighting], frame: int) -> list[np.ndarray]:
         greys = self._follower.footage.greys
         velocity = (ends[-1].body.centre - ends[0].body.centre) / max(ends[-1].frame - ends[0].frame, 1)
-        return [travel(end.keyframe.mask, greys[end.frame], greys[frame], velocity * (frame - end.frame)) for end in ends]
+        return [
+            travel(end.keyframe.mask, greys[end.frame], greys[frame], velocity * (frame - end.frame)) for end in ends
+        ]
 
     def _agree(self, ends: Sequence[Sighting], frame: int, shifts: Sequence[np.ndarray]) -> bool:
         forward, backward = (self._follower.carried(end, frame, shift) for end, shift in zip(ends, shifts, strict=True))

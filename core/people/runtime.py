@@ -3,8 +3,8 @@
 import ctypes.util
 import functools
 import importlib
-import tempfile
-import warnings
+import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -33,26 +33,35 @@ class Runtime(Frozen):
     """`auto` is the fastest that the device has: bfloat16, float16 or float32."""
 
     def on_cuda(self) -> bool:
-        # Importing torch takes seconds and half a gigabyte, which a machine with no driver is spared.
-        if self.device == "cpu" or (self.device == "auto" and not ctypes.util.find_library("cuda")):
-            return False
-        import torch
-
-        if self.device == "cuda" and not torch.cuda.is_available():
+        if self.device == "cuda" and not has_cuda():
             raise InputError('The settings ask for device = "cuda", but torch finds no GPU on this worker.')
-        return bool(torch.cuda.is_available())
+        return self.device != "cpu" and has_cuda()
+
+
+def has_cuda() -> bool:
+    # Importing torch takes seconds and half a gigabyte, which a machine with no driver is spared.
+    return bool(ctypes.util.find_library("cuda") and importlib.import_module("torch").cuda.is_available())
 
 
 def load_networks(kind: str, weights: Weights, runtime: Runtime) -> Mapping[str, Network]:
     """The networks that `graphs.<kind>.build` makes of these weights, by name."""
-    folder = weights.folder()
     if runtime.on_cuda():
-        return torch_networks(kind, folder, "cuda", runtime)
-    converted = cache_folder() / f"{kind}-{weights.digest}-{GRAPHS_VERSION}-{ov.__version__.split('-')[0]}"
-    with FileLock(f"{converted}.lock"):
-        if not converted.exists():
-            _convert(kind, folder, converted)
-    return {path.stem: openvino_network(path, runtime) for path in converted.glob("*.xml")}
+        return torch_networks(kind, weights.folder(), "cuda", runtime)
+    return {path.stem: openvino_network(path, runtime) for path in converted(kind, weights).glob("*.xml")}
+
+
+def converted(kind: str, weights: Weights) -> Path:
+    """The folder of a model's OpenVINO networks, which are made once on each machine."""
+    target = cache_folder() / f"{kind}-{weights.digest}-{GRAPHS_VERSION}-{ov.__version__.split('-')[0]}"
+    with FileLock(f"{target}.lock"):
+        if not target.exists():
+            # In a process of its own, which takes torch and two gigabytes with it when it ends.
+            command = [sys.executable, "-m", "stereoroto.core.people.conversion", kind, weights.folder(), target]
+            ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+            if ended.returncode:
+                cause = (ended.stderr.strip().splitlines() or [f"exit status {ended.returncode}"])[-1]
+                raise InputError(f"The {kind} {weights.source} cannot be converted for OpenVINO: {cause}")
+    return target
 
 
 def openvino_network(path: Path, runtime: Runtime) -> Network:
@@ -74,7 +83,7 @@ def torch_networks(kind: str, folder: Path, device: str, runtime: Runtime) -> Ma
 
         return run
 
-    return {name: network(graph.to(device)) for name, graph in _build(kind, folder).items()}
+    return {name: network(graph.to(device)) for name, graph in build_graphs(kind, folder).items()}
 
 
 @functools.cache
@@ -82,7 +91,7 @@ def _openvino() -> Any:
     return ov.Core()
 
 
-def _build(kind: str, folder: Path) -> dict[str, Any]:
+def build_graphs(kind: str, folder: Path) -> dict[str, Any]:
     from transformers.utils import logging
 
     logging.set_verbosity_error()
@@ -92,18 +101,3 @@ def _build(kind: str, folder: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"The model in {folder} cannot be loaded as a {kind}: {str(error).splitlines()[0]}") from error
     return {name: graph.eval().requires_grad_(False) for name, graph in graphs.items()}
-
-
-def _convert(kind: str, folder: Path, target: Path) -> None:
-    import torch
-
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch, warnings.catch_warnings(action="ignore"):
-        staged = Path(scratch) / "networks"
-        for name, graph in _build(kind, folder).items():
-            # A graph lists its inputs' shapes. A negative size may vary, and is traced at its absolute value.
-            example = tuple(torch.zeros([abs(size) for size in shape]) for shape in graph.shapes)
-            shapes = [[max(size, -1) for size in shape] for shape in graph.shapes]
-            traced = torch.jit.trace(graph, example, check_trace=False)
-            model = ov.convert_model(traced, example_input=example, input=shapes)
-            ov.save_model(model, staged / f"{name}.xml", compress_to_fp16=False)
-        staged.rename(target)

@@ -102,7 +102,9 @@ def _same_people(pursuits: Sequence[Pursuit], footage: Footage) -> list[list[Pur
                 pair = (pursuits[first], pursuits[second])
                 if stray := _stray(pair, frame, min(apart, key=lambda other: abs(other - frame)), footage):
                     stray.forget(frame)
-    return [[pursuit for pursuit, own in zip(pursuits, person, strict=True) if own == name] for name in sorted(set(person))]
+    return [
+        [pursuit for pursuit, own in zip(pursuits, person, strict=True) if own == name] for name in sorted(set(person))
+    ]
 
 
 def _stray(pair: tuple[Pursuit, Pursuit], frame: int, apart: int, footage: Footage) -> Pursuit | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import disable_progress_bars
 from platformdirs import user_cache_path
 
 from stereoroto.core.errors import InputError
@@ -63,7 +64,8 @@ def _fetch(source: str) -> Path:
         return _fetch_blazepose()
     repository, _, revision = source.partition("@")
     try:
-        return Path(snapshot_download(repository, revision=revision or None, allow_patterns=_MODEL_FILES))
+        with disable_progress_bars():
+            return Path(snapshot_download(repository, revision=revision or None, allow_patterns=_MODEL_FILES))
     except (OSError, HFValidationError) as error:
         raise InputError(f"The model {source} is not a folder, and could not be fetched from the hub.") from error
 

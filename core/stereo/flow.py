@@ -1,6 +1,5 @@
 """Optical flow, over the whole frame and around one person."""
 
-
 import cv2
 import numpy as np
 

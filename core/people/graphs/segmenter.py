@@ -111,7 +111,14 @@ class Recall(nn.Module):
         self.register_buffer("token_age", sam.memory_temporal_positional_encoding.detach()[:, 0, 0].roll(1, 0))
 
     def forward(
-        self, fine: Tensor, medium: Tensor, coarse: Tensor, tokens: Tensor, places: Tensor, pointers: Tensor, ages: Tensor
+        self,
+        fine: Tensor,
+        medium: Tensor,
+        coarse: Tensor,
+        tokens: Tensor,
+        places: Tensor,
+        pointers: Tensor,
+        ages: Tensor,
     ) -> tuple[Tensor, ...]:
         grid = _grid(coarse)
         # A pointer is read as four tokens that have no place, and so are not rotated.
@@ -167,7 +174,12 @@ def _sine(places: Tensor, size: int) -> Tensor:
 
 
 def _attend(
-    attention: Any, queries: Tensor, keys: Tensor, values: Tensor, here: tuple[Tensor, Tensor], there: tuple[Tensor, Tensor]
+    attention: Any,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    here: tuple[Tensor, Tensor],
+    there: tuple[Tensor, Tensor],
 ) -> Tensor:
     """One head of attention with rotary positions, which may be anywhere and need not fill a grid."""
     queries, keys = attention.q_proj(queries), attention.k_proj(keys)

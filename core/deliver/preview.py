@@ -1,0 +1,76 @@
+"""A movie to look at: the eyes side by side, with tinted people, their ids, skeletons and depth order."""
+
+import colorsys
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stereoroto.core.deliver.files import h264_movie
+from stereoroto.core.geometry import regions
+from stereoroto.core.media.film import Eye, Film
+from stereoroto.core.media.plates import read_plates
+from stereoroto.core.people.skeleton import BONES
+from stereoroto.core.store.reading import Person, ShotResult
+
+_WIDEST, _NARROWEST = 1280, 640
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def write_preview(shots: Sequence[ShotResult], folder: Path) -> Path:
+    film, path = shots[0].film, folder / "preview.mp4"
+    width, height = preview_size(film)
+    with h264_movie(path, (width * len(film.eyes), height), film.rate, crf=20) as add:
+        for shot in shots:
+            for frame, plates in zip(shot.frames, read_plates(film, shot.shot.frames), strict=True):
+                add(np.hstack([draw(shot, frame, eye, plate) for eye, plate in zip(film.eyes, plates, strict=True)]))
+    return path
+
+
+def preview_size(film: Film) -> tuple[int, int]:
+    """Of one eye, with square pixels and even sides."""
+    shape = film.pixel_aspect * Fraction(*film.size)
+    longest = int(np.clip(max(film.size), _NARROWEST, _WIDEST))
+    width, height = (longest, longest / shape) if shape > 1 else (longest * shape, longest)
+    return 2 * max(round(width / 2), 1), 2 * max(round(height / 2), 1)
+
+
+def colour_of(person: int) -> tuple[int, ...]:
+    """RGB. Steps of the golden ratio keep neighbouring ids far apart in hue."""
+    return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.93 + person * 0.618034) % 1, 0.8, 1))
+
+
+def draw(shot: ShotResult, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
+    size = preview_size(shot.film)
+    picture = cv2.resize(plate, size, interpolation=cv2.INTER_AREA)
+    labels = cv2.resize(shot.labels(frame, eye), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    boxes, people = regions(labels), {person.id: person for person in shot.people(frame)}
+    for person, box in boxes.items():
+        inside, region = (labels[box.slices] == person).astype(np.uint8), picture[box.slices]
+        region[inside > 0] = 0.6 * region[inside > 0] + 0.4 * np.array(colour_of(person))
+        outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=box[:2])
+        cv2.drawContours(picture, outlines, -1, colour_of(person))
+    if eye == "left":
+        for one in people.values():
+            _skeleton(picture, one, np.divide(size, shot.film.size))
+    for person, box in boxes.items():
+        order = f"  rank {people[person].rank}" if person in people else ""
+        _tag(picture, f"id {person}{order}", (box.left, box.top - 20), colour_of(person))
+    _tag(picture, f"{shot.name}  {frame}" + f"  {eye}" * (len(shot.film.eyes) == 2), (0, size[1]), (235, 235, 235))
+    return picture
+
+
+def _skeleton(picture: np.ndarray, person: Person, zoom: np.ndarray) -> None:
+    points = np.rint(person.keypoints[:, :2] * zoom).astype(int).tolist()
+    for start, end in BONES:
+        if person.keypoints[[start, end], 2].min() > 0.3:
+            cv2.line(picture, points[start], points[end], (255, 255, 255), 2, cv2.LINE_AA)
+
+
+def _tag(picture: np.ndarray, text: str, corner: tuple[int, int], colour: tuple[int, ...]) -> None:
+    width = cv2.getTextSize(text, _FONT, 0.45, 1)[0][0] + 8
+    x, y = max(min(corner[0], picture.shape[1] - width), 0), max(min(corner[1], picture.shape[0] - 18), 0)
+    cv2.rectangle(picture, (x, y), (x + width, y + 18), colour, cv2.FILLED)
+    cv2.putText(picture, text, (x + 4, y + 13), _FONT, 0.45, (0, 0, 0), 1, cv2.LINE_AA)

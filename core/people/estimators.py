@@ -1,0 +1,162 @@
+"""The networks that find one person's keypoints in one picture."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.runtime import Network, Runtime, load_networks, openvino_network
+from stereoroto.core.people.skeleton import MIRRORED
+from stereoroto.core.people.weights import Weights
+
+_COCO_OF_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One person, with everything else faded out: the networks follow whoever is most distinct."""
+
+    picture: np.ndarray
+    mask: np.ndarray
+    """uint8, 255 on the person."""
+    box: Box
+    """Where both lie in the frame."""
+    extent: Box
+    backdrop: int
+
+    @classmethod
+    def cut_out(cls, picture: np.ndarray, mask: Patch) -> "Subject":
+        box = mask.extent.grown(6) & Box.of(picture)
+        inside = (mask.over(box, 0) > 0).astype(np.uint8)
+        crop = picture[box.slices]
+        backdrop = 200 if np.mean(cv2.mean(crop, inside)[:3]) < 150 else 90
+        weight = cv2.blur(cv2.dilate(inside, None).astype(np.float32), (3, 3))
+        faded = cv2.blendLinear(crop, np.full_like(crop, backdrop), weight, 1 - weight)
+        return cls(faded, 255 * inside, box, mask.extent, backdrop)
+
+    def crop(self, to_frame: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """The picture and the mask on a grid that the 2×3 matrix takes to the frame."""
+        matrix = to_frame - [[0, 0, self.box.left], [0, 0, self.box.top]]
+        step, flags = np.linalg.norm(matrix[:, 0]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        smooth = cv2.GaussianBlur(self.picture, (0, 0), 0.4 * step) if step > 1.5 else self.picture
+        picture = cv2.warpAffine(smooth, matrix, size, flags=flags, borderValue=(self.backdrop,) * 3)
+        return picture, cv2.warpAffine(self.mask, matrix, size, flags=flags) > 127
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Where the network looks."""
+
+    hips: np.ndarray
+    up: np.ndarray
+    """From the hips, through the head, to the circle that holds the whole body."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    pose: np.ndarray
+    fit: float
+    """How well it explains the person's mask, from 0 to 1."""
+    aim: Aim | None = None
+
+
+class Estimator(Protocol):
+    def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
+        """One or more opinions, the best first. `last` is the best of the frame before."""
+
+
+def load_estimator(weights: Weights, runtime: Runtime) -> Estimator:
+    if tflite := next(weights.folder().glob("*.tflite"), None):
+        # It is small enough for a processor even beside a GPU, and its coordinates need more than bfloat16's 8 bits.
+        return BlazePose(openvino_network(tflite, Runtime(precision="float32")))
+    return HeatMaps(load_networks("pose", weights, runtime)["heat"])
+
+
+class BlazePose:
+    """It wants an upright crop centred on the hips, and says where the next such crop should be."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
+        found = [self._look(subject, last.aim)] if last and last.aim else []
+        if not last or found[0].fit < max(0.9 * last.fit, 0.6):
+            for aim in _first_aims(subject.extent):
+                found.append(self._look(subject, self._look(subject, aim).aim))
+                if found[-1].fit > 0.75:
+                    break
+        best = max(found, key=lambda one: one.fit)
+        if not mirror:
+            return [best]
+        return sorted([best, self._look(subject, best.aim, mirrored=True)], key=lambda one: -one.fit)
+
+    def _look(self, subject: Subject, aim: Aim | None, *, mirrored: bool = False) -> Estimate:
+        assert aim is not None
+        down = -aim.up * 2.5 / 256
+        axes = np.column_stack([np.array([down[1], -down[0]]) * (-1 if mirrored else 1), down])
+        to_frame = np.column_stack([axes, aim.hips - axes @ [128, 128]])
+        picture, mask = subject.crop(to_frame, (256, 256))
+        outputs = {output.size: output for output in self._network(picture[None] / np.float32(255))}
+        marks = outputs[39 * 5].reshape(39, 5)
+        places = _sharpened(marks[:, :2], outputs[64 * 64 * 39][0]) @ axes.T + to_frame[:, 2]
+        shared = np.count_nonzero(mask & (outputs[256 * 256].reshape(256, 256) > 0))
+        area = max(np.count_nonzero(subject.mask) / abs(np.linalg.det(axes)), shared, 1)
+        extra = np.count_nonzero(outputs[256 * 256] > 0) - shared
+        fit = shared / (area + extra) * (0.5 + 0.5 * float(outputs[1].item()))
+        pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
+        up, longest = places[34] - places[33], max(subject.extent.width, subject.extent.height)
+        length = max(float(np.linalg.norm(up)), 1e-3)
+        aim = Aim(places[33], (up + 1e-3) * np.clip(length, 0.3 * longest, 3 * longest) / length)
+        return Estimate(pose[MIRRORED] if mirrored else pose, fit, aim)
+
+
+def _first_aims(extent: Box) -> Iterator[Aim]:
+    """Standing whole; from the hips up; from the chest up; lying each way; upside down."""
+    size, feet = max(extent.width, extent.height), np.array([extent.centre[0], extent.bottom])
+    yield Aim(extent.centre, np.array([0, -0.52 * size]))
+    yield Aim(feet - [0, 0.15 * extent.height], np.array([0, -0.9 * size]))
+    yield Aim(feet + np.array([0, 0.4 * extent.height]), np.array([0, -1.45 * size]))
+    for direction in ((1, 0), (-1, 0), (0, 1)):
+        yield Aim(extent.centre, 0.52 * size * np.array(direction))
+
+
+def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.ndarray:
+    """Each regressed place, moved to the centre of the heat near it if there is a clear peak."""
+    sharp = places.astype(float)
+    for k, (x, y) in enumerate((places // 4).astype(int)):
+        near = Box(x - reach, y - reach, x + reach + 1, y + reach + 1) & Box.of(heat)
+        if near.area and (weights := expit(heat[(*near.slices, k)])).max() > 0.5:
+            sharp[k] = 4 * np.average(near.grid().reshape(-1, 2), axis=0, weights=weights.ravel())
+    return sharp
+
+
+class HeatMaps:
+    """ViTPose: a 3:4 crop around the person's box."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
+        found = [self._look(subject, mirrored=False), *([self._look(subject, mirrored=True)] if mirror else [])]
+        return [replace(one, fit=float(one.pose[:, 2].mean())) for one in found]
+
+    def _look(self, subject: Subject, *, mirrored: bool) -> Estimate:
+        step = 1.25 * max(subject.extent.width / 192, subject.extent.height / 256)
+        axes = np.diag([-step if mirrored else step, step])
+        to_frame = np.column_stack([axes, subject.extent.centre - 0.5 - axes @ [95.5, 127.5]])
+        (heat,) = self._network(subject.crop(to_frame, (192, 256))[0][None])
+        rows = []
+        for one in heat:
+            _, peak, _, (x, y) = cv2.minMaxLoc(one)
+            near = Box(x - 2, y - 2, x + 3, y + 3) & Box.of(one)
+            weights = (one[near.slices] - peak / 2).clip(1e-6).ravel()
+            place = np.average(near.grid().reshape(-1, 2), axis=0, weights=weights)
+            # ViTPose is trained with the corner pixels of its crop and of its heat map in the same places.
+            rows.append([*(axes @ (place * [191, 255] / np.subtract(one.shape[::-1], 1)) + to_frame[:, 2]), peak])
+        pose = np.array(rows, np.float32)
+        pose[:, 2] = pose[:, 2].clip(0, 1)
+        return Estimate(pose[MIRRORED] if mirrored else pose, 0)

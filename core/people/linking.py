@@ -1,0 +1,199 @@
+"""One identity for each person through a shot, from the tracks of its batches.
+
+Each batch's tracks also cover the first frame of the next, and on that frame they are joined. Only a few numbers of
+each track are kept, so memory does not grow with the masks of a long shot.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.optimize import linear_sum_assignment
+
+from stereoroto.core.footage import Footage
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.appearance import appearance, likeness
+from stereoroto.core.people.following import Follower
+from stereoroto.core.people.tracks import Track, seen
+
+_LONGEST_GAP = 250
+"""Frames. Someone who comes back after longer is a new person."""
+
+Piece = tuple[int, int]
+"""A track of one batch: the batch's place in the shot, and the track's in the batch."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What tells one person from another across a gap."""
+
+    colours: np.ndarray
+    nearness: tuple[float, float]
+    """When first and last seen. NaN if unknown."""
+
+    @classmethod
+    def of(cls, track: Track, footage: Footage) -> "Traits":
+        keys = seen(track)
+        histograms = [appearance(footage.pictures[frame], key.mask) for frame, key in keys.items()]
+        colours = np.average(histograms, axis=0, weights=[key.mask.area + 1 for key in keys.values()])
+        depths = [footage.nearness_of(frame, key.mask) for frame, key in keys.items()]
+        known = [depth for depth in depths if np.isfinite(depth)] or [float("nan")]
+        return cls(colours, (float(np.median(known[:3])), float(np.median(known[-3:]))))
+
+
+@dataclass(frozen=True)
+class _Sketch:
+    traits: Traits
+    boxes: dict[int, Box]
+    """By keyframe, in order."""
+    spans: list[range]
+    """The frames on which the person is in view."""
+
+    @classmethod
+    def of(cls, track: Track, traits: Traits) -> "_Sketch":
+        keys = seen(track)
+        spans = [range(a, b + 1) for a, b in pairwise(sorted(track)) if a in keys and b in keys]
+        spans += [range(frame, frame + 1) for frame in keys]
+        return cls(traits, {frame: key.mask.extent for frame, key in keys.items()}, spans)
+
+
+class Linker:
+    def __init__(
+        self,
+        batches: Sequence[range],
+        load: Callable[[range], list[tuple[Track, Traits]]],
+        follower: Callable[[range], Follower],
+    ) -> None:
+        self._batches, self._load, self._follower = batches, load, follower
+        self._sketches: dict[Piece, _Sketch] = {}
+        self._people = DisjointSet()
+        self.added: dict[Piece, Track] = {}
+        """Tracks of people whom a batch's detector missed, numbered on from its own."""
+
+    def link(self) -> dict[Piece, int]:
+        """Each piece's person, numbered from 1 in order of entrance."""
+        places = range(len(self._batches))
+        tracks, unmatched = self._tracks(0), set[int]()
+        for place in places[1:]:
+            before, tracks = tracks, self._tracks(place)
+            self._hand_over(before, tracks, place, self._batches[place].start)
+            if any(self._is_alone(piece, track, place) for piece, track in tracks.items()):
+                unmatched.add(place)
+        for place in reversed(places[1:]):
+            if place in unmatched:
+                earlier = self._tracks(place - 1)
+                self._hand_over(self._tracks(place), earlier, place - 1, self._batches[place].start)
+                if any(self._is_alone(piece, track, place - 1) for piece, track in earlier.items()):
+                    unmatched.add(place - 1)
+        self._bridge_gaps()
+        people = sorted(self._people.subsets(), key=lambda pieces: min(self._entrance(piece) for piece in pieces))
+        return {piece: person for person, pieces in enumerate(people, 1) for piece in pieces}
+
+    def _tracks(self, place: int) -> dict[Piece, Track]:
+        tracks = {}
+        for number, (track, traits) in enumerate(self._load(self._batches[place])):
+            tracks[place, number] = track
+            self._enter((place, number), track, traits)
+        return tracks | {piece: track for piece, track in self.added.items() if piece[0] == place}
+
+    def _enter(self, piece: Piece, track: Track, traits: Traits) -> None:
+        self._sketches[piece] = _Sketch.of(track, traits)
+        self._people.add(piece)
+
+    def _entrance(self, piece: Piece) -> tuple[int, int, Piece]:
+        frame, box = next(iter(self._sketches[piece].boxes.items()))
+        return frame, box.left, piece
+
+    def _is_alone(self, piece: Piece, track: Track, place: int) -> bool:
+        """Whether a track is there when its batch opens, and nobody in the batch before is the same person."""
+        joined = any(other[0] < place for other in self._people.subset(piece))
+        return bool(track.get(self._batches[place].start)) and not joined
+
+    def _hand_over(self, givers: Mapping[Piece, Track], takers: dict[Piece, Track], place: int, frame: int) -> None:
+        """Join the tracks that share a frame, and follow into batch `place` whoever has no track there."""
+        given, taken = (_masks(tracks, frame) for tracks in (givers, takers))
+        overlaps = np.array([[one.iou(other) for other in taken.values()] for one in given.values()])
+        overlaps = overlaps.reshape(len(given), len(taken))
+        for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
+            if overlaps[row, column] > 0.3:
+                self._people.merge(list(given)[row], list(taken)[column])
+        follower = None
+        for piece, mask in given.items():
+            joined = any(other[0] == place for other in self._people.subset(piece))
+            if joined or sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area:
+                continue
+            follower = follower or self._follower(self._batches[place])
+            stops = sorted({stop for track in takers.values() for stop in track})
+            pursuit = follower.follow(frame, follower.adopt(frame, mask), stops[:: max(len(stops) // 6, 1)])
+            pursuit.refine()
+            track, same = _until_met(pursuit.track, frame, takers)
+            new = place, len(takers)
+            self.added[new] = takers[new] = track
+            self._enter(new, track, Traits.of(track, follower.footage))
+            self._people.merge(piece, new)
+            if same and not self._meet(piece, same):
+                self._people.merge(piece, same)
+
+    def _bridge_gaps(self) -> None:
+        """Join whoever leaves to whoever next comes in looking like them, the likeliest pairs first."""
+        ends = [
+            (max(pieces, key=lambda piece: (max(self._sketches[piece].boxes), piece)), min(pieces, key=self._entrance))
+            for pieces in self._people.subsets()
+        ]
+        costs = [
+            (cost, last, first)
+            for last, _ in ends
+            for _, first in ends
+            if (cost := _gap_cost(self._sketches[last], self._sketches[first])) < 1
+        ]
+        for _, last, first in sorted(costs):
+            if not self._meet(last, first):
+                self._people.merge(last, first)
+
+    def _meet(self, first: Piece, second: Piece) -> bool:
+        """Whether two people are ever in view together, and so cannot be one."""
+        a, b = (
+            {frame for piece in self._people.subset(one) for span in self._sketches[piece].spans for frame in span}
+            for one in (first, second)
+        )
+        return len(a & b) > 1
+
+
+def _masks(tracks: Mapping[Piece, Track], frame: int) -> dict[Piece, Patch]:
+    return {piece: key.mask for piece, track in tracks.items() if (key := track.get(frame)) and key.mask.area}
+
+
+def _until_met(track: Track, start: int, others: Mapping[Piece, Track]) -> tuple[Track, Piece | None]:
+    """A new track up to where it runs into another, and that other."""
+    kept: Track = {}
+    for frame in sorted(track, key=lambda frame: abs(frame - start)):
+        key = track[frame]
+        for piece, mask in _masks(others, frame).items():
+            if key and frame != start and key.mask.iou(mask) > 0.5:
+                return {one: key for one, key in kept.items() if one == start or not _within(others[piece], one)}, piece
+        kept[frame] = key
+    return kept, None
+
+
+def _within(track: Track, frame: int) -> bool:
+    before = max((one for one in track if one <= frame), default=None)
+    after = min((one for one in track if one >= frame), default=None)
+    return before is not None and after is not None and bool(track[before] and track[after])
+
+
+def _gap_cost(leaving: _Sketch, coming: _Sketch) -> float:
+    """Under 1 if the two may be one person. The longer the gap, the more alike they must look."""
+    gone, back = max(leaving.boxes), min(coming.boxes)
+    if not 0 <= back - gone <= _LONGEST_GAP:
+        return np.inf
+    heights = [max(max(box.height, box.width) for box in one.boxes.values()) for one in (leaving, coming)]
+    distance = np.linalg.norm(leaving.boxes[gone].centre - coming.boxes[back].centre) / max(heights)
+    terms = (
+        (1 - likeness(leaving.traits.colours, coming.traits.colours)) / (0.08 + 0.2 / (1 + (back - gone) / 12)),
+        distance / (0.5 + 0.04 * min(back - gone, 50)),
+        np.log(heights[0] / heights[1]) / 0.6,
+        np.nan_to_num(leaving.traits.nearness[1] - coming.traits.nearness[0]) / (4 + 0.2 * (back - gone)),
+    )
+    return float(np.linalg.norm(terms))

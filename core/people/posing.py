@@ -1,0 +1,98 @@
+"""Each person's pose in each frame: the networks' opinions, and one steady path through them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import solveh_banded
+
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.geometry import Patch
+from stereoroto.core.people.estimators import Estimate, Estimator, Subject
+from stereoroto.core.people.skeleton import MIRRORED
+
+_FEWEST_PIXELS = 30
+_STIFFNESS = 1.5
+"""The cost of a keypoint's acceleration, against that of straying from an opinion of full weight."""
+_OUTLIER = 0.04
+"""How far from the path an opinion has half its weight, as a share of the person's size."""
+_TURN = 0.5
+"""What the path pays for overruling an opinion on which side is left, against its jumps from frame to frame."""
+
+
+class PoseSettings(Frozen):
+    every: int = Field(1, ge=1, le=12)
+    """Frames from one estimate to the next. Those between are interpolated."""
+    mirror: bool = True
+    """Ask the network again about the mirrored picture."""
+
+
+def estimate_poses(
+    estimator: Estimator,
+    pictures: Mapping[int, np.ndarray],
+    masks: Mapping[int, Mapping[int, Patch]],
+    settings: PoseSettings,
+) -> dict[str, np.ndarray]:
+    """A row for each opinion. `masks` are by person, then by frame."""
+    rows = []
+    for person, own in masks.items():
+        last: Estimate | None = None
+        frames = [frame for frame, mask in own.items() if mask.area >= _FEWEST_PIXELS] or list(own)
+        for frame in sorted({*frames[:: settings.every], frames[-1]}):
+            found = estimator.estimate(Subject.cut_out(pictures[frame], own[frame]), last, mirror=settings.mirror)
+            rows += [(frame, person, one.pose, one.fit) for one in found]
+            last = found[0]
+    return {
+        "frame": np.array([row[0] for row in rows], np.int32),
+        "person": np.array([row[1] for row in rows], np.int32),
+        "keypoints": np.array([row[2] for row in rows], np.float32).reshape(-1, 17, 3),
+        "fit": np.array([row[3] for row in rows], np.float32),
+    }
+
+
+def steady_poses(wanted: np.ndarray, frames: np.ndarray, poses: np.ndarray, fits: np.ndarray) -> np.ndarray:
+    """One person's pose on each `wanted` frame, from opinions on `frames`, which rise and may repeat."""
+    size = max(float(np.median(np.ptp(poses[..., :2], axis=1).max(axis=1))), 1)
+    poses = _one_way_round(frames, poses, fits, size)
+    first = min(wanted.min(), frames.min())
+    length, rows = max(wanted.max(), frames.max()) - first + 1, frames - first
+    trust = (0.1 + poses[..., 2]) * (0.05 + fits[:, None]) ** 2
+    steady = np.empty((len(wanted), 17, 3), np.float32)
+    for joint in range(17):
+        places, weights = poses[:, joint, :2], trust[:, joint] / trust[:, joint].max()
+        path = _smooth(rows, places, weights, length)
+        for _ in range(3):
+            miss = np.linalg.norm(places - path[rows], axis=1) / (_OUTLIER * size)
+            path = _smooth(rows, places, weights / (1 + miss**2), length)
+        steady[:, joint, :2] = path[wanted - first]
+        steady[:, joint, 2] = np.interp(wanted, frames, poses[:, joint, 2])
+    return steady
+
+
+def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: int) -> np.ndarray:
+    """The path with the least weighted squared error and acceleration. A trace of drag keeps it still past its ends."""
+    bands = np.zeros((3, length))
+    for stencil, weight in (((1, -2, 1), _STIFFNESS), ((1, -1), 0.01)):
+        count = max(length - len(stencil) + 1, 0)
+        for i, a in enumerate(stencil):
+            for j, b in enumerate(stencil[i:]):
+                bands[j, i : i + count] += weight * a * b
+    bands[0] += np.bincount(rows, weights, length)
+    pull = np.column_stack([np.bincount(rows, weights * axis, length) for axis in places.T])
+    return solveh_banded(bands, pull, lower=True)
+
+
+def _one_way_round(frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, size: float) -> np.ndarray:
+    """Exchange left and right in the opinions that mistook a front for a back, by dynamic programming."""
+    ways = np.stack([poses, poses[:, MIRRORED]], axis=1)
+    jumps = np.linalg.norm(ways[1:, :, None, 5:, :2] - ways[:-1, None, :, 5:, :2], axis=-1).mean(axis=-1)
+    jumps /= 0.02 * size * np.maximum(np.diff(frames), 1)[:, None, None]
+    own = _TURN * fits[:, None] ** 2 * [0, 1]
+    costs, choices = own[0], []
+    for jump, cost in zip(jumps, own[1:], strict=True):
+        choices.append((jump + costs).argmin(axis=1))
+        costs = (jump + costs).min(axis=1) + cost
+    path = [int(costs.argmin())]
+    for choice in reversed(choices):
+        path.append(choice[path[-1]])
+    return ways[np.arange(len(ways)), path[::-1]]

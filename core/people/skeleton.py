@@ -1,0 +1,14 @@
+"""COCO's 17 keypoints. A pose is float32 of shape (17, 3): x, y, and a weight from 0 to 1."""
+
+import numpy as np
+
+_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+KEYPOINTS = ("nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right")))
+MIRRORED = np.array([0, *(k + 1 if k % 2 else k - 1 for k in range(1, 17))])
+"""`pose[MIRRORED]` exchanges left and right."""
+BONES = (
+    *((0, 1), (0, 2), (1, 3), (2, 4)),
+    *((5, 6), (5, 11), (6, 12), (11, 12)),
+    *((5, 7), (7, 9), (6, 8), (8, 10)),
+    *((11, 13), (13, 15), (12, 14), (14, 16)),
+)

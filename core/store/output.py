@@ -1,0 +1,109 @@
+"""What one stage made of one shot, under the fingerprint of what made it.
+
+<path>/<volume>/           an array over the whole shot: a chunk for each frame, a shard for each batch
+<path>/<batch>/<column>/   the batch's table
+<path>/<batch>/zarr.json   the batch's done marker, which is written last
+"""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.codecs import BloscCodec, ZstdCodec
+from zarr.core.buffer import Buffer
+from zarr.storage import MemoryStore
+
+from stereoroto.core.store.keys import Keys
+
+Table = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Output:
+    keys: Keys
+    path: str
+    batches: Sequence[range]
+    """In the film's indices. All but the last have the same length."""
+
+    @property
+    def frames(self) -> range:
+        return range(self.batches[0].start, self.batches[-1].stop)
+
+    def marker(self, batch: range) -> dict[str, Any] | None:
+        """The batch's notes, with the CPU `seconds` that it took, or None if it is not done."""
+        return self.keys.attributes(self._group(batch))
+
+    def notes(self, batch: range) -> dict[str, Any]:
+        if (notes := self.marker(batch)) is None:
+            raise FileNotFoundError(f"The store has lost {self._group(batch)}.")
+        return notes
+
+    def done(self, batch: range) -> bool:
+        return self.marker(batch) is not None
+
+    def batch_of(self, frame: int) -> range:
+        return self.batches[(frame - self.batches[0].start) // len(self.batches[0])]
+
+    def volume(self, name: str) -> zarr.Array:
+        """Its first axis counts from the start of the shot."""
+        return zarr.open_array(self.keys.zarr_reader, path=f"{self.path}/{name}", mode="r", zarr_format=3)
+
+    def table(self, batch: range) -> Table:
+        return {name: self.column(batch, name) for name in self.notes(batch)["columns"]}
+
+    def column(self, batch: range, name: str) -> np.ndarray:
+        return np.asarray(self.volume(f"{batch.start:07}/{name}")[...])
+
+    @contextmanager
+    def writing(self, batch: range) -> Iterator["Draft"]:
+        """Nothing reaches the store until the batch is whole, so a task that runs twice writes the same files twice."""
+        draft, started = Draft(self, batch), time.process_time()
+        yield draft
+        for group in (self.path.rpartition("/")[0], self.path):
+            self.keys.write_group(group)
+        for key, content in draft.files.items():
+            if key not in ("zarr.json", f"{batch.start:07}/zarr.json"):
+                self.keys.write(f"{self.path}/{key}", content.to_bytes())
+        self.keys.write_group(self._group(batch), {"seconds": time.process_time() - started, **draft.notes})
+
+    def _group(self, batch: range) -> str:
+        return f"{self.path}/{batch.start:07}"
+
+
+class Draft:
+    """One batch's output, compressed in memory."""
+
+    def __init__(self, output: Output, batch: range) -> None:
+        self.files: dict[str, Buffer] = {}
+        self.notes: dict[str, Any] = {"columns": []}
+        self._output, self._batch, self._store = output, batch, MemoryStore(self.files)
+        self._volumes: dict[str, zarr.Array] = {}
+
+    def put(self, name: str, frame: int, values: np.ndarray, dimensions: Sequence[str] = ("y", "x")) -> None:
+        """One frame of a volume."""
+        if name not in self._volumes:
+            self._volumes[name] = zarr.create_array(
+                self._store,
+                name=name,
+                shape=(len(self._output.frames), *values.shape),
+                dtype=values.dtype,
+                chunks=(1, *values.shape),
+                shards=(len(self._output.batches[0]), *values.shape),
+                dimension_names=("frame", *dimensions),
+                # Disparity's high bytes are smooth and its low bytes noisy, so they compress better apart.
+                compressors=BloscCodec(cname="zstd", clevel=3) if values.dtype == np.int16 else ZstdCodec(level=1),
+            )
+        self._volumes[name][frame - self._output.frames.start] = values
+
+    def tabulate(self, table: Mapping[str, np.ndarray]) -> None:
+        rows = len(next(iter(table.values())))
+        for name, column in table.items():
+            axes = ["row" if len(column) == rows else f"{name}_row", *(f"{name}_{k}" for k in range(1, column.ndim))]
+            chunks = tuple(max(size, 1) for size in column.shape)
+            path = f"{self._batch.start:07}/{name}"
+            zarr.create_array(self._store, name=path, data=column, chunks=chunks, dimension_names=axes)
+            self.notes["columns"].append(name)

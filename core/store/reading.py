@@ -1,0 +1,148 @@
+"""A store's results as arrays, read only when they are asked for. Frames go by the numbers that the user sees."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import zarr
+
+from stereoroto.core.errors import InputError
+from stereoroto.core.geometry import Box
+from stereoroto.core.layers.matte import Matte
+from stereoroto.core.media.film import Eye, Film
+from stereoroto.core.media.shots import Shot
+from stereoroto.core.stereo.disparity import STEPS
+from stereoroto.core.store.layout import Result, Store, shot_path
+from stereoroto.core.store.output import Output, Table
+from stereoroto.core.store.recipe import Stage
+from stereoroto.core.store.tables import joined
+
+
+@dataclass(frozen=True)
+class Person:
+    """One person in one frame, in the left eye and the source's pixels."""
+
+    id: int
+    box: Box
+    rank: int
+    """0 is in front."""
+    nearness: float
+    """Their disparity in pixels. Larger is nearer; NaN in a shot with no depth."""
+    confidence: float
+    """An estimate of the matte's IoU with the truth."""
+    keypoints: np.ndarray
+    """(17, 3): COCO's keypoints as x, y and how sure it is that each can be seen, from 0 to 1."""
+
+
+class ShotResult:
+    def __init__(self, store: Store, shot: Shot, result: Result) -> None:
+        self.film, self.shot, self.result = store.film, shot, result
+        self.outputs: dict[Stage, Output] = store.outputs(shot, result.fingerprints, result.batch)
+        self._volumes: dict[str, zarr.Array] = {}
+
+    @property
+    def name(self) -> str:
+        return self.shot.name
+
+    @property
+    def frames(self) -> range:
+        first = self.film.number(self.shot.start)
+        return range(first, first + len(self.shot.frames))
+
+    @cached_property
+    def table(self) -> Table:
+        """A row for each person in each frame, with the fields of `Person` as columns, and `frame` and `person`."""
+        output = self.outputs["people"]
+        table = joined(map(output.table, output.batches))
+        return table | {"frame": table["frame"].astype(np.int64) + self.frames.start - self.shot.start}
+
+    @property
+    def ids(self) -> list[int]:
+        return np.unique(self.table["person"]).tolist()
+
+    def track(self, person: int) -> Table:
+        """One person's rows of the table."""
+        return {name: column[self.table["person"] == person] for name, column in self.table.items()}
+
+    def people(self, frame: int) -> list[Person]:
+        """From front to back."""
+        self._row(frame)
+        rows = slice(*np.searchsorted(self.table["frame"], [frame, frame + 1]))
+        columns = (self.table[name][rows].tolist() for name in ("person", "box", "rank", "nearness", "confidence"))
+        return [
+            Person(person, Box(*box), rank, nearness, confidence, keypoints)
+            for person, box, rank, nearness, confidence, keypoints in zip(
+                *columns, self.table["keypoints"][rows], strict=True
+            )
+        ]
+
+    def matte(self, frame: int, eye: Eye = "left") -> Matte:
+        at = self._row(frame), self._eye(eye)
+        return Matte(*(np.asarray(self._volume("matte", name)[at]) for name in ("owner", "other", "share")))
+
+    def labels(self, frame: int, eye: Eye = "left") -> np.ndarray:
+        """uint16 at the source's size: who covers most of each pixel, or 0."""
+        return np.asarray(self._volume("matte", "owner")[self._row(frame), self._eye(eye)])
+
+    def disparity(self, frame: int) -> np.ndarray | None:
+        """x_left − x_right for the left eye at the source's size, NaN in the bars. None if the frame has no depth."""
+        row, output, active = self._row(frame), self.outputs["disparity"], self.result.active
+        if "rig" not in output.notes(output.batch_of(self.shot.start + row)):
+            return None
+        steps = np.asarray(self._volume("disparity", "disparity")[row])
+        whole = np.full(self.film.size[::-1], np.nan, np.float32)
+        # Interpolation would invent depths between a person and the wall behind them.
+        enlarged = cv2.resize(steps, (active.width, active.height), interpolation=cv2.INTER_NEAREST_EXACT)
+        whole[active.slices] = enlarged * (active.width / steps.shape[1] / STEPS)
+        return whole
+
+    def group(self, stage: Stage) -> str:
+        """The path in the store of a stage's Zarr group, for xarray."""
+        return f"{shot_path(self.shot)}/{stage}/{self.result.fingerprints[stage]}"
+
+    def _row(self, frame: int) -> int:
+        if frame not in self.frames:
+            raise IndexError(f"{self.name} runs from frame {self.frames[0]} to {self.frames[-1]}, and has no {frame}")
+        return frame - self.frames.start
+
+    def _eye(self, eye: Eye) -> int:
+        if eye not in self.film.eyes:
+            raise ValueError(f"{self.film.name} has no {eye} eye")
+        return self.film.eyes.index(eye)
+
+    def _volume(self, stage: Stage, name: str) -> zarr.Array:
+        if name not in self._volumes:
+            self._volumes[name] = self.outputs[stage].volume(name)
+        return self._volumes[name]
+
+
+class FilmResult:
+    """Iterating gives the shots that have a result, in order."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.store = Store.open(location)
+
+    @property
+    def film(self) -> Film:
+        return self.store.film
+
+    def __iter__(self) -> Iterator[ShotResult]:
+        for shot in self.store.root.shots:
+            if result := self.store.record(shot).current:
+                yield ShotResult(self.store, shot, result)
+
+    def __getitem__(self, name: str) -> ShotResult:
+        shot = next((shot for shot in self.store.root.shots if shot.name == name), None)
+        if shot is None:
+            raise KeyError(f"{self.film.name} has no shot named {name}")
+        return self.result_of(shot)
+
+    def result_of(self, shot: Shot) -> ShotResult:
+        record = self.store.record(shot)
+        if record.current is None:
+            why = f"it failed: {record.failure.rstrip('.')}" if record.failure else "it has not been run"
+            raise InputError(f"The shot {shot.name} has no result, as {why}.")
+        return ShotResult(self.store, shot, record.current)

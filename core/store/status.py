@@ -1,0 +1,63 @@
+"""What is done, stale or failed, and why."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.media.shots import Shot
+from stereoroto.core.store.fixes import shot_recipe
+from stereoroto.core.store.layout import Result, Store
+from stereoroto.core.store.recipe import STAGES, Recipe, Stage
+
+
+class ShotStatus(Frozen):
+    name: str
+    first: int
+    last: int
+    """The user's frame numbers."""
+    state: Literal["done", "stale", "failed", "waiting"]
+    """A stale shot has a result that the latest run's footage, settings or models would not give."""
+    reason: str = ""
+    people: int | None = None
+    """None while the shot has no result."""
+    seconds: dict[Stage, float] = {}  # noqa: RUF012 - pydantic copies it
+
+
+def shot_status(store: Store, shot: Shot, recipe: Recipe) -> ShotStatus:
+    record, recipe = store.record(shot), shot_recipe(store, shot, recipe)
+    facts = {"name": shot.name, "first": store.film.number(shot.start), "last": store.film.number(shot.stop - 1)}
+    if result := record.current:
+        facts |= {"people": result.people, "seconds": result.seconds}
+    if result and result.fingerprints == recipe.fingerprints(shot):
+        facts |= {"state": "done"}
+    elif record.failure:
+        facts |= {"state": "failed", "reason": record.failure}
+    elif result:
+        now = recipe.ingredient_prints(shot)
+        changed = [name for name in now if now[name] != result.ingredients.get(name)]
+        facts |= {"state": "stale", "reason": f"changed: {', '.join(changed)}"}
+    else:
+        facts |= {"state": "waiting"}
+    return ShotStatus.model_validate(facts)
+
+
+def film_status(store: Store) -> list[ShotStatus]:
+    return [shot_status(store, shot, store.root.recipe) for shot in store.root.shots]
+
+
+def whole_result(store: Store, shot: Shot, recipe: Recipe) -> Result:
+    """Of a shot whose every batch is done. Raises FileNotFoundError if one is not."""
+    fingerprints = recipe.fingerprints(shot)
+    outputs = store.outputs(shot, fingerprints, recipe.settings.batch)
+    batches = outputs["people"].batches
+    return Result(
+        fingerprints=fingerprints,
+        ingredients=recipe.ingredient_prints(shot),
+        batch=recipe.settings.batch,
+        active=store.film.active,
+        people=len(np.unique(np.concatenate([outputs["people"].column(batch, "person") for batch in batches]))),
+        seconds={stage: round(sum(outputs[stage].notes(one)["seconds"] for one in batches), 3) for stage in STAGES},
+        finished=datetime.now(UTC),
+    )

@@ -1,0 +1,114 @@
+"""The ideas of the trade, to and from the store's volumes and tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.layers.labelling import Figure
+from stereoroto.core.people.detector import Detection
+from stereoroto.core.people.linking import Traits
+from stereoroto.core.people.tracks import Keyframe, Track, merged
+from stereoroto.core.stereo.disparity import Disparity
+from stereoroto.core.stereo.rig import Rig
+from stereoroto.core.store.output import Output, Table
+
+_LOGIT_STEPS = 10
+"""Logits are stored as int8, in tenths."""
+
+
+def overlapping(output: Output, frames: range) -> list[range]:
+    return [batch for batch in output.batches if batch.start < frames.stop and frames.start < batch.stop]
+
+
+def joined(tables: Iterable[Table]) -> Table:
+    parts = list(tables)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def read_stereo(output: Output, frames: range) -> dict[int, tuple[Rig, Disparity]]:
+    """Those of the frames that have depth."""
+    stereo = {}
+    for batch in overlapping(output, frames):
+        if notes := output.notes(batch).get("rig"):
+            rig, start, stop = Rig.model_validate(notes), max(batch.start, frames.start), min(batch.stop, frames.stop)
+            rows = slice(start - output.frames.start, stop - output.frames.start)
+            steps, matches = (np.asarray(output.volume(name)[rows]) for name in ("disparity", "match"))
+            stereo |= {start + k: (rig, Disparity(steps[k], matches[k])) for k in range(stop - start)}
+    return stereo
+
+
+def pack_detections(rows: Sequence[Detection]) -> Table:
+    return {
+        "frame": np.array([row.frame for row in rows], np.int32),
+        "box": np.array([row.box for row in rows], np.int32).reshape(-1, 4),
+        "score": np.array([row.score for row in rows], np.float32),
+    }
+
+
+def unpack_detections(table: Table) -> list[Detection]:
+    rows = zip(table["frame"].tolist(), table["box"].tolist(), table["score"].tolist(), strict=True)
+    return [Detection(frame, Box(*box), score) for frame, box, score in rows]
+
+
+def pack_tracks(tracks: Mapping[int, Track]) -> Table:
+    """A row for each keyframe. Their logits follow one another in `logits`; a person not seen has an empty box."""
+    nothing = Keyframe(Patch(Box(0, 0, 0, 0), np.empty((0, 0))), 0)
+    rows = [(name, frame, key or nothing) for name, track in tracks.items() for frame, key in sorted(track.items())]
+    logits = [np.rint(key.mask.values.ravel() * _LOGIT_STEPS).astype(np.int8) for *_, key in rows]
+    return {
+        "track": np.array([name for name, _, _ in rows], np.int32),
+        "frame": np.array([frame for _, frame, _ in rows], np.int32),
+        "box": np.array([key.mask.box for *_, key in rows], np.int32).reshape(-1, 4),
+        "quality": np.array([key.quality for *_, key in rows], np.float32),
+        "logits": np.concatenate([np.empty(0, np.int8), *logits]),
+    }
+
+
+def unpack_tracks(table: Table) -> dict[int, Track]:
+    tracks: dict[int, Track] = {}
+    start = 0
+    columns = (table[name].tolist() for name in ("track", "frame", "box", "quality"))
+    for name, frame, corners, quality in zip(*columns, strict=True):
+        box = Box(*corners)
+        logits = table["logits"][start : start + box.area].reshape(box.height, box.width) / np.float32(_LOGIT_STEPS)
+        tracks.setdefault(name, {})[frame] = Keyframe(Patch(box, logits), quality) if (logits > 0).any() else None
+        start += box.area
+    return tracks
+
+
+def pack_traits(traits: Sequence[Traits]) -> Table:
+    return {
+        "colours": np.array([one.colours for one in traits], np.float32),
+        "nearness": np.array([one.nearness for one in traits], np.float32),
+    }
+
+
+def read_pieces(output: Output, batch: range) -> list[tuple[Track, Traits]]:
+    """The tracks of one batch, before they are linked."""
+    table = output.table(batch)
+    traits = zip(table["colours"], table["nearness"].tolist(), strict=True)
+    tracks = unpack_tracks(table).values()
+    return [(track, Traits(colours, tuple(near))) for track, (colours, near) in zip(tracks, traits, strict=True)]
+
+
+def read_people(tracked: Output, linked: Output, frames: range) -> dict[int, Track]:
+    """Each person's keyframes, in the batches that touch the frames."""
+    people: dict[int, Track] = {}
+    for batch in overlapping(tracked, frames):
+        pieces = unpack_tracks(tracked.table(batch)) | unpack_tracks(linked.table(batch))
+        for number, person in enumerate(linked.notes(batch)["people"]):
+            if person and number in pieces:
+                people[person] = merged(people.get(person, {}), pieces[number])
+    return dict(sorted(people.items()))
+
+
+def pack_figures(rows: Sequence[Figure]) -> Table:
+    return {
+        "frame": np.array([row.frame for row in rows], np.int32),
+        "person": np.array([row.person for row in rows], np.int32),
+        "box": np.array([row.box for row in rows], np.int32).reshape(-1, 4),
+        "rank": np.array([row.rank for row in rows], np.int32),
+        "nearness": np.array([row.nearness for row in rows], np.float32),
+        "confidence": np.array([row.confidence for row in rows], np.float32),
+    }

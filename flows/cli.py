@@ -1,0 +1,37 @@
+"""The command line."""
+
+import importlib.util
+import os
+import sys
+
+import typer
+
+from stereoroto.core.errors import DamagedFrameError, InputError
+
+_COMMANDS = ("run", "probe", "status", "export", "review", "correct", "serve", "submit", "shots", "clean", "models")
+
+app = typer.Typer(
+    help="Mattes, identities, poses and depth order for every person in a 2D or stereo film.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+# Each module has a function, or a group of commands, of its own name.
+for name in _COMMANDS:
+    if not importlib.util.find_spec(f"stereoroto.flows.commands.{name}"):
+        continue
+    command = getattr(importlib.import_module(f"stereoroto.flows.commands.{name}"), name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command()(command)
+
+
+def main() -> None:
+    # The terminal has the progress and the summary. Workers inherit this; a server's UI still gets every log.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    try:
+        app()
+    except (InputError, DamagedFrameError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

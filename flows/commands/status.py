@@ -1,0 +1,25 @@
+"""`stereoroto status`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from stereoroto.flows.commands import console, options
+
+
+def status(
+    store: options.StoreArgument, *, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
+    """Tell what is done, stale or failed, and why."""
+    from stereoroto.core.store.layout import Store
+    from stereoroto.core.store.status import film_status
+    from stereoroto.flows.report import print_status
+
+    opened = Store.open(store)
+    shots = film_status(opened)
+    if as_json:
+        print(json.dumps({"film": opened.film.name, "shots": [shot.model_dump() for shot in shots]}, indent=2))
+    else:
+        print_status(console, opened.film.name, shots)
+    raise typer.Exit(1 if any(shot.state == "failed" for shot in shots) else 0)

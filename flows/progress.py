@@ -1,0 +1,62 @@
+"""How far a run has got, and how long the rest will take."""
+
+import time
+from datetime import timedelta
+from types import TracebackType
+from typing import Self
+
+from rich import progress
+from rich.console import Console
+from rich.markup import escape
+
+_LINE_EVERY = 30
+"""Seconds between lines, when the output is a log and not a terminal."""
+
+
+class Progress:
+    """Work is counted in any unit. What was already done when the run began has no say in the time left."""
+
+    def __init__(self, title: str, total: float) -> None:
+        self._title, self._total, self._done, self._skipped = title, max(total, 1e-9), 0.0, 0.0
+        self._started, self._printed = time.monotonic(), -float("inf")
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[state]}"),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._row = self._bar.add_task(escape(title), total=1, state=self.state)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    @property
+    def share(self) -> float:
+        return min((self._done + self._skipped) / self._total, 1)
+
+    @property
+    def state(self) -> str:
+        if not self._done:
+            return f"{self.share:.0%}"
+        left = (time.monotonic() - self._started) * (1 - self.share) * self._total / self._done
+        return f"{self.share:.0%}, {timedelta(seconds=round(left))} left"
+
+    def skip(self, amount: float) -> None:
+        self._skipped += amount
+        self._bar.update(self._row, completed=self.share, state=self.state)
+
+    def advance(self, amount: float) -> None:
+        self._done += amount
+        self._bar.update(self._row, completed=self.share, state=self.state)
+        if not self._console.is_terminal and time.monotonic() - self._printed > _LINE_EVERY:
+            self._printed = time.monotonic()
+            self._console.print(f"{self._title}: {self.state}", markup=False, highlight=False)

@@ -1,0 +1,152 @@
+"""Each stage: open, call the core, write."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from stereoroto.core.footage import Footage
+from stereoroto.core.geometry import Box, Patch, regions
+from stereoroto.core.layers.labelling import label_window, needed_frames
+from stereoroto.core.layers.matte import soften
+from stereoroto.core.media.plates import read_plates
+from stereoroto.core.people.detector import detect, spaced
+from stereoroto.core.people.following import Follower
+from stereoroto.core.people.linking import Linker, Traits
+from stereoroto.core.people.posing import estimate_poses, steady_poses
+from stereoroto.core.people.tracking import track_people
+from stereoroto.core.stereo.disparity import estimate_disparity
+from stereoroto.core.stereo.rig import estimate_rig
+from stereoroto.core.store import tables
+from stereoroto.core.store.output import Draft
+from stereoroto.core.store.recipe import Stage
+from stereoroto.tasks.work import Bench
+
+_RIG_SAMPLES = 4
+
+
+def disparity(bench: Bench, batch: range, draft: Draft) -> None:
+    if len(bench.film.eyes) == 1:
+        return
+    right, left = bench.pictures(batch, 1), bench.pictures(batch)
+    samples = spaced(batch, max(len(batch) // _RIG_SAMPLES, 1))
+    if rig := estimate_rig([(left[frame], right[frame]) for frame in samples]):
+        draft.notes["rig"] = rig.model_dump()
+        for frame in batch:
+            found = estimate_disparity(left[frame], right[frame], rig)
+            draft.put("disparity", frame, found.steps)
+            draft.put("match", frame, found.match)
+
+
+def detections(bench: Bench, batch: range, draft: Draft) -> None:
+    frames, settings = bench.clipped(batch.start, batch.stop + 1), bench.settings.detect
+    pictures = bench.pictures(frames)
+    found = [detect(bench.detector, pictures[frame], frame, settings) for frame in spaced(frames, settings.every)]
+    draft.tabulate(tables.pack_detections([one for people in found for one in people]))
+
+
+def tracks(bench: Bench, batch: range, draft: Draft) -> None:
+    follower = bench.follower(batch)
+    found = track_people(follower, tables.unpack_detections(bench.outputs["detect"].table(batch)))
+    traits = [Traits.of(track, follower.footage) for track in found]
+    draft.tabulate(tables.pack_tracks(dict(enumerate(found))) | tables.pack_traits(traits))
+
+
+def link(bench: Bench) -> None:
+    """It needs the whole shot, but is written batch by batch, so that each cut reads only its own part."""
+    tracked, linked = bench.outputs["track"], bench.outputs["link"]
+
+    def follower(batch: range) -> Follower:
+        bench.forget_pictures()
+        return bench.follower(batch)
+
+    linker = Linker(tracked.batches, lambda batch: tables.read_pieces(tracked, batch), follower)
+    people = None
+    for place, batch in enumerate(linked.batches):
+        with linked.writing(batch) as draft:
+            people = linker.link() if people is None else people
+            draft.notes["people"] = [person for piece, person in sorted(people.items()) if piece[0] == place]
+            added = {number: track for (own, number), track in linker.added.items() if own == place}
+            draft.tabulate(tables.pack_tracks(added))
+
+
+def cut(bench: Bench, batch: range, draft: Draft) -> None:
+    settings = bench.settings.cut
+    window = bench.clipped(batch.start - settings.overlap, batch.stop + settings.overlap)
+    people = tables.read_people(bench.outputs["track"], bench.outputs["link"], window)
+    if not people:
+        draft.tabulate(tables.pack_figures([]))
+        for frame in batch:
+            nobody = np.zeros((len(bench.film.eyes), *bench.film.working_size[::-1]), np.uint16)
+            draft.put("labels", frame, nobody, ("eye", "y", "x"))
+        return
+    pictures = bench.pictures(window, 1) if len(bench.film.eyes) == 2 else {}
+    left = bench.footage(needed_frames(people, window), window)
+    right = {
+        frame: left.stereo[frame][0].exposed(one) if frame in left.stereo else one for frame, one in pictures.items()
+    }
+    labelling = label_window(people, window, left, Footage(right) if right else None, settings)
+    for frame in batch:
+        draft.put("labels", frame, np.stack([eye[frame] for eye in labelling.labels]), ("eye", "y", "x"))
+    draft.tabulate(tables.pack_figures([figure for figure in labelling.figures if figure.frame in batch]))
+
+
+def poses(bench: Bench, batch: range, draft: Draft) -> None:
+    masks: dict[int, dict[int, Patch]] = {}
+    for frame, labels in zip(batch, _labels(bench, batch), strict=True):
+        for person, box in regions(labels[0]).items():
+            masks.setdefault(person, {})[frame] = Patch(box, labels[0][box.slices] == person)
+    pictures = bench.pictures(batch) if masks else {}
+    draft.tabulate(estimate_poses(bench.estimator, pictures, masks, bench.settings.pose))
+
+
+def mattes(bench: Bench, batch: range, draft: Draft) -> None:
+    film, labels = bench.film, _labels(bench, batch)
+    active = Box(0, 0, film.active.width, film.active.height).moved(film.active.x, film.active.y)
+    bench.forget_pictures()
+    for k, (frame, plates) in enumerate(zip(batch, read_plates(film, batch), strict=True)):
+        neighbours = labels[[other for other in (k - 1, k + 1) if 0 <= other < len(batch)]]
+        eyes = [
+            soften(labels[k, eye], neighbours[:, eye], plate, active, bench.settings.matte)
+            for eye, plate in enumerate(plates)
+        ]
+        for name in ("owner", "other", "share"):
+            draft.put(name, frame, np.stack([getattr(matte, name) for matte in eyes]), ("eye", "y", "x"))
+
+
+def people(bench: Bench) -> None:
+    """The shot's table of people, with steady poses, in the source's pixels."""
+    film, output = bench.film, bench.outputs["people"]
+    figures, opinions = (tables.joined(map(bench.outputs[stage].table, output.batches)) for stage in ("cut", "pose"))
+    keypoints = np.zeros((len(figures["frame"]), 17, 3), np.float32)
+    for person in np.unique(opinions["person"]):
+        rows, own = figures["person"] == person, opinions["person"] == person
+        known = (opinions[column][own] for column in ("frame", "keypoints", "fit"))
+        keypoints[rows] = steady_poses(figures["frame"][rows], *known)
+    zoom = np.array([film.active.width, film.active.height]) / film.working_size
+    corner = np.array([film.active.x, film.active.y])
+    keypoints[..., :2] = (keypoints[..., :2] + 0.5) * zoom - 0.5 + corner
+    table = figures | {
+        "keypoints": keypoints,
+        "box": np.rint(figures["box"] * np.tile(zoom, 2) + np.tile(corner, 2)).astype(np.int32),
+        "nearness": (figures["nearness"] * zoom[0]).astype(np.float32),
+    }
+    for batch in output.batches:
+        with output.writing(batch) as draft:
+            rows = (table["frame"] >= batch.start) & (table["frame"] < batch.stop)
+            draft.tabulate({name: column[rows] for name, column in table.items()})
+
+
+def _labels(bench: Bench, batch: range) -> np.ndarray:
+    start = batch.start - bench.job.shot.start
+    return np.asarray(bench.outputs["cut"].volume("labels")[start : start + len(batch)])
+
+
+BY_BATCH: dict[Stage, Callable[[Bench, range, Draft], None]] = {
+    "disparity": disparity,
+    "detect": detections,
+    "track": tracks,
+    "cut": cut,
+    "pose": poses,
+    "matte": mattes,
+}
+BY_SHOT: dict[Stage, Callable[[Bench], None]] = {"link": link, "people": people}
