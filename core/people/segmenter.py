@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -82,12 +83,18 @@ class Segmenter:
 
     def prompt(self, view: View, box: Box, *, others: Sequence[np.ndarray] = ()) -> Outline:
         """The person in a box. `others` are points (x, y) that belong to other people."""
-        points = view.in_tokens(np.array([box[:2], box[2:], *others]))
-        kinds = [2, 3] + [0] * len(others)
-        masks, quality, pointers, _ = self._networks["prompt"](*view.features, np.column_stack([points, kinds]))
-        outlines = [Outline(view, *answer, present=True) for answer in zip(masks, pointers, quality, strict=True)]
+        outlines = self._answers(view, [box[:2], box[2:], *others], [2, 3] + [0] * len(others))
         # SAM is as sure of a shirt, or of all the bare skin, as of the person. So a mask must also fill the box.
         return max(outlines, key=lambda one: one.quality + one.mask.extent.iou(box) + one.mask.area / box.area)
+
+    def click(self, view: View, inside: Sequence[Any], outside: Sequence[Any] = ()) -> list[Outline]:
+        """SAM's candidates for the thing that has some points (x, y) and not others: a part of it, or the whole."""
+        return self._answers(view, [*inside, *outside], [1] * len(inside) + [0] * len(outside))
+
+    def _answers(self, view: View, points: Sequence[Any], kinds: Sequence[int]) -> list[Outline]:
+        prompts = np.column_stack([view.in_tokens(np.array(points)), kinds])
+        masks, quality, pointers, _ = self._networks["prompt"](*view.features, prompts)
+        return [Outline(view, *answer, present=True) for answer in zip(masks, pointers, quality, strict=True)]
 
     def recall(self, view: View, place: np.ndarray, anchor: Memory, recent: Sequence[Memory]) -> Outline:
         """The remembered person, who is expected at `place`. `recent` starts with the latest memory."""
