@@ -15,7 +15,7 @@ import av
 import cv2
 import numpy as np
 import OpenEXR
-from av.video.reformatter import ColorRange, ColorTrc, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, ColorTrc
 
 from stereoroto.core.media.settings import MediaSettings
 

@@ -138,8 +138,12 @@ class Film(Frozen):
         placeless = {"location", "head", "tail", "odd_names", "padding", "first_number", "rate", "timecode"}
         unread = {"layout", "right_first", "colourspace", "pixel_aspect", "timestamps", "variable_rate"}
         reels = [
-            (reel.layout, reel.swapped, reel.colourspace)
-            + tuple(source.model_dump_json(exclude=placeless | unread) for source in reel.sources)
+            (
+                reel.layout,
+                reel.swapped,
+                reel.colourspace,
+                *(source.model_dump_json(exclude=placeless | unread) for source in reel.sources),
+            )
             for reel in self.reels
         ]
         parts = (reels, str(self.pixel_aspect), self.active.model_dump_json(), self.lut and self.lut.digest)

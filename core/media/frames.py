@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
-from av.video.reformatter import ColorTrc, Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.settings import Colourspace, Fields

@@ -105,17 +105,22 @@ def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
 
     alike = Counter(_folded(f"{head}/{tail}") for name in names for head, _, tail in splits(name))
 
+    def varies(split: tuple[str, str, str]) -> bool:
+        return alike[_folded(f"{split[0]}/{split[2]}")] > 1
+
     def likelihood(split: tuple[str, str, str]) -> tuple[int, ...]:
         head, digits, tail = split
-        version = head.lower().endswith(("_v", ".v", "-v", " v"))
-        varies, padded = alike[_folded(f"{head}/{tail}")] > 1, len(digits) >= 4
+        version, padded = head.lower().endswith(("_v", ".v", "-v", " v")), len(digits) >= 4
         dotted = padded and head.endswith(".") and tail.startswith(".")
-        return not version, varies or dotted, padded, varies, not head[-1:].isalpha(), len(head)
+        return not version, varies(split) or dotted, padded, varies(split), not head[-1:].isalpha(), len(head)
 
-    return {
-        name: max(splits(name), key=likelihood, default=(name[: name.rindex(".")], "", name[name.rindex(".") :]))
-        for name in names
-    }
+    def likeliest(name: str) -> tuple[str, str, str]:
+        # A lone picture's 4k or 10bit is no frame number.
+        possible = (split for split in splits(name) if varies(split) or not split[2][0].isalpha())
+        stem, suffix = posixpath.splitext(name)
+        return max(possible, key=likelihood, default=(stem, "", suffix))
+
+    return {name: likeliest(name) for name in names}
 
 
 def _pictures(folder: str) -> dict[str, int]:

@@ -2,11 +2,11 @@
 
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from itertools import chain, groupby, islice
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, cast
 
 import av
 import numpy as np
@@ -223,6 +223,8 @@ def _sound_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_
     key, broken, leading_broken = 0, False, False
     for packet in packets:
         if packet.is_keyframe:
+            if broken:
+                yield from (frame for frame in _drain(packet) if frame.pts not in spoilt)
             key, broken, leading_broken = packet.pts or 0, False, broken
         # In an open GOP, the frames that are shown before the keyframe lean on the GOP before, and no other on them.
         leading = (packet.pts or 0) < key
@@ -237,6 +239,17 @@ def _sound_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_
             spoilt.add(packet.pts)
             if key >= run_up_to and not packet.is_disposable:
                 broken, leading_broken = broken or not leading, True
+
+
+def _drain(packet: av.Packet) -> list[av.VideoFrame]:
+    """The frames that the decoder still holds. It then starts afresh, as it would after a seek to this keyframe."""
+    decoder, frames = cast(av.VideoStream, packet.stream).codec_context, []
+    with suppress(av.InvalidDataError):
+        frames = decoder.decode(None)
+    decoder.flush_buffers()
+    for frame in frames:
+        frame.time_base = packet.time_base
+    return frames
 
 
 def _stamp(frame: av.VideoFrame) -> int:

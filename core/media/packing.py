@@ -12,6 +12,8 @@ from stereoroto.core.media.source import Layout
 
 _PACKED_ABOVE, _MONO_BELOW = 0.4, 0.2
 """Shares of one half's corners that are found again in the other. Mono footage has a few in a hundred."""
+_BY_CHANCE = 2
+"""Corners that any two pictures may have alike. It matters in graphics, which have few."""
 _SCREEN_SHAPES = (4 / 3, 1.37, 1.5, 1.6, 5 / 3, 16 / 9, 1.85, 1.9, 2.2, 2.35, 2.37, 2.39, 2.4)
 
 
@@ -67,4 +69,4 @@ def _matched_share(first: np.ndarray, second: np.ndarray, *, side: int = 224, ra
         # Bricks and railings match in many places, and in any film: they are no evidence either way.
         elif 1 - scores.max() > 1.5 * (1 - best) + 0.02:
             votes.append(True)
-    return float(np.mean(votes)) if len(votes) >= 8 else None
+    return max(sum(votes) - _BY_CHANCE, 0) / len(votes) if len(votes) >= 8 else None

@@ -83,7 +83,7 @@ def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
 
 
 def _describe(listing: Listing, settings: MediaSettings) -> dict[str, Any]:
-    """As most of the first sound frames are: a damaged or odd one fails only its own shot, even if it opens the film."""
+    """As most of the first sound frames are: a damaged or odd one fails only its shot, even if it opens the film."""
     sound = list(islice(_sound_frames(listing), 3))
     if not sound:
         first = posixpath.join(listing.folder, listing.names[0])

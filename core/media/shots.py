@@ -136,7 +136,7 @@ def _same_palette(one: _Thumbnail, other: _Thumbnail) -> bool:
 
 
 def _blend(recent: deque[_Thumbnail]) -> tuple[float, int]:
-    """How well, from 0 to 1, an earlier frame is an even mix of the last one and another; and how far those are apart."""
+    """How well, from 0 to 1, an earlier frame is an even mix of the last and another; and how far apart those are."""
     best, now = (0.0, 0), recent[-1]
     for span in _BLEND_SPANS:
         if span >= len(recent):

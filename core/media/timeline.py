@@ -35,7 +35,7 @@ def read_edl(name: str, text: str, film: Film) -> list[Edit]:
         # The adapter keeps a track's first record time, negated, as the start of its range.
         origin = -round(track.source_range.start_time.value) if track.source_range else 0
         track.source_range = None
-        layers.append(list(_clips(track, _CARRIER_RATE, origin)))
+        layers.append(_clips(track, _CARRIER_RATE, origin))
     return place_on_film(name, _seen_from_above(name, layers), film, drop=drop)
 
 
@@ -53,7 +53,7 @@ def read_otio(name: str, text: str, film: Film) -> list[Edit]:
             raise InputError(f"{name} is at {rate:.5g} frames a second and the film at {float(film.rate):.5g}.")
         rate = rate if round(rate) == round(film.rate) else float(film.rate)
         origin = round(start.value_rescaled_to(rate)) if start is not None else 0
-        edits = _seen_from_above(name, [list(_clips(track, rate, origin)) for track in tracks])
+        edits = _seen_from_above(name, [_clips(track, rate, origin) for track in tracks])
     except (otio.exceptions.OTIOError, ValueError, KeyError, OverflowError) as error:
         raise InputError(f"{name} is not an OTIO file that can be read: {error}.") from error
     if start is None and (edits[-1].stop or 0) <= film.frame_count:
@@ -107,18 +107,28 @@ def _event_in_frames(event: re.Match[str], previous: str, film: Film, *, source_
     return " ".join([number, reel.replace(" ", "_"), track, transition, *frames])
 
 
-def _clips(track: otio.schema.Track, rate: float, origin: int) -> Iterator[Edit]:
-    """A dissolve or a wipe is one boundary, at the edit that the list gives."""
+def _clips(track: otio.schema.Track, rate: float, origin: int) -> list[Edit]:
+    """A dissolve or a wipe is one boundary, at the edit that the list gives.
+
+    A clip that runs on from the very frame at which it stopped, as lists write it after a dissolve, is not cut.
+    """
     ranges = track.range_of_all_children()
+    trimmed = track.source_range.start_time.value_rescaled_to(rate) if track.source_range else 0
+    edits, run_on = list[Edit](), None
     for item in track:
-        if isinstance(item, otio.schema.Clip | otio.core.Composition) and item.enabled:
-            span = ranges[item] if track.source_range is None else track.trimmed_range_of_child(item)
-            if span is not None:
-                trimmed = track.source_range.start_time.value_rescaled_to(rate) if track.source_range else 0
-                ends = (span.start_time, span.end_time_exclusive())
-                start, stop = (origin + round(time.value_rescaled_to(rate) - trimmed) for time in ends)
-                if stop > start:
-                    yield Edit(item.name, start, stop)
+        if not (isinstance(item, otio.schema.Clip | otio.core.Composition) and item.enabled):
+            continue
+        if (span := ranges[item] if track.source_range is None else track.trimmed_range_of_child(item)) is None:
+            continue
+        ends = (span.start_time, span.end_time_exclusive())
+        start, stop = (origin + round(time.value_rescaled_to(rate) - trimmed) for time in ends)
+        if stop > start:
+            source = item.trimmed_range()
+            if item.name and run_on == (item.name, start, source.start_time):
+                start = edits.pop().start
+            edits.append(Edit(item.name, start, stop))
+            run_on = item.name, stop, source.end_time_exclusive()
+    return edits
 
 
 def _seen_from_above(name: str, layers: list[list[Edit]]) -> list[Edit]:

@@ -80,6 +80,17 @@ def test_what_a_list_leaves_out_is_a_shot_too(read, manifest):
     assert (shots[0], shots[-1]) == (("unlisted", 0, 10), ("unlisted_2", 110, 120))
 
 
+def test_a_clip_that_runs_on_is_not_cut(read):
+    two_halves = """004  AX  V  C  12:00:00:00 12:00:01:00 01:00:02:12 01:00:03:12
+* FROM CLIP NAME: C
+005  AX  V  C  12:00:01:00 12:00:01:16 01:00:03:12 01:00:04:04
+* FROM CLIP NAME: C
+"""
+    assert read("a.edl", EDL.replace(LAST_EVENT, two_halves)) == EXPECTED
+    jump_cut = two_halves.replace("12:00:01:00 12:00:01:16", "12:00:02:00 12:00:02:16")
+    assert read("a.edl", EDL.replace(LAST_EVENT, jump_cut))[2:] == [("C", 60, 84), ("C_2", 84, 100)]
+
+
 def test_drop_frame_lists_skip_their_labels(read, manifest):
     text = """FCM: DROP FRAME
 001  A  V  C  00:00:00:00 00:00:01:00 00:00:59:00 00:01:00:02

@@ -156,16 +156,16 @@ def test_damage_in_a_long_gop_never_moves_a_frame(tmp_path, suffix, packet):
 
 @pytest.mark.parametrize("packet", [13, 18])
 def test_damage_in_an_open_gop_is_the_same_wherever_the_reading_starts(tmp_path, packet):
-    film = film_of(damaged(write_movie(tmp_path / "a.mp4", numbered(48), **OPEN_GOP), packet))
+    film = film_of(damaged(write_movie(tmp_path / "a.mp4", numbered(60), **OPEN_GOP), packet))
 
     def numbers(start):
-        read = read_or_report(film, range(start, 48))
+        read = read_or_report(film, range(start, 60))
         return [number_of(plates[0]) if isinstance(plates, tuple) else None for plates in read]
 
     straight = numbers(0)
     assert None in straight
     assert all(number in (None, frame) for frame, number in enumerate(straight))
-    assert straight[24:] == list(range(24, 48))
+    assert straight[36:] == list(range(36, 60))
     for start in (5, 14, 22, 30):
         assert numbers(start) == straight[start:]
 
