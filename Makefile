@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install programs demo test lint
 
 install: .venv/installed
 
@@ -14,7 +14,17 @@ demo: install
 	$(BIN)/stereoroto run tests/clips/twins/left.mp4 tests/clips/twins/right.mp4 -o build/demo/store
 	$(BIN)/stereoroto export build/demo/store --format preview -o build/demo
 
-test: install
+# The tests drive these. One that cannot be had here (no root, no apt, no micromamba) has its tests skipped.
+programs: .venv/programs
+
+.venv/programs: | .venv/installed
+	-command -v chromium && command -v oiiotool && ls /usr/lib/postgresql/*/bin/initdb || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium openimageio-tools postgresql; }
+	-test -x build/programs/bin/weed || \
+		micromamba create --quiet --yes --prefix build/programs --channel conda-forge seaweedfs docker-compose
+	touch $@
+
+test: install programs
 	$(BIN)/pytest
 
 # mypy and import-linter want the package as one folder, so they are shown links to its parts.
