@@ -63,7 +63,7 @@ def read_sheet(name: str, text: str, film: Film) -> list[Edit]:
 
 def _time(cell: str, film: Film, *, timed: bool, drop: bool) -> int:
     if timed:
-        return to_frames(cell, film.rate, drop=drop)
+        return to_frames(cell or "an empty cell", film.rate, drop=drop)
     if not (match := _WHOLE.fullmatch(cell)):
         raise ValueError(
             f"{cell or 'an empty cell'} is not a frame number; use whole numbers, or timecodes, all through"
