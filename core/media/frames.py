@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from stereoroto.core.frozen import Frozen
@@ -23,11 +24,11 @@ class Orientation(Frozen):
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Orientation":
-        matrix = frame.side_data.get("DISPLAYMATRIX")
+        matrix = side_data(frame, "DISPLAYMATRIX")
         if matrix is None:
             return cls()
         # The matrix takes (x, y) to (ax + cy, bx + dy). `frame.rotation` would lose a mirror.
-        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+        a, b, _, c, d = struct.unpack_from("5i", matrix)
         if abs(b) > abs(a):
             return cls(transpose=True, mirror=c < 0, flip=b < 0)
         return cls(mirror=a < 0, flip=d < 0)
@@ -65,6 +66,23 @@ def deinterlace(before: av.VideoFrame, frame: av.VideoFrame, after: av.VideoFram
 
     Each frame gets a new filter, so that the result does not depend on where the reading began.
     """
+    graph = _graph(frame, "bwdif", mode="send_frame", parity="bff" if fields == "lower" else "tff")
+    for neighbour in (before, frame, after):
+        graph.vpush(neighbour)
+    graph.vpull()
+    return graph.vpull()
+
+
+def side_data(frame: av.VideoFrame, kind: str) -> bytes | None:
+    """`frame.side_data` frees an ICC profile's name twice, which ends the process, so the profile is removed first."""
+    graph = _graph(frame, "sidedata", mode="delete", type="ICC_PROFILE")
+    graph.vpush(frame)
+    data = SideDataContainer(graph.vpull()).get(kind)
+    return None if data is None else bytes(data)
+
+
+def _graph(frame: av.VideoFrame, name: str, **options: str) -> av.filter.Graph:
+    """One filter, for frames like this one."""
     graph = av.filter.Graph()
     graph.threads = 1
     graph.link_nodes(
@@ -72,17 +90,14 @@ def deinterlace(before: av.VideoFrame, frame: av.VideoFrame, after: av.VideoFram
             "buffer",
             video_size=f"{frame.width}x{frame.height}",
             pix_fmt=frame.format.name,
-            time_base=str(frame.time_base),
+            time_base=str(frame.time_base or 1),
             colorspace=str(frame.colorspace),
             range=str(frame.color_range),
         ),
-        graph.add("bwdif", mode="send_frame", parity="bff" if fields == "lower" else "tff"),
+        graph.add(name, None, **options),
         graph.add("buffersink"),
     ).configure()
-    for neighbour in (before, frame, after):
-        graph.vpush(neighbour)
-    graph.vpull()
-    return graph.vpull()
+    return graph
 
 
 def _is_float(frame: av.VideoFrame) -> bool:

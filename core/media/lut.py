@@ -28,6 +28,9 @@ class Lut(Frozen):
             raise InputError(f"{self.location} has changed since the film was probed.")
         # FFmpeg wants a local file, and finds its keywords only at the very start of a line.
         lines = [line.strip() for line in content.decode("utf-8-sig", "replace").splitlines()]
+        suffix = PurePosixPath(self.location).suffix.lower()
+        if suffix == ".3dl":
+            suffix, lines = ".cube", _as_cube(lines)
         curves, cube = (any(line.startswith(f"LUT_{kind}_SIZE") for line in lines) for kind in ("1D", "3D"))
         if curves and cube:
             raise InputError(f"{self.location} has a shaper before its cube; save it as .csp, or as a plain cube.")
@@ -36,7 +39,7 @@ class Lut(Frozen):
         graph = av.filter.Graph()
         graph.threads = 1
         with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "table" + PurePosixPath(self.location).suffix.lower())
+            file = Path(folder, "table" + suffix)
             file.write_text("\n".join([*lines, ""]), "utf-8")
             graph.link_nodes(
                 graph.add("buffer", video_size=f"{size[0]}x{size[1]}", pix_fmt="gbrpf32le", time_base="1"),
@@ -49,6 +52,18 @@ class Lut(Frozen):
             return to_display(graph.vpull().to_ndarray(), "display")
 
         return apply
+
+
+def _as_cube(lines: list[str]) -> list[str]:
+    """A .3dl table. FFmpeg takes every one to have 17 steps and 12 bits, and makes nonsense of the others."""
+    rows = [cells for line in lines if (cells := line.split()) and cells[0].isdigit()]
+    table = np.array([row for row in rows if len(row) == 3], float)
+    size = round(len(table) ** (1 / 3))
+    # Lustre states the depth. Elsewhere it is the smallest that holds every value.
+    stated = [int(line.split()[-1]) for line in lines if line.startswith("Mesh")]
+    bits = stated[0] if stated else next((bits for bits in (10, 12) if table.max() < 2**bits), 16)
+    red_fastest = table.reshape(size, size, size, 3).transpose(2, 1, 0, 3).reshape(-1, 3) / (2**bits - 1)
+    return [f"LUT_3D_SIZE {size}", *(f"{red:f} {green:f} {blue:f}" for red, green, blue in red_fastest.tolist())]
 
 
 def _domain(lines: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from stereoroto.core.errors import InputError
-from stereoroto.core.media.frames import Orientation, deinterlace, tagged_colourspace, to_rgb
+from stereoroto.core.media.frames import Orientation, deinterlace, side_data, tagged_colourspace, to_rgb
 from stereoroto.core.media.limits import MOST_PIXELS, check_size
 from stereoroto.core.media.locations import open_file
 from stereoroto.core.media.movie_index import index_movie, pack, unpack
@@ -258,8 +258,8 @@ def _stamp(frame: av.VideoFrame) -> int:
 
 def _stereo_3d(frame: av.VideoFrame) -> tuple[int, ...]:
     """The type, flags and view of FFmpeg's AVStereo3D."""
-    data = frame.side_data.get("STEREO3D")
-    return (_FLAT, 0, 0) if data is None else struct.unpack_from("3i", bytes(data))
+    data = side_data(frame, "STEREO3D")
+    return (_FLAT, 0, 0) if data is None else struct.unpack_from("3i", data)
 
 
 def _stereo(location: str, stream: av.VideoStream, views: Decoded) -> tuple[Layout | None, bool]:

@@ -28,6 +28,8 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
         return stamps, int(stamps[0]), _sampled_digest(location, stream)
 
     digest, found, first_key = hashlib.sha256(), array("q"), None
+    # MXF's rate is steady by definition, and a transport stream flags where it has lost data.
+    gaps_are_losses = container.format.name == "mxf"
     for packet in container.demux(stream):
         if not packet.size:
             continue
@@ -36,6 +38,7 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
         if first_key is None and (packet.is_keyframe or _is_first_listed_key(packet, stream)):
             first_key = packet.pts
         digest.update(packet)
+        gaps_are_losses |= packet.is_corrupt and container.format.name == "mpegts"
         # An edit list hides frames that are there only so that others can be decoded.
         if first_key is not None and not packet.is_discard:
             found.append(packet.pts)
@@ -48,7 +51,7 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
         raise _cut_off(location)
     if not np.diff(stamps).all():
         raise InputError(f"{location} has frames that share a timestamp; transcode it to ProRes or DNxHR.")
-    return stamps, first_key, digest.hexdigest()
+    return _with_lost_frames(location, stamps) if gaps_are_losses else stamps, first_key, digest.hexdigest()
 
 
 def pack(stamps: np.ndarray) -> str:
@@ -59,6 +62,17 @@ def pack(stamps: np.ndarray) -> str:
 @lru_cache(maxsize=8)
 def unpack(packed: str) -> np.ndarray:
     return np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum()
+
+
+def _with_lost_frames(location: str, stamps: np.ndarray) -> np.ndarray:
+    """A frame that damage has taken keeps its place, so that those after it keep their numbers."""
+    if len(stamps) < 3:
+        return stamps
+    steps = np.diff(stamps)
+    places = np.append(0, np.rint(steps / np.median(steps)).clip(1).cumsum())
+    if places[-1] > 2 * len(stamps):
+        raise InputError(f"{location} is too damaged for its frames to be numbered; copy it again.")
+    return np.rint(np.interp(np.arange(places[-1] + 1), places, stamps)).astype(np.int64)
 
 
 def _is_first_listed_key(packet: av.Packet, stream: av.VideoStream) -> bool:

@@ -108,7 +108,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
     source, name, notes = reel.sources[0], reel.origin("left"), []
     reel = reel.model_copy(update={"colourspace": settings.colourspace or source.colourspace or "display"})
     if isinstance(source, Movie) and source.variable_rate:
-        notes.append(f"{name} has a variable rate; its frames are numbered one by one, as they are stored.")
+        notes.append(f"{name} has a variable rate or has lost frames; those that it holds are numbered one by one.")
     samples = [_grey(plates) for plates in _survey(reel, lut)]
     if not samples:
         raise InputError(f"None of the frames that were tried in {name} can be decoded.")

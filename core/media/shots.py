@@ -156,7 +156,7 @@ def _boundaries(changes: np.ndarray) -> list[int]:
     jump = changes[:, JUMP].copy()
     contrast = changes[:, CONTRAST]
     blank = (contrast < _BLANK) | _dips(contrast)
-    for end in np.flatnonzero(changes[:, FLASH]):
+    for end in np.flatnonzero(changes[:, FLASH]).tolist():
         start = end - int(changes[end, FLASH])
         jump[start : end + 1], blank[start:end] = 0, False
 

@@ -15,7 +15,7 @@ def exact_rate(rate: Fraction | float) -> Fraction:
     """The rate that a rounded one stands for: 23.976 and 23.98 are both 24000/1001."""
     whole = round(rate)
     for exact in (Fraction(whole), Fraction(whole * 1000, 1001)):
-        if abs(exact - rate) < whole / 4000:
+        if abs(float(exact) - float(rate)) < whole / 4000:
             return exact
     return Fraction(rate).limit_denominator(1001)
 

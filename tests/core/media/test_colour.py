@@ -57,6 +57,19 @@ def test_luts_are_applied(tmp_path):
     assert through(tmp_path, "curve.cube", ["LUT_1D_SIZE 2", "1 1 1", "0 0 0"]) == pytest.approx([204, 153, 51], abs=1)
 
 
+def test_a_csp_lut_is_applied(tmp_path):
+    csp = ["CSPLUTV100", "3D", "", *["2", "0 1", "0 1"] * 3, "", "2 2 2", *SWAP_RED_AND_BLUE]
+    assert through(tmp_path, "a.csp", csp) == pytest.approx([204, 102, 51], abs=1)
+
+
+def test_a_3dl_of_any_size_and_depth_is_applied(tmp_path):
+    for size, top in ((33, 4095), (17, 1023), (17, 65_535), (2, 4095)):
+        steps = np.rint(np.linspace(0, top, size)).astype(int)
+        mesh = " ".join(map(str, np.rint(np.linspace(0, 1023, size)).astype(int)))
+        rows = [f"{blue} {green} {red}" for red in steps for green in steps for blue in steps]
+        assert through(tmp_path, "a.3dl", [mesh, *rows]) == pytest.approx([204, 102, 51], abs=1)
+
+
 def test_a_luts_input_range_is_kept(tmp_path):
     for domain in (["DOMAIN_MIN -1 -1 -1", "DOMAIN_MAX 1 1 1"], ["LUT_3D_INPUT_RANGE -1.0 1.0"]):
         shown = through(tmp_path, "a.cube", ["LUT_3D_SIZE 2", *domain, *SWAP_RED_AND_BLUE])

@@ -170,6 +170,14 @@ def test_damage_in_an_open_gop_is_the_same_wherever_the_reading_starts(tmp_path,
         assert numbers(start) == straight[start:]
 
 
+def test_frames_that_a_transport_stream_lost_keep_their_numbers(tmp_path):
+    path = Path(write_movie(tmp_path / "air.ts", numbered(48), **OPEN_GOP))
+    start, content = packets(path)[18][0], path.read_bytes()
+    path.write_bytes(content[:start] + content[start + 188 :])
+    film = film_of(path)
+    assert (film.frame_count, numbers_of(film, range(36, 48))) == (48, list(range(36, 48)))
+
+
 def test_mvc_is_refused_by_name(tmp_path):
     path = write_movie(tmp_path / "disc.mkv", numbered(2), tags={"stereo_mode": "block_lr"})
     with pytest.raises(InputError, match="MVC"):

@@ -1,4 +1,6 @@
+import struct
 import unicodedata
+import zlib
 from fractions import Fraction
 
 import numpy as np
@@ -128,6 +130,15 @@ def test_a_frame_of_another_size_is_damaged(tmp_path, frame):
 def test_grey_and_alpha_pictures_come_as_rgb(tmp_path, suffix, channels):
     write_still(tmp_path / f"a.{suffix}", np.full((32, 32, channels), 90 * 257, np.uint16))
     np.testing.assert_allclose(pictures_of(film_of(tmp_path))[0], np.full((32, 32, 3), 90), atol=1)
+
+
+def test_a_png_with_a_colour_profile_is_read(tmp_path):
+    path = tmp_path / "a.png"
+    write_still(path, next(numbered(1, first=6)))
+    chunk = b"iCCP" + b"Photoshop ICC profile\0\0" + zlib.compress(bytes(200))
+    framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    path.write_bytes(path.read_bytes()[:33] + framed + path.read_bytes()[33:])
+    assert numbers_of(film_of(path)) == [6]
 
 
 def test_a_floating_point_tiff_is_linear(tmp_path):
