@@ -106,7 +106,7 @@ def mattes(bench: Bench, batch: range, draft: Draft) -> None:
     for k, (frame, plates) in enumerate(zip(batch, read_plates(film, batch), strict=True)):
         neighbours = labels[[other for other in (k - 1, k + 1) if 0 <= other < len(batch)]]
         eyes = [
-            soften(labels[k, eye], neighbours[:, eye], plate, active, bench.settings.matte)
+            soften(labels[k, eye], list(neighbours[:, eye]), plate, active, bench.settings.matte)
             for eye, plate in enumerate(plates)
         ]
         for name in ("owner", "other", "share"):

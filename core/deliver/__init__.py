@@ -1,1 +1,1 @@
-"""Exports."""
+"""Exports, and the review page."""

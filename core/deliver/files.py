@@ -10,12 +10,18 @@ import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
+PARTIAL = ".stereoroto-partial-"
+
+Encoding = tuple[str, str, dict[str, str]]
+"""FFmpeg's encoder, pixel format and options."""
+Add = Callable[[av.VideoFrame], None]
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A hidden path beside the final one, which it replaces if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
         partial.replace(path)
@@ -23,23 +29,45 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as partial:
+        partial.write_bytes(text.encode())
+
+
+@contextmanager
+def movie(
+    path: Path,
+    encoding: Encoding,
+    size: tuple[int, int],
+    rate: Fraction,
+    *,
+    pixel_aspect: Fraction = Fraction(1),
+    timecode: str | None = None,
+) -> Iterator[Add]:
+    """A function that adds one frame, which is in the encoding's pixel format, Rec. 709 and video range."""
+    with whole_file(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
+        stream = container.add_stream(encoding[0], rate, options=dict(encoding[2]))
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt, (stream.width, stream.height) = encoding[1], size
+        codec = stream.codec_context
+        codec.sample_aspect_ratio, codec.color_range, codec.thread_count = pixel_aspect, ColorRange.MPEG, 1
+        codec.colorspace, codec.color_primaries, codec.color_trc = 1, ColorPrimaries.BT709, ColorTrc.BT709
+        if timecode:
+            stream.metadata["timecode"] = timecode
+        yield lambda frame: container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
 @contextmanager
 def h264_movie(
-    path: Path, size: tuple[int, int], rate: Fraction, *, crf: int, pixel_aspect: Fraction = Fraction(1)
+    path: Path, size: tuple[int, int], rate: Fraction, *, pixel_aspect: Fraction = Fraction(1), **options: int
 ) -> Iterator[Callable[[np.ndarray], None]]:
-    """A function that adds one uint8 RGB picture."""
-    with whole_file(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", rate, options={"crf": str(crf), "preset": "veryfast"})
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
-        codec = stream.codec_context
-        codec.sample_aspect_ratio, codec.color_range = pixel_aspect, ColorRange.MPEG
-        codec.colorspace, codec.color_primaries, codec.color_trc = 1, ColorPrimaries.BT709, ColorTrc.BT709
-
-        def add(picture: np.ndarray) -> None:
-            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-            coded = frame.reformat(format=stream.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG")
-            container.mux(stream.encode(coded))
-
-        yield add
-        container.mux(stream.encode())
+    """A function that adds one uint8 RGB picture. `options` are x264's."""
+    pixels = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
+    encoding = "libx264", pixels, {"preset": "veryfast"} | {name: str(value) for name, value in options.items()}
+    with movie(path, encoding, size, rate, pixel_aspect=pixel_aspect) as add:
+        yield lambda picture: add(
+            av.VideoFrame.from_ndarray(picture, "rgb24").reformat(
+                format=pixels, dst_colorspace="ITU709", dst_color_range="MPEG"
+            )
+        )

@@ -1,32 +1,30 @@
-"""A movie to look at: the eyes side by side, with tinted people, their ids, skeletons and depth order."""
+"""A movie to look at: the eyes side by side, with tinted people, their names, skeletons and depth order."""
 
 import colorsys
 from collections.abc import Sequence
 from fractions import Fraction
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from stereoroto.core.deliver.files import h264_movie
+from stereoroto.core.deliver.order import Clip
 from stereoroto.core.geometry import regions
 from stereoroto.core.media.film import Eye, Film
-from stereoroto.core.media.plates import read_plates
 from stereoroto.core.people.skeleton import BONES
-from stereoroto.core.store.reading import Person, ShotResult
+from stereoroto.core.store.reading import Person
 
 _WIDEST, _NARROWEST = 1280, 640
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def write_preview(shots: Sequence[ShotResult], folder: Path) -> Path:
-    film, path = shots[0].film, folder / "preview.mp4"
+def write_preview(clips: Sequence[Clip]) -> None:
+    film, eyes = clips[0].film, clips[0].order.eyes
     width, height = preview_size(film)
-    with h264_movie(path, (width * len(film.eyes), height), film.rate, crf=20) as add:
-        for shot in shots:
-            for frame, plates in zip(shot.frames, read_plates(film, shot.shot.frames), strict=True):
-                add(np.hstack([draw(shot, frame, eye, plate) for eye, plate in zip(film.eyes, plates, strict=True)]))
-    return path
+    with h264_movie(clips[0].path(), (width * len(eyes), height), film.rate, crf=20) as add:
+        for clip in clips:
+            for frame, plates in clip.plates():
+                add(np.hstack([draw(clip, frame, eye, plate) for eye, plate in zip(eyes, plates, strict=True)]))
 
 
 def preview_size(film: Film) -> tuple[int, int]:
@@ -42,11 +40,11 @@ def colour_of(person: int) -> tuple[int, ...]:
     return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.93 + person * 0.618034) % 1, 0.8, 1))
 
 
-def draw(shot: ShotResult, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
-    size = preview_size(shot.film)
+def draw(clip: Clip, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
+    size = preview_size(clip.film)
     picture = cv2.resize(plate, size, interpolation=cv2.INTER_AREA)
-    labels = cv2.resize(shot.labels(frame, eye), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    boxes, people = regions(labels), {person.id: person for person in shot.people(frame)}
+    labels = cv2.resize(clip.labels(frame, eye), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    boxes, people = regions(labels), {person.id: person for person in clip.people(frame)}
     for person, box in boxes.items():
         inside, region = (labels[box.slices] == person).astype(np.uint8), picture[box.slices]
         region[inside > 0] = 0.6 * region[inside > 0] + 0.4 * np.array(colour_of(person))
@@ -54,11 +52,12 @@ def draw(shot: ShotResult, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarra
         cv2.drawContours(picture, outlines, -1, colour_of(person))
     if eye == "left":
         for one in people.values():
-            _skeleton(picture, one, np.divide(size, shot.film.size))
+            _skeleton(picture, one, np.divide(size, clip.film.size))
     for person, box in boxes.items():
         order = f"  rank {people[person].rank}" if person in people else ""
-        _tag(picture, f"id {person}{order}", (box.left, box.top - 20), colour_of(person))
-    _tag(picture, f"{shot.name}  {frame}" + f"  {eye}" * (len(shot.film.eyes) == 2), (0, size[1]), (235, 235, 235))
+        _tag(picture, clip.names[person] + order, (box.left, box.top - 20), colour_of(person))
+    title = f"{clip.shot.name}  {frame}" + f"  {eye}" * (len(clip.film.eyes) == 2)
+    _tag(picture, title, (0, size[1]), (235, 235, 235))
     return picture
 
 

@@ -18,7 +18,7 @@ class Constraint:
     """0 is the left."""
     person: int
     region: Patch
-    """At the working size: positive where the pixel is the person's, negative where it is not, and 0 where it is free."""
+    """At the working size: positive where the pixel is the person's, negative where it is not, 0 where it is free."""
 
 
 def constrained(layers: Mapping[int, list[Layer]], constraints: Sequence[Constraint]) -> dict[int, list[Layer]]:

@@ -4,21 +4,24 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 import zarr
 
+from stereoroto.core.deliver.doubts import Doubt
 from stereoroto.core.errors import InputError
 from stereoroto.core.geometry import Box
 from stereoroto.core.layers.matte import Matte
 from stereoroto.core.media.film import Eye, Film
 from stereoroto.core.media.shots import Shot
-from stereoroto.core.stereo.disparity import STEPS
+from stereoroto.core.stereo.disparity import STEPS, Disparity
+from stereoroto.core.stereo.rig import Rig
 from stereoroto.core.store.layout import Result, Store, shot_path
 from stereoroto.core.store.output import Output, Table
-from stereoroto.core.store.recipe import Stage
-from stereoroto.core.store.tables import joined
+from stereoroto.core.store.recipe import Stage, fingerprint
+from stereoroto.core.store.tables import joined, read_stereo
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,36 @@ class Person:
     """(17, 3): COCO's keypoints as x, y and how sure it is that each can be seen, from 0 to 1."""
 
 
+@dataclass(frozen=True)
+class Mattes:
+    """One matte through a shot: float32 from 0 to 1, of shape (frame, y, x). Only the frames indexed are read."""
+
+    shot: "ShotResult"
+    person: int | None
+    eye: Eye
+
+    dtype = np.dtype(np.float32)
+    ndim = 3
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self), *self.shot.film.size[::-1]
+
+    def __len__(self) -> int:
+        return len(self.shot.frames)
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        rows, *region = key if isinstance(key, tuple) else (key,)
+        frames = np.array(self.shot.frames)[rows]
+        alphas = np.empty((frames.size, *np.broadcast_to(0, self.shape[1:])[tuple(region)].shape), self.dtype)
+        for row, frame in enumerate(frames.ravel().tolist()):
+            alphas[row] = self.shot.alpha(frame, self.person, self.eye)[tuple(region)]
+        return alphas.reshape(frames.shape + alphas.shape[1:])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+
 class ShotResult:
     def __init__(self, store: Store, shot: Shot, result: Result) -> None:
         self.film, self.shot, self.result = store.film, shot, result
@@ -52,6 +85,15 @@ class ShotResult:
         first = self.film.number(self.shot.start)
         return range(first, first + len(self.shot.frames))
 
+    @property
+    def edition(self) -> str:
+        """It differs between any two results."""
+        return fingerprint(self.result.fingerprints)
+
+    def index(self, frame: int) -> int:
+        """A frame's place in the film, from 0."""
+        return self.shot.start + self._row(frame)
+
     @cached_property
     def table(self) -> Table:
         """A row for each person in each frame, with the fields of `Person` as columns, and `frame` and `person`."""
@@ -61,11 +103,48 @@ class ShotResult:
 
     @property
     def ids(self) -> list[int]:
-        return np.unique(self.table["person"]).tolist()
+        return list(self.names)
 
-    def track(self, person: int) -> Table:
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """Everyone in the shot, by id."""
+        return {person: f"person{person}" for person in np.unique(self.table["person"]).tolist()}
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """The frames that someone should look at, in order of time."""
+        shift = self.frames.start - self.shot.start
+        stored = self._notes.get("doubts", [])
+        return [Doubt(**one | {"first": one["first"] + shift, "last": one["last"] + shift}) for one in stored]
+
+    def id_of(self, person: int | str) -> int:
+        """From a name or an id."""
+        for identity, name in self.names.items():
+            if str(person).strip().casefold() in (str(identity), name.casefold()):
+                return identity
+        known = ", ".join(f"{identity} ({name})" for identity, name in self.names.items())
+        raise InputError(f"Nobody in {self.name} has the name or id {person}; it has {known or 'no people'}.")
+
+    def track(self, person: int | str) -> Table:
         """One person's rows of the table."""
-        return {name: column[self.table["person"] == person] for name, column in self.table.items()}
+        rows = self.table["person"] == self.id_of(person)
+        return {name: column[rows] for name, column in self.table.items()}
+
+    def poses(self, person: int | str) -> np.ndarray:
+        """(frame, 17, 3) through the shot, NaN where the person is not in view."""
+        track, poses = self.track(person), np.full((len(self.frames), 17, 3), np.nan, np.float32)
+        poses[track["frame"] - self.frames.start] = track["keypoints"]
+        return poses
+
+    def mattes(self, person: int | str | None = None, eye: Eye = "left") -> Mattes:
+        """One person's, or everyone's together."""
+        self._eye(eye)
+        return Mattes(self, None if person is None else self.id_of(person), eye)
+
+    def alpha(self, frame: int, person: int | str | None = None, eye: Eye = "left") -> np.ndarray:
+        """One frame of `mattes`."""
+        matte = self.matte(frame, eye)
+        return (255 - matte.alpha(0) if person is None else matte.alpha(self.id_of(person))) / np.float32(255)
 
     def people(self, frame: int) -> list[Person]:
         """From front to back."""
@@ -89,19 +168,28 @@ class ShotResult:
 
     def disparity(self, frame: int) -> np.ndarray | None:
         """x_left − x_right for the left eye at the source's size, NaN in the bars. None if the frame has no depth."""
-        row, output, active = self._row(frame), self.outputs["disparity"], self.result.active
-        if "rig" not in output.notes(output.batch_of(self.shot.start + row)):
+        if (stereo := self.stereo(frame)) is None:
             return None
-        steps = np.asarray(self._volume("disparity", "disparity")[row])
+        steps, active = stereo[1].steps, self.result.active
         whole = np.full(self.film.size[::-1], np.nan, np.float32)
         # Interpolation would invent depths between a person and the wall behind them.
         enlarged = cv2.resize(steps, (active.width, active.height), interpolation=cv2.INTER_NEAREST_EXACT)
         whole[active.slices] = enlarged * (active.width / steps.shape[1] / STEPS)
         return whole
 
+    def stereo(self, frame: int) -> tuple[Rig, Disparity] | None:
+        """As it was measured, at the working size."""
+        index = self.index(frame)
+        return read_stereo(self.outputs["disparity"], range(index, index + 1)).get(index)
+
     def group(self, stage: Stage) -> str:
         """The path in the store of a stage's Zarr group, for xarray."""
         return f"{shot_path(self.shot)}/{stage}/{self.result.fingerprints[stage]}"
+
+    @cached_property
+    def _notes(self) -> dict[str, Any]:
+        output = self.outputs["people"]
+        return output.notes(output.batches[0])
 
     def _row(self, frame: int) -> int:
         if frame not in self.frames:

@@ -28,7 +28,7 @@ def joined(tables: Iterable[Table]) -> Table:
 
 def read_stereo(output: Output, frames: range) -> dict[int, tuple[Rig, Disparity]]:
     """Those of the frames that have depth."""
-    stereo = {}
+    stereo: dict[int, tuple[Rig, Disparity]] = {}
     for batch in overlapping(output, frames):
         if notes := output.notes(batch).get("rig"):
             rig, start, stop = Rig.model_validate(notes), max(batch.start, frames.start), min(batch.stop, frames.stop)

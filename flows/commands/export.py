@@ -4,18 +4,60 @@ from typing import Annotated
 
 import typer
 
+from stereoroto.core.errors import InputError
 from stereoroto.flows.commands import options
+
+_FORMATS = "cryptomatte, exr, png, prores, coco, mot, otio, preview or dataset. Give it once for each."
 
 
 def export(
     store: options.StoreArgument,
     *,
-    format: Annotated[str, typer.Option(help="dataset or preview.")],
-    output: Annotated[str, typer.Option("--output", "-o", help="The folder to write to.")],
-    frames: options.Frames = None,
+    formats: Annotated[list[str] | None, typer.Option("--format", help=_FORMATS, metavar="FORMAT")] = None,
+    output: Annotated[str | None, typer.Option("--output", "-o", help="The folder to write to.")] = None,
+    frames: Annotated[str | None, typer.Option(help="Only these frames or timecodes, as in 1001-1100,1250.")] = None,
     shots: options.Shots = None,
+    people: Annotated[
+        list[str] | None, typer.Option("--person", help="Only this person, by name or id. Give it once for each.")
+    ] = None,
+    eye: Annotated[str | None, typer.Option(help="Only left, or only right.")] = None,
+    path: Annotated[
+        str | None, typer.Option(help="Each file's path in the folder, as in {shot}/{eye}/{person}.{frame}.png.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing, and list the exports that are stale.")] = False,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
 ) -> None:
-    """Write a store's results in another form."""
-    from stereoroto.flows.export import export
+    """Deliver mattes, tracks and poses. Run it again to resume, or to bring the folder up to date."""
+    if check:
+        raise typer.Exit(_list_stale(store, output, frames, shots))
+    if not formats or output is None:
+        raise InputError("An export needs a --format and a folder, given with -o.")
+    from stereoroto.flows.export import check_export, export
 
-    print(f"Wrote {export(store, format=format, output=output, frames=frames, shots=shots)}")
+    check_export(formats, output)
+    chosen = {"frames": frames, "shots": shots, "eye": eye, "path": path, "scheduler": scheduler}
+    whole = True
+    for format in formats:
+        delivery = export(store, format=format, output=output, people=people or (), workers=workers, **chosen)
+        print(*delivery.lines(), sep="\n")
+        whole &= not delivery.missing
+    raise typer.Exit(0 if whole else 1)
+
+
+def _list_stale(store: str, folder: str | None, frames: str | None, shots: str | None) -> int:
+    from pathlib import Path
+
+    from stereoroto.core.deliver.receipts import Ledger, stale_exports
+    from stereoroto.core.media.locations import locate
+    from stereoroto.core.media.selection import select_shots
+    from stereoroto.core.store.layout import Store
+
+    opened = Store.open(store)
+    chosen = select_shots(opened.film, list(opened.root.shots), frames, shots) if opened.root.shots else []
+    ledger = None if folder is None else Ledger(opened, Path(locate(folder)))
+    if ledger is not None and ledger.is_empty:
+        raise InputError(f"{folder} has no export of this film.")
+    stale = stale_exports(opened, chosen) if ledger is None else ledger.stale(chosen)
+    print("\n".join(map(str, stale)) or "No export is stale.")
+    return 1 if stale else 0
