@@ -1,95 +1,107 @@
 """The Prefect server and the Dask cluster that a command uses: the ones that it is given, or else its own."""
 
-import logging
+import ipaddress
 import secrets
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import urlsplit
 
-import dask.config
-import dask.system
-import distributed.system
-from distributed import Client, LocalCluster
+import httpx
+from distributed import Client
+from prefect import get_client
 from prefect import settings as prefect
-from prefect.server.api.server import SubprocessASGIServer
+from prefect.events.worker import EventsWorker
 from prefect_dask import DaskTaskRunner
 
 from stereoroto.core.errors import InputError
-
-_WORKER_MEMORY = 3 * 2**30
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+from stereoroto.flows.cluster import fitting_workers, local_cluster
+from stereoroto.flows.server import Server, prefect_server
 
 
 @contextmanager
 def engine(scheduler: str | None, workers: int | None) -> Iterator[DaskTaskRunner]:
-    if scheduler and workers:
-        raise InputError("--workers sizes a cluster on this machine, so it cannot go with --scheduler.")
+    check_engine(scheduler, workers)
     with ExitStack() as stack:
+        # The server starts while the workers do.
+        server = None if _api_url() else stack.enter_context(private_server())
         if scheduler:
-            _check_cluster(scheduler)
-        if not prefect.get_current_settings().api.url:
-            stack.enter_context(private_server())
-        if scheduler:
-            yield DaskTaskRunner(address=scheduler)
+            runner = DaskTaskRunner(address=scheduler)
         else:
             cluster = stack.enter_context(local_cluster(workers))
-            yield DaskTaskRunner(address=cluster.scheduler_address, client_kwargs={"security": cluster.security})
+            runner = DaskTaskRunner(address=cluster.scheduler_address, client_kwargs={"security": cluster.security})
+        if server:
+            server.wait_until_ready()
+        yield runner
 
 
 @contextmanager
-def private_server() -> Iterator[None]:
+def private_server() -> Iterator[Server]:
     """A Prefect server for one command, with a password that nobody else knows and a database that ends with it."""
-    password = f"stereoroto:{secrets.token_urlsafe()}"
-    with tempfile.TemporaryDirectory(prefix="stereoroto-") as folder, ExitStack() as stack:
+    login = f"stereoroto:{secrets.token_urlsafe()}"
+    with prefect_server(login) as server:
         private = {
-            prefect.PREFECT_SERVER_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{folder}/prefect.db",
-            prefect.PREFECT_SERVER_API_AUTH_STRING: password,
-            prefect.PREFECT_API_AUTH_STRING: password,
-            prefect.PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION: False,
+            prefect.PREFECT_API_URL: server.api_url,
+            prefect.PREFECT_API_AUTH_STRING: login,
             prefect.PREFECT_LOGGING_TO_API_ENABLED: False,
+            prefect.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
         }
-        stack.enter_context(prefect.temporary_settings(private))
-        server = SubprocessASGIServer()
-        stack.callback(server.stop)
-        server.start(timeout=180)
-        with prefect.temporary_settings({prefect.PREFECT_API_URL: server.api_url}):
-            yield
+        with prefect.temporary_settings(private):
+            try:
+                yield server
+            finally:
+                # Left for Python's exit, the last events would be sent again and again to a server that is gone.
+                EventsWorker.drain_all(timeout=10)
 
 
-@contextmanager
-def local_cluster(workers: int | None) -> Iterator[LocalCluster]:
-    """A process of one thread for each core. A scheduler runs anyone's code, so even on loopback it wants TLS."""
-    fitting = max(min(dask.system.CPU_COUNT, distributed.system.MEMORY_LIMIT // _WORKER_MEMORY), 1)
-    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | _ONE_THREAD
-    # Dask's low trim threshold has every picture's pages given back and faulted in again.
-    environment["MALLOC_TRIM_THRESHOLD_"] = str(2**28)
-    environment["MALLOC_MMAP_THRESHOLD_"] = str(2**25)
-    options = {"distributed.nanny.pre-spawn-environ": environment, "distributed.worker.profile.enabled": False}
-    with (
-        dask.config.set(options),
-        LocalCluster(
-            n_workers=workers or fitting,
-            threads_per_worker=1,
-            memory_limit=None,
-            host="127.0.0.1",
-            security=True,
-            dashboard_address=None,
-            # With no dashboard, each still serves a few routes over HTTP, by default on every interface.
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            worker_dashboard_address="127.0.0.1:0",
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-    ):
-        yield cluster
+def check_engine(scheduler: str | None, workers: int | None) -> None:
+    """Raises InputError unless what was named is there, and safe to use."""
+    if _api_url():
+        check_server()
+    count_workers(scheduler, workers)
 
 
-def _check_cluster(scheduler: str) -> None:
+def count_workers(scheduler: str | None, workers: int | None) -> int:
+    if scheduler and workers:
+        raise InputError("--workers sizes a cluster on this machine, so it cannot go with --scheduler.")
+    return max(_count_threads(scheduler), 1) if scheduler else workers or fitting_workers()
+
+
+def check_server() -> None:
+    where = urlsplit(_api_url() or "").netloc.rpartition("@")[2]
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello().raise_for_status()
+    except httpx.HTTPError as error:
+        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == httpx.codes.UNAUTHORIZED:
+            raise InputError(f"The Prefect server at {where} wants its login in PREFECT_API_AUTH_STRING.") from error
+        raise InputError(f"No Prefect server answers at {where}; `stereoroto serve` starts one.") from error
+
+
+def check_encrypted(scheduler: str) -> None:
+    """Every task carries Prefect's login."""
+    if not scheduler.startswith("tls://") and not _is_loopback(scheduler):
+        raise InputError(f"{scheduler} is not on loopback, so it must be a tls:// address; see docs/farm.md.")
+
+
+def _count_threads(scheduler: str) -> int:
+    check_encrypted(scheduler)
     try:
         with Client(scheduler, timeout=10, set_as_default=False) as client:
-            hosts = {urlsplit(address).hostname for address in (client.scheduler.address, *client.nthreads())}
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler}.") from error
-    if not hosts <= set(_LOOPBACK) and not prefect.get_current_settings().api.url:
+            threads = client.nthreads()
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        hint = ", or its certificate is not in Dask's settings" * scheduler.startswith("tls://")
+        raise InputError(f"No Dask scheduler answers at {scheduler}{hint}.") from error
+    if not all(map(_is_loopback, (scheduler, *threads))) and not _api_url():
         raise InputError("Workers on other machines need a Prefect server that they can reach; set PREFECT_API_URL.")
+    return sum(threads.values())
+
+
+def _is_loopback(address: str) -> bool:
+    with suppress(ValueError):
+        host = urlsplit(f"//{address.rpartition('://')[2]}").hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
+
+
+def _api_url() -> str | None:
+    return prefect.get_current_settings().api.url

@@ -2,38 +2,43 @@
 
 from collections.abc import Sequence
 from functools import partial
+from uuid import UUID
 
-from prefect import flow
+from prefect import flow, get_client
+from prefect.runtime import flow_run
 
-from stereoroto.core.errors import DamagedFrameError, InputError
 from stereoroto.core.frozen import Frozen
-from stereoroto.core.media.selection import select_shots
+from stereoroto.core.media.locations import locate
 from stereoroto.core.media.shots import Shot
-from stereoroto.core.store.changes import changes_output, found_shots
-from stereoroto.core.store.fixes import shot_recipe
-from stereoroto.core.store.layout import Store
-from stereoroto.core.store.recipe import batches
-from stereoroto.core.store.status import ShotStatus, shot_status, whole_result
-from stereoroto.flows.dispatch import Call, Plan, dispatch
+from stereoroto.core.store.forecast import check_space
+from stereoroto.core.store.layout import Store, check_claim
+from stereoroto.core.store.lock import holding
+from stereoroto.core.store.status import ShotStatus, film_status
+from stereoroto.flows.board import Board
+from stereoroto.flows.export import deliver
 from stereoroto.flows.progress import Progress
-from stereoroto.flows.request import Prepared, Request, prepare
-from stereoroto.tasks.steps import STEPS, measure, run_step
-from stereoroto.tasks.work import Job
-
-_SHARES = {"observe": 0.55, "link": 0.01, "finish": 0.43, "publish": 0.01}
-"""Of a frame's time, roughly. They only steady the estimate of the time left."""
+from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_means, prepare
+from stereoroto.flows.update import Update, find_shots, patiently
 
 
 class Summary(Frozen):
     film: str
     shots: tuple[ShotStatus, ...]
     """Those that were asked for."""
-    computed: tuple[str, ...]
-    """The names of those that were not up to date already."""
+    computed: tuple[str, ...] = ()
+    """The names of those that were neither up to date already nor locked."""
+    exports: tuple[str, ...] = ()
+    """What was exported, in lines for the user."""
+    unexported: tuple[str, ...] = ()
+    """The names of the shots that an export lacks."""
 
     @property
     def failed(self) -> list[ShotStatus]:
         return [shot for shot in self.shots if shot.state == "failed"]
+
+    @property
+    def succeeded(self) -> bool:
+        return not (self.failed or self.unexported)
 
 
 class ShotsFailedError(Exception):
@@ -44,85 +49,78 @@ class ShotsFailedError(Exception):
         self.summary = summary
 
     def __str__(self) -> str:
-        return "; ".join(f"{shot.name} failed: {shot.reason}" for shot in self.summary.failed[:20])
+        failed, total = self.summary.failed, len(self.summary.shots)
+        if not failed:
+            return f"These shots could not be exported: {', '.join(self.summary.unexported[:20])}."
+        return " ".join(
+            [f"{len(failed)} of {total} shots failed.", *(f"{one.name}: {one.reason}" for one in failed[:5])]
+        )
 
 
 @flow(name="stereoroto", validate_parameters=False, persist_result=False)
-def film_flow(request: Request, prepared: Prepared | None = None) -> Summary:
-    """`prepared` saves preparing the request again."""
-    prepared = prepared or prepare(request)
-    store = prepared.store
-    store.save()
-    store.save(shots=tuple(prepared.listed or _find_shots(store)))
-    return _update(store, select_shots(store.film, list(store.root.shots), request.frames, request.shots))
+def film_flow(request: Request) -> Summary:
+    """A request from its first check to its end."""
+    return carry_out(prepare(request))
+
+
+@flow(name="stereoroto", validate_parameters=False, persist_result=False)
+def begun_flow(request: Request, has_shots: bool) -> Summary:
+    """The rest of `film_flow`, for a caller that checks and begins first, and so need start no engine in vain."""
+    store = Store.open(request.store)
+    _name_run(store.film.name)
+    if not has_shots:
+        store.save(shots=tuple(find_shots(store, request.timeout * 60)))
+        check_space(store, request.chosen(store))
+    summary = _update(store, request.chosen(store), request.urgent(store), request.timeout)
+    if request.export_to:
+        deliveries = deliver(store, request.exports, request.export_to, request.chosen(store))
+        lines = tuple(line for delivery in deliveries for line in delivery.lines())
+        missing = tuple(sorted({name for delivery in deliveries for name in delivery.missing}))
+        summary = summary.model_copy(update={"exports": lines, "unexported": missing})
+    return _judged(summary)
 
 
 @flow(name="stereoroto shots", persist_result=False)
 def shots_flow(store: str, names: list[str]) -> Summary:
-    """Bring some shots up to date with the store's own recipe, as after a fix."""
-    opened = Store.open(store)
-    return _update(opened, [shot for shot in opened.root.shots if shot.name in names])
+    """Bring some shots up to date with the store's own recipe, as after a fix. Locked shots are left as they are."""
+    Store.open(store)
+    with holding(locate(store)):
+        opened = Store.open(store)
+        _name_run(opened.film.name)
+        return _judged(_update(opened, [shot for shot in opened.root.shots if shot.name in names], (), TIMEOUT))
 
 
-def _update(store: Store, chosen: Sequence[Shot]) -> Summary:
-    recipe = store.root.recipe
-    wanting = [shot for shot in chosen if shot_status(store, shot, recipe).state != "done"]
-    with Progress(store.film.name, sum(len(shot.frames) for shot in wanting)) as progress:
-        dispatch(_shot_plan(store, shot, progress) for shot in wanting)
-    summary = Summary(
-        film=store.film.name,
-        shots=tuple(shot_status(store, shot, recipe) for shot in chosen),
-        computed=tuple(shot.name for shot in wanting),
-    )
-    if summary.failed:
+def carry_out(prepared: Prepared) -> Summary:
+    """Within a flow that has a Dask task runner."""
+    check_means(prepared)
+    with holding(prepared.store.location):
+        begin(prepared)
+        return begun_flow.fn(prepared.request, prepared.has_shots)
+
+
+def begin(prepared: Prepared) -> None:
+    """Write the film and its recipe. The caller holds the lock, and another film may have come before it did."""
+    check_claim(prepared.store.location, prepared.store.film)
+    prepared.store.save()
+
+
+def _update(store: Store, chosen: Sequence[Shot], urgent: Sequence[Shot], timeout: float) -> Summary:
+    statuses = partial(patiently, store, partial(film_status, store, chosen), timeout * 60)
+    before = statuses()
+    wanting = [shot for shot, status in zip(chosen, before, strict=True) if status.wants_work]
+    frames = sum(len(shot.frames) for shot in wanting)
+    with Progress(store.film.name, frames) as progress, Board(before, progress) as board:
+        Update(store, progress, board, timeout * 60).run(wanting, urgent)
+    return Summary(film=store.film.name, shots=tuple(statuses()), computed=tuple(shot.name for shot in wanting))
+
+
+def _judged(summary: Summary) -> Summary:
+    """Prefect would call the flow Completed, whatever became of its tasks."""
+    if not summary.succeeded:
         raise ShotsFailedError(summary)
     return summary
 
 
-def _find_shots(store: Store) -> Sequence[Shot]:
-    output = changes_output(store)
-    missing = [frames for frames in output.batches if not output.done(frames)]
-
-    def plan(progress: Progress) -> Plan:
-        yield [
-            Call(
-                measure,
-                f"find shots {_numbers(store, one)}",
-                (store.location, one),
-                partial(progress.advance, len(one)),
-            )
-            for one in missing
-        ]
-
-    with Progress("finding shots", sum(map(len, missing))) as progress:
-        dispatch([plan(progress)])
-    return found_shots(store)
-
-
-def _shot_plan(store: Store, shot: Shot, progress: Progress) -> Plan:
-    recipe = shot_recipe(store, shot, store.root.recipe)
-    job, outputs = (
-        Job(store.location, shot, recipe),
-        store.outputs(shot, recipe.fingerprints(shot), recipe.settings.batch),
-    )
-    parts = batches(shot.frames, recipe.settings.batch)
-    try:
-        store.write_record(shot, store.record(shot).model_copy(update={"failure": None}))
-        for step in STEPS:
-            calls = []
-            for frames in [shot.frames] if step.whole_shot else parts:
-                work, covered = _SHARES[step.name] * len(frames), parts if step.whole_shot else [frames]
-                if all(outputs[stage].done(batch) for stage in step.stages for batch in covered):
-                    progress.skip(work)
-                else:
-                    name = f"{store.film.name} {shot.name} {step.name} {_numbers(store, frames)}"
-                    calls.append(Call(run_step, name, (job, step, frames), partial(progress.advance, work)))
-            yield calls
-        store.switch(shot, whole_result(store, shot, recipe))
-    except Exception as error:
-        plain = isinstance(error, DamagedFrameError | InputError)
-        store.fail(shot, str(error) if plain else f"{type(error).__name__}: {error}")
-
-
-def _numbers(store: Store, frames: range) -> str:
-    return f"{store.film.number(frames[0])}-{store.film.number(frames[-1])}"
+def _name_run(name: str) -> None:
+    with get_client(sync_client=True) as client:
+        client.update_flow_run(UUID(flow_run.id), name=name)

@@ -17,7 +17,7 @@ class Progress:
     """Work is counted in any unit. What was already done when the run began has no say in the time left."""
 
     def __init__(self, title: str, total: float) -> None:
-        self._title, self._total, self._done, self._skipped = title, max(total, 1e-9), 0.0, 0.0
+        self._title, self._total, self._done, self._skipped = title, total, 0.0, 0.0
         self._started, self._printed = time.monotonic(), -float("inf")
         self._console = Console(stderr=True, soft_wrap=True)
         self._bar = progress.Progress(
@@ -41,11 +41,11 @@ class Progress:
 
     @property
     def share(self) -> float:
-        return min((self._done + self._skipped) / self._total, 1)
+        return min((self._done + self._skipped) / self._total, 1) if self._total else 1
 
     @property
     def state(self) -> str:
-        if not self._done:
+        if not self._done or self.share > 1 - 1e-9:
             return f"{self.share:.0%}"
         left = (time.monotonic() - self._started) * (1 - self.share) * self._total / self._done
         return f"{self.share:.0%}, {timedelta(seconds=round(left))} left"

@@ -1,53 +1,106 @@
-"""What `run` and `status` print."""
+"""What the commands print about shots."""
 
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stereoroto.core.store.status import ShotStatus
-from stereoroto.flows.film import Summary
+from stereoroto.core.store.forecast import Need, in_bytes
+from stereoroto.core.store.status import ShotStatus, by_change
+
+if TYPE_CHECKING:
+    from stereoroto.flows.film import Summary
 
 _STYLES = {"done": "green", "stale": "yellow", "failed": "red", "waiting": "dim"}
 _MOST_ROWS = 20
-"""A run's summary lists every shot of a short film, and only the troubled ones of a long."""
+"""A run's summary lists every shot of a short film, and only the troubled and the most changed ones of a long."""
 
 
 def print_status(console: Console, film: str, shots: Sequence[ShotStatus]) -> None:
     _print_shots(console, shots)
-    console.print(Text(f"{film}: {_counts(shots)}."))
+    _say(console, f"{film}: {_counts(shots)}.")
 
 
-def print_summary(console: Console, summary: Summary, seconds: float) -> None:
-    shots = summary.shots
+def print_summary(console: Console, summary: "Summary", seconds: float) -> None:
+    shots, computed = summary.shots, set(summary.computed)
     _print_shots(console, shots if len(shots) <= _MOST_ROWS else summary.failed)
-    kept = len(shots) - len(summary.computed)
-    console.print(
-        Text(
-            f"{summary.film}: {_counts(shots)}, in {timedelta(seconds=round(seconds))}."
-            + (f" {kept} needed no work." if kept else "")
-        )
+    redone = [shot for shot in shots if shot.name in computed and shot.state == "done"]
+    print_changes(console, by_change(redone)[:_MOST_ROWS])
+    for line in summary.exports:
+        _say(console, line)
+    kept = f" {len(shots) - len(computed):,} needed no work." if len(computed) < len(shots) else ""
+    _say(console, f"{summary.film}: {_counts(shots)}, in {_duration(seconds)}.{kept}")
+
+
+def print_changes(console: Console, shots: Sequence[ShotStatus]) -> None:
+    rows = [(shot.name, _frames(shot), *shot.change.in_words.values()) for shot in shots if shot.change]
+    _print_table(console, ("shot", "frames", "mattes changed", "poses moved"), rows)
+
+
+def print_forecast(console: Console, film: str, needs: Sequence[Need], workers: int) -> None:
+    rows = [
+        (need.shot.name, _frames(need.shot), ", ".join(need.frames) or "none", need.shot.reason or "not done yet")
+        for need in needs
+    ]
+    _print_table(console, ("shot", "frames", "stages to compute", "why"), rows)
+    if not needs:
+        return _say(console, f"{film}: nothing would be computed.")
+    seconds, size = sum(need.seconds for need in needs), sum(need.size for need in needs)
+    return _say(
+        console,
+        f"{film}: {plural(sum(need.shot.length for need in needs), 'frame')} would take about"
+        f" {_duration(seconds / workers)} on {plural(workers, 'worker')}, and {in_bytes(size)}.",
     )
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _print_shots(console: Console, shots: Sequence[ShotStatus]) -> None:
-    table = Table("shot", "frames", "state", "people", "CPU s a frame", box=None, pad_edge=False)
-    for shot in shots:
-        cost = f"{sum(shot.seconds.values()) / (shot.last - shot.first + 1):.2f}" if shot.seconds else ""
-        people = "" if shot.people is None else str(shot.people)
-        table.add_row(Text(shot.name), f"{shot.first}-{shot.last}", Text(shot.state, _STYLES[shot.state]), people, cost)
-    if shots:
-        console.print(table)
+    rows = [
+        (
+            shot.name,
+            _frames(shot),
+            Text(shot.label, _STYLES[shot.state]),
+            "" if shot.people is None else str(shot.people),
+            f"{sum(shot.seconds.values()) / shot.length:.2f}" if shot.seconds else "",
+        )
+        for shot in shots
+    ]
+    _print_table(console, ("shot", "frames", "state", "people", "CPU s a frame"), rows)
     for shot in shots:
         if shot.reason:
-            console.print(Text(f"{shot.name}: {shot.reason}"), soft_wrap=True)
+            _say(console, f"{shot.name}: {shot.reason}")
+
+
+def _print_table(console: Console, heads: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
+    table = Table(*heads, box=None, pad_edge=False)
+    for row in rows:
+        # As Text, a name with brackets in it is not taken for markup.
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    if rows:
+        console.print(table)
+
+
+def _say(console: Console, line: str) -> None:
+    console.print(Text(line), soft_wrap=True)
+
+
+def _frames(shot: ShotStatus) -> str:
+    return f"{shot.first}-{shot.last}"
+
+
+def _duration(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
 
 
 def _counts(shots: Sequence[ShotStatus]) -> str:
-    states = ", ".join(f"{count} {state}" for state, count in Counter(shot.state for shot in shots).items())
-    frames = sum(shot.last - shot.first + 1 for shot in shots)
-    size = f"{len(shots):,} shot{'s' * (len(shots) != 1)} of {frames:,} frame{'s' * (frames != 1)}"
-    return f"{size}, {states}" if shots else "no shots have been found yet"
+    states = Counter("locked" if shot.locked else shot.state for shot in shots)
+    size = f"{plural(len(shots), 'shot')} of {plural(sum(shot.length for shot in shots), 'frame')}"
+    counts = (f"{count:,} {state}" for state, count in states.items())
+    return ", ".join([size, *counts]) if shots else "no shots have been found yet"

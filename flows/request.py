@@ -2,17 +2,24 @@
 
 from dataclasses import dataclass
 
+from pydantic import Field
+
+from stereoroto.core.errors import InputError
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.cuts import read_cuts
-from stereoroto.core.media.film import Film
-from stereoroto.core.media.locations import locate
+from stereoroto.core.media.locations import locate, refusing_unreadable
 from stereoroto.core.media.probe import probe
 from stereoroto.core.media.selection import select_shots
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.people.runtime import converted, has_cuda
 from stereoroto.core.settings import Settings
+from stereoroto.core.store.changes import changes_output, found_shots
+from stereoroto.core.store.forecast import check_space
 from stereoroto.core.store.layout import Store, check_claim
 from stereoroto.core.store.recipe import Recipe
+from stereoroto.flows.export import check_export
+
+TIMEOUT = 30.0
 
 
 class Request(Frozen):
@@ -23,32 +30,64 @@ class Request(Frozen):
     cuts: str | None = None
     frames: str | None = None
     shots: str | None = None
+    first: str | None = None
+    """Shots to do before the others."""
+    timeout: float = Field(TIMEOUT, gt=0)
+    """Minutes to wait for one stage of one batch, or for a store that does not answer."""
+    exports: tuple[str, ...] = ()
+    export_to: str | None = None
+
+    def chosen(self, store: Store) -> list[Shot]:
+        """In the film's order."""
+        return select_shots(store.film, list(store.root.shots), self.frames, self.shots)
+
+    def urgent(self, store: Store) -> list[Shot]:
+        return select_shots(store.film, list(store.root.shots), None, self.first) if self.first else []
 
 
 @dataclass(frozen=True)
 class Prepared:
+    request: Request
     store: Store
     """Nothing has been written to it yet."""
-    listed: list[Shot] | None
-    """The shots, if a cut list gives them."""
+    has_shots: bool
+    """False while the footage has yet to be searched for its shots. The store's are then an earlier source's."""
+
+    @property
+    def shots(self) -> list[Shot]:
+        """Those that were asked for, or else the whole film as one."""
+        whole = Shot(name="all shots", start=0, stop=self.store.film.frame_count)
+        return self.request.chosen(self.store) if self.has_shots else [whole]
 
 
 def prepare(request: Request) -> Prepared:
     """Raises InputError. The quick checks come first, so that a slip is not reported only after a download."""
+    if bool(request.exports) != bool(request.export_to):
+        raise InputError("--export and --export-to go together: a format, and the folder for it.")
+    if request.export_to:
+        check_export(request.exports, request.export_to)
     film = probe(request.reels, request.settings.media)
     check_claim(locate(request.store), film)
-    listed = _listed(request, film)
-    recipe = Recipe.resolved(film.identity, request.settings)
-    # Converting proves that each model can be loaded. A farm's GPUs may all be on other machines.
+    shots = read_cuts(request.cuts, film) if request.cuts else None
+    select_shots(film, [Shot(name="film", start=0, stop=film.frame_count)], request.frames, None)
+    store = Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings))
+    with refusing_unreadable(store.location):
+        if shots is None and not changes_output(store).missing():
+            shots = found_shots(store)
+    if shots:
+        store.root = store.root.model_copy(update={"shots": tuple(shots)})
+        request.chosen(store)
+        request.urgent(store)
+    return Prepared(request, store, has_shots=shots is not None)
+
+
+def check_means(prepared: Prepared) -> None:
+    """Raises InputError if the disk is too small, or if a model cannot be loaded."""
+    request, recipe = prepared.request, prepared.store.root.recipe
+    if prepared.has_shots or not (request.frames or request.shots):
+        check_space(prepared.store, prepared.shots)
+    # Converting is the proof. A farm's GPUs may all be on other machines.
     if recipe.settings.runtime.device == "cpu" or not (recipe.settings.runtime.device == "cuda" or has_cuda()):
         for kind, weights in (("detector", recipe.detector), ("segmenter", recipe.segmenter), ("pose", recipe.pose)):
             if kind != "pose" or not any(weights.folder().glob("*.tflite")):
                 converted(kind, weights)
-    return Prepared(Store.claim(request.store, film, recipe), listed)
-
-
-def _listed(request: Request, film: Film) -> list[Shot] | None:
-    listed = read_cuts(request.cuts, film) if request.cuts else None
-    whole = [Shot(name="film", start=0, stop=film.frame_count)]
-    select_shots(film, listed or whole, request.frames, request.shots if listed else None)
-    return listed

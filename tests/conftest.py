@@ -32,10 +32,12 @@ def scheduler(tmp_path_factory):
     import dask.config
     from prefect.settings import get_current_settings
 
-    from stereoroto.flows.engine import local_cluster, private_server
+    from stereoroto.flows.cluster import local_cluster
+    from stereoroto.flows.engine import private_server
 
     folder = tmp_path_factory.mktemp("cluster")
-    with private_server(), local_cluster(2) as cluster, pytest.MonkeyPatch.context() as patch:
+    with private_server() as server, local_cluster(2) as cluster, pytest.MonkeyPatch.context() as patch:
+        server.wait_until_ready()
         api = get_current_settings().api
         patch.setenv("PREFECT_API_URL", api.url)
         patch.setenv("PREFECT_API_AUTH_STRING", api.auth_string.get_secret_value())

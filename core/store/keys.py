@@ -1,54 +1,107 @@
 """A store's files by key, on a local disk or at any fsspec URL."""
 
 import json
-from collections.abc import AsyncIterator
-from typing import Any
+import os
+import uuid
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
 
 from zarr.abc.store import Store
 from zarr.core.buffer import cpu, default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import FsspecStore, LocalStore
 
+T = TypeVar("T")
+
 
 class Keys:
-    """Each write is atomic: a reader sees the old content or the new."""
+    """Each write is atomic: a reader sees the old content or the new. Whatever goes wrong is an OSError."""
 
     def __init__(self, location: str) -> None:
-        # fsspec's own local files are not written atomically, and a cached listing would miss other workers' output.
+        self.folder = None if "://" in location else Path(location)
+        # A cached listing would miss other workers' output.
         self.zarr: Store = (
-            FsspecStore.from_url(location, {"use_listings_cache": False}) if "://" in location else LocalStore(location)
+            LocalStore(self.folder) if self.folder else FsspecStore.from_url(location, {"use_listings_cache": False})
         )
         # Opening a LocalStore makes its folder, so one that is only read must say so.
         self.zarr_reader = self.zarr.with_read_only(True)
 
     def read(self, key: str) -> bytes | None:
         try:
-            content = sync(self.zarr_reader.get(key, default_buffer_prototype()))
+            if self.folder:
+                return (self.folder / key).read_bytes()
+            content = _awaited(self.zarr_reader.get(key, default_buffer_prototype()))
         except FileNotFoundError:
             return None
         return None if content is None else content.to_bytes()
 
     def write(self, key: str, content: bytes) -> None:
-        sync(self.zarr.set(key, cpu.Buffer.from_bytes(content)))
+        if self.folder:
+            _write_durably(self.folder / key, content)
+        else:
+            _awaited(self.zarr.set(key, cpu.Buffer.from_bytes(content)))
 
     def names(self, folder: str) -> list[str]:
-        return sorted(sync(_gathered(self.zarr_reader.list_dir(folder))))
+        """Nothing, if there is no such folder."""
+        try:
+            if self.folder:
+                return sorted(path.name for path in (self.folder / folder).iterdir())
+            # Some object stores list a folder as an entry of itself.
+            return sorted(filter(None, _awaited(_gathered(self.zarr_reader.list_dir(folder)))))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def size(self, folder: str) -> int:
+        return _awaited(self.zarr_reader.getsize_prefix(f"{folder}/"))
 
     def remove(self, folder: str) -> None:
-        sync(self.zarr.delete_dir(folder))
+        _awaited(self.zarr.delete_dir(folder))
+
+    def remove_file(self, key: str) -> None:
+        _awaited(self.zarr.delete(key))
+
+    def each(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+        """`map`, for a function that reads. An object store is slow to answer a request, but answers many at once."""
+        with ThreadPoolExecutor(1 if self.folder else 16) as pool:
+            return list(pool.map(function, items))
 
     def attributes(self, group: str) -> dict[str, Any] | None:
         """None if there is no such group."""
-        content = self.read(_metadata(group))
+        content = self.read(metadata_key(group))
         return None if content is None else json.loads(content).get("attributes", {})
 
     def write_group(self, group: str, attributes: dict[str, Any] | None = None) -> None:
         metadata = {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
-        self.write(_metadata(group), json.dumps(metadata, allow_nan=False).encode())
+        self.write(metadata_key(group), json.dumps(metadata, allow_nan=False).encode())
 
 
-def _metadata(group: str) -> str:
+def metadata_key(group: str) -> str:
     return f"{group}/zarr.json".lstrip("/")
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    """Zarr's own write does not wait for the disk, so after a power cut a done marker could outlive its data."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _awaited(request: Coroutine[Any, Any, T]) -> T:
+    try:
+        return sync(request)
+    except OSError:
+        raise
+    except Exception as error:  # Each object store's client has errors of its own.
+        raise ConnectionError(str(error).rstrip(".")) from error
 
 
 async def _gathered(names: AsyncIterator[str]) -> list[str]:

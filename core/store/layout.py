@@ -3,19 +3,23 @@
 import json
 import os
 from datetime import datetime
+from functools import lru_cache
 from typing import Self
+
+from pydantic import ValidationError
 
 from stereoroto.core.errors import InputError
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.film import Film, Rectangle
-from stereoroto.core.media.locations import file_system, locate, refusing_unreadable
+from stereoroto.core.media.locations import locate, refusing_unreadable
 from stereoroto.core.media.shots import Shot
-from stereoroto.core.store.keys import Keys
+from stereoroto.core.store.keys import Keys, metadata_key
+from stereoroto.core.store.lock import LOCK_KEY, writable
 from stereoroto.core.store.output import Output
 from stereoroto.core.store.recipe import Recipe, Stage, batches
 
 FORMAT = 1
-_CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+_CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", LOCK_KEY}
 
 
 class Root(Frozen):
@@ -24,6 +28,23 @@ class Root(Frozen):
     recipe: Recipe
     """Of the latest run. A shot whose result was made otherwise is stale."""
     shots: tuple[Shot, ...] = ()
+
+
+class Change(Frozen):
+    """From one result of a shot to the next. Each is from 0 to 1."""
+
+    mattes: float
+    """The share of people's pixels that changed hands."""
+    poses: float
+    """How far a keypoint moved on average, over the person's size."""
+
+    @property
+    def size(self) -> float:
+        return max(self.mattes, self.poses)
+
+    @property
+    def in_words(self) -> dict[str, str]:
+        return {"mattes changed": f"{self.mattes:.1%}", "poses moved": f"{self.poses:.1%}"}
 
 
 class Result(Frozen):
@@ -39,16 +60,20 @@ class Result(Frozen):
     seconds: dict[Stage, float]
     """CPU time."""
     finished: datetime
+    change: Change | None = None
+    """From the result that it replaced."""
 
 
 class Record(Frozen):
-    """Only the flow writes it, and in one step: that is how a shot switches to a new result."""
+    """Only the holder of the store's lock writes it, and in one step: that is how a shot switches to a new result."""
 
     current: Result | None = None
     earlier: tuple[Result, ...] = ()
     """The latest first."""
     failure: str | None = None
     """Why the last attempt failed."""
+    locked: bool = False
+    """Someone approved the current result, so no run replaces it."""
 
 
 class Store:
@@ -75,11 +100,9 @@ class Store:
 
     def save(self, **changes: object) -> None:
         self.root = self.root.model_copy(update=changes)
-        try:
+        with writable(self.location):
             self.keys.write_group("", {"stereoroto": self.root.model_dump(mode="json")})
             self.keys.write_group("shots")
-        except OSError as error:
-            raise InputError(f"The store {self.location} cannot be written: {error.strerror or error}.") from error
 
     def record(self, shot: Shot) -> Record:
         return Record.model_validate(self.keys.attributes(shot_path(shot)) or {})
@@ -87,13 +110,17 @@ class Store:
     def write_record(self, shot: Shot, record: Record) -> None:
         self.keys.write_group(shot_path(shot), record.model_dump(mode="json"))
 
+    def amend(self, shot: Shot, **changes: object) -> None:
+        self.write_record(shot, self.record(shot).model_copy(update=changes))
+
     def switch(self, shot: Shot, result: Result) -> None:
         record = self.record(shot)
         known = [one for one in (record.current, *record.earlier) if one and one.fingerprints != result.fingerprints]
-        self.write_record(shot, record.model_copy(update={"current": result, "earlier": tuple(known), "failure": None}))
+        earlier = tuple(sorted(known, key=lambda one: one.finished, reverse=True))
+        self.write_record(shot, record.model_copy(update={"current": result, "earlier": earlier, "failure": None}))
 
     def fail(self, shot: Shot, cause: str) -> None:
-        self.write_record(shot, self.record(shot).model_copy(update={"failure": cause}))
+        self.amend(shot, failure=cause)
 
     def outputs(self, shot: Shot, fingerprints: dict[Stage, str], batch: int) -> dict[Stage, Output]:
         parts = batches(shot.frames, batch)
@@ -125,25 +152,29 @@ def _place(film: Film) -> object:
 
 
 def _read_root(location: str) -> Root | None:
-    not_ours = InputError(f"{location} is not a stereoroto store, and is not empty.")
+    keys = Keys(location)
     with refusing_unreadable(location):
-        system, path = file_system(location)
-        if system.isfile(path):
-            raise not_ours
-        if not system.exists(path):
+        is_file = keys.folder is not None and keys.folder.is_file()
+        content = None if is_file else keys.read(metadata_key(""))
+        if content is None and not is_file and all(map(_is_clutter, keys.names(""))):
             return None
-        keys = Keys(location)
-        try:
-            attributes = keys.attributes("")
-        except (json.JSONDecodeError, UnicodeDecodeError, AttributeError) as error:
-            raise not_ours from error
-        if attributes is None and not [name for name in keys.names("") if not _is_clutter(name)]:
-            return None
-    if not attributes or "stereoroto" not in attributes:
-        raise not_ours
-    if (version := attributes["stereoroto"].get("format")) != FORMAT:
+    try:
+        return _parsed_root(location, content or b"")
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{location} is not a stereoroto store, and is not empty.") from error
+
+
+@lru_cache(maxsize=2)
+def _parsed_root(location: str, content: bytes) -> Root:
+    """A feature's root takes a while to parse, and every task opens it."""
+    root = json.loads(content)["attributes"]["stereoroto"]
+    if (version := root["format"]) != FORMAT:
         raise InputError(f"The store {location} has the newer format {version}; upgrade stereoroto to open it.")
-    return Root.model_validate(attributes["stereoroto"])
+    try:
+        return Root.model_validate(root)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"The store {location} was made by another version of stereoroto: see its {where}.") from error
 
 
 def _is_clutter(name: str) -> bool:

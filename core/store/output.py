@@ -45,6 +45,11 @@ class Output:
     def done(self, batch: range) -> bool:
         return self.marker(batch) is not None
 
+    def missing(self) -> list[range]:
+        """The batches that are not done. One listing spares a request for each that was never begun."""
+        begun = {f"{self.path}/{name}" for name in self.keys.names(self.path)}
+        return [batch for batch in self.batches if self._group(batch) not in begun or not self.done(batch)]
+
     def batch_of(self, frame: int) -> range:
         return self.batches[(frame - self.batches[0].start) // len(self.batches[0])]
 
@@ -63,8 +68,9 @@ class Output:
         """Nothing reaches the store until the batch is whole, so a task that runs twice writes the same files twice."""
         draft, started = Draft(self, batch), time.process_time()
         yield draft
-        for group in (self.path.rpartition("/")[0], self.path):
-            self.keys.write_group(group)
+        if batch == self.batches[0]:
+            for group in (self.path.rpartition("/")[0], self.path):
+                self.keys.write_group(group)
         for key, content in draft.files.items():
             if key not in ("zarr.json", f"{batch.start:07}/zarr.json"):
                 self.keys.write(f"{self.path}/{key}", content.to_bytes())

@@ -1,5 +1,6 @@
 """What is done, stale or failed, and why."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -8,8 +9,8 @@ import numpy as np
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.fixes import shot_recipe
-from stereoroto.core.store.layout import Result, Store
-from stereoroto.core.store.recipe import STAGES, Recipe, Stage
+from stereoroto.core.store.layout import Change, Result, Store
+from stereoroto.core.store.recipe import Recipe, Stage
 
 
 class ShotStatus(Frozen):
@@ -23,28 +24,50 @@ class ShotStatus(Frozen):
     people: int | None = None
     """None while the shot has no result."""
     seconds: dict[Stage, float] = {}  # noqa: RUF012 - pydantic copies it
+    locked: bool = False
+    change: Change | None = None
+    """Of its result, from the one before."""
+
+    @property
+    def length(self) -> int:
+        return self.last - self.first + 1
+
+    @property
+    def label(self) -> str:
+        return f"{self.state}, locked" if self.locked else self.state
+
+    @property
+    def wants_work(self) -> bool:
+        return self.state != "done" and not self.locked
 
 
 def shot_status(store: Store, shot: Shot, recipe: Recipe) -> ShotStatus:
     record, recipe = store.record(shot), shot_recipe(store, shot, recipe)
     facts = {"name": shot.name, "first": store.film.number(shot.start), "last": store.film.number(shot.stop - 1)}
     if result := record.current:
-        facts |= {"people": result.people, "seconds": result.seconds}
+        facts |= {"people": result.people, "seconds": result.seconds, "locked": record.locked, "change": result.change}
     if result and result.fingerprints == recipe.fingerprints(shot):
         facts |= {"state": "done"}
     elif record.failure:
         facts |= {"state": "failed", "reason": record.failure}
     elif result:
-        now = recipe.ingredient_prints(shot)
-        changed = [name for name in now if now[name] != result.ingredients.get(name)]
+        now, then = recipe.ingredient_prints(shot), result.ingredients
+        changed = [name for name in now | then if now.get(name) != then.get(name)]
         facts |= {"state": "stale", "reason": f"changed: {', '.join(changed)}"}
     else:
         facts |= {"state": "waiting"}
     return ShotStatus.model_validate(facts)
 
 
-def film_status(store: Store) -> list[ShotStatus]:
-    return [shot_status(store, shot, store.root.recipe) for shot in store.root.shots]
+def film_status(store: Store, shots: Sequence[Shot] | None = None) -> list[ShotStatus]:
+    """Of these shots, or of all."""
+    shots = store.root.shots if shots is None else shots
+    return store.keys.each(lambda shot: shot_status(store, shot, store.root.recipe), shots)
+
+
+def by_change(shots: Sequence[ShotStatus]) -> list[ShotStatus]:
+    """Those whose result replaced another, the most changed first."""
+    return sorted((shot for shot in shots if shot.change), key=lambda shot: -shot.change.size if shot.change else 0)
 
 
 def whole_result(store: Store, shot: Shot, recipe: Recipe) -> Result:
@@ -58,6 +81,6 @@ def whole_result(store: Store, shot: Shot, recipe: Recipe) -> Result:
         batch=recipe.settings.batch,
         active=store.film.active,
         people=len(np.unique(np.concatenate([outputs["people"].column(batch, "person") for batch in batches]))),
-        seconds={stage: round(sum(outputs[stage].notes(one)["seconds"] for one in batches), 3) for stage in STAGES},
+        seconds={stage: round(sum(outputs[stage].notes(one)["seconds"] for one in batches), 3) for stage in outputs},
         finished=datetime.now(UTC),
     )

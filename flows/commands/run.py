@@ -1,22 +1,43 @@
 """`stereoroto run`."""
 
+import sys
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stereoroto.flows.commands import console, options
+
+if TYPE_CHECKING:
+    from stereoroto.flows.request import Request
+
+Store = Annotated[str, typer.Option("--output", "-o", help="The store: a folder or an fsspec URL.")]
+Quality = Annotated[str | None, typer.Option(help="draft, standard (the default) or best.")]
+First = Annotated[str | None, typer.Option(help="Shots to do before the others, named as for --shots.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(help="Minutes before one stage of one batch counts as hung: 30 by default.", min=0.01, max=10_000),
+]
+Exports = Annotated[
+    list[str] | None, typer.Option("--export", help="Export in this format. Give it once for each.", metavar="FORMAT")
+]
+ExportTo = Annotated[str | None, typer.Option(help="The folder for --export.", metavar="FOLDER")]
 
 
 def run(
     left: options.Left,
     right: options.Right = None,
     *,
-    store: Annotated[str, typer.Option("--output", "-o", help="The store: a folder or an fsspec URL.")],
-    quality: Annotated[str | None, typer.Option(help="draft, standard (the default) or best.")] = None,
+    store: Store,
+    quality: Quality = None,
     config: options.Config = None,
     frames: options.Frames = None,
     shots: options.Shots = None,
+    first: First = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only tell what would be computed, and why.")] = False,
+    exports: Exports = None,
+    export_to: ExportTo = None,
+    timeout: Timeout = None,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
     reels: options.Reels = None,
@@ -31,24 +52,42 @@ def run(
     pixel_aspect: options.PixelAspect = None,
 ) -> None:
     """Matte every person in a film. Run it again to resume, or to bring the store up to date."""
-    from stereoroto.core.settings import load_settings
-    from stereoroto.flows import api
-    from stereoroto.flows.report import print_summary
-
     started = time.monotonic()
+    from stereoroto.core.settings import load_settings
+    from stereoroto.flows.api import fulfil
+    from stereoroto.flows.dispatch import RunStoppedError
+    from stereoroto.flows.report import print_summary
+    from stereoroto.flows.request import Request
+
     media = options.given(packing=packing, swap_eyes=swap_eyes, colourspace=colourspace, lut=lut, rate=rate)
     media |= options.given(timecode=timecode, first_frame=first_frame, pixel_aspect=pixel_aspect)
-    summary = api.run(
-        left,
-        right,
+    request = Request(
+        reels=((left, right), *((reel, None) for reel in reels or ())),
         store=store,
         settings=load_settings(config, options.given(quality=quality, media=media)),
-        reels=reels or (),
-        cuts=cuts,
-        frames=frames,
-        shots=shots,
-        scheduler=scheduler,
-        workers=workers,
+        exports=tuple(exports or ()),
+        **options.given(cuts=cuts, frames=frames, shots=shots, first=first, timeout=timeout, export_to=export_to),
     )
+    if dry_run:
+        return _foretell(request, scheduler, workers)
+    try:
+        summary = fulfil(request, scheduler, workers)
+    except RunStoppedError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        print("Interrupted; what was done is kept, and the same command resumes.", file=sys.stderr)
+        raise
     print_summary(console, summary, time.monotonic() - started)
-    raise typer.Exit(1 if summary.failed else 0)
+    raise typer.Exit(0 if summary.succeeded else 1)
+
+
+def _foretell(request: "Request", scheduler: str | None, workers: int | None) -> None:
+    from stereoroto.core.store.forecast import check_space, forecast
+    from stereoroto.flows.engine import count_workers
+    from stereoroto.flows.report import print_forecast
+    from stereoroto.flows.request import prepare
+
+    prepared = prepare(request)
+    store = prepared.store
+    print_forecast(console, store.film.name, forecast(store, prepared.shots), count_workers(scheduler, workers))
+    check_space(store, prepared.shots)

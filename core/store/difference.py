@@ -1,0 +1,31 @@
+"""How much a shot's new result differs from the one before, so that a supervisor knows where to look first."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from stereoroto.core.store.layout import Change
+from stereoroto.core.store.reading import ShotResult
+
+_SAMPLES = 24
+"""The most frames compared."""
+
+
+def compare(old: ShotResult, new: ShotResult) -> Change:
+    """In the left eye. People are paired by overlap, so that new ids for the same mattes are no change."""
+    frames = new.frames[:: -(-len(new.frames) // _SAMPLES)]
+    overlap = np.zeros((max(old.ids, default=0) + 1, max(new.ids, default=0) + 1), np.int64)
+    for frame in frames:
+        pairs = np.ravel_multi_index((old.labels(frame).ravel(), new.labels(frame).ravel()), overlap.shape)
+        overlap += np.bincount(pairs, minlength=overlap.size).reshape(overlap.shape)
+    rows, columns = linear_sum_assignment(overlap[1:, 1:], maximize=True)
+    became = {int(was): int(now) for was, now in zip(rows + 1, columns + 1, strict=True) if overlap[was, now]}
+    anyone, kept = overlap.sum() - overlap[0, 0], sum(overlap[pair] for pair in became.items())
+
+    moves = []
+    for frame in frames:
+        people = {person.id: person for person in new.people(frame)}
+        for was in old.people(frame):
+            if now := people.get(became.get(was.id, 0)):
+                distances = np.linalg.norm(now.keypoints[:, :2] - was.keypoints[:, :2], axis=1)
+                moves.append(min(distances.mean() / max(now.box.width, now.box.height, 1), 1))
+    return Change(mattes=1 - kept / anyone if anyone else 0, poses=np.mean(moves).item() if moves else 0)

@@ -1,0 +1,92 @@
+"""One writer of a store's records at a time. A holder that dies leaves nothing to clean up."""
+
+import json
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stereoroto.core.errors import InputError
+from stereoroto.core.store.keys import Keys
+
+LOCK_KEY = "run.lock"
+_BEAT, _SILENCE = 1.0, 15.0
+"""Seconds between a lease's renewals, and of the silence after which its holder is taken for dead."""
+
+
+class StoreBusyError(InputError):
+    def __init__(self, location: str, host: str | None = None) -> None:
+        where = f" on {host}" if host else ""
+        super().__init__(f"Another run{where} is at work on the store {location}; wait for it to end, or stop it.")
+
+
+@contextmanager
+def holding(location: str) -> Iterator[None]:
+    """Raises StoreBusyError while another holder lives."""
+    with (_lease if "://" in location else _file_lock)(location):
+        yield
+
+
+@contextmanager
+def writable(location: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"The store {location} cannot be written: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _file_lock(location: str) -> Iterator[None]:
+    """The kernel lets go of it when its process ends."""
+    lock = FileLock(Path(location, LOCK_KEY), blocking=False)
+    with writable(location):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StoreBusyError(location) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _lease(location: str) -> Iterator[None]:
+    """An object store has no locks. The holder keeps changing a key and a rival watches it, so no clocks need agree."""
+    keys, holder, ended = Keys(location), uuid.uuid4().hex, threading.Event()
+
+    def renew() -> None:
+        lease = {"holder": holder, "host": socket.gethostname(), "beat": time.monotonic()}
+        keys.write(LOCK_KEY, json.dumps(lease).encode())
+
+    def keep() -> None:
+        while not ended.wait(_BEAT):
+            with suppress(OSError):
+                renew()
+
+    with writable(location):
+        seen, deadline = keys.read(LOCK_KEY), time.monotonic() + _SILENCE
+        while seen and time.monotonic() < deadline:
+            time.sleep(_BEAT)
+            before, seen = seen, keys.read(LOCK_KEY)
+            if seen and seen != before:
+                raise StoreBusyError(location, json.loads(seen)["host"])
+        # Of two that start together, the one that wrote last goes on.
+        renew()
+        time.sleep(_BEAT)
+        if (lease := json.loads(keys.read(LOCK_KEY) or "{}")).get("holder") != holder:
+            raise StoreBusyError(location, lease.get("host"))
+    keeper = threading.Thread(target=keep, daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        keeper.join()
+        with suppress(OSError):
+            keys.remove_file(LOCK_KEY)

@@ -1,0 +1,110 @@
+"""What a run shows in Prefect's UI: its progress, a table of its shots and a picture of each."""
+
+import base64
+import contextvars
+import json
+import queue
+import re
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from types import TracebackType
+from typing import Any, Self
+from uuid import UUID
+
+import httpx
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
+from prefect.exceptions import ObjectNotFound
+from prefect.runtime import flow_run
+
+from stereoroto.core.store.status import ShotStatus, by_change
+from stereoroto.flows.progress import Progress
+
+_REFRESH_EVERY = 10
+"""Seconds."""
+
+
+class Board:
+    """It posts from a thread of its own, so that a server that is slow, or down, never keeps a worker waiting."""
+
+    def __init__(self, shots: Sequence[ShotStatus], progress: Progress) -> None:
+        self._shots, self._progress = {shot.name: shot for shot in shots}, progress
+        self._run, self._redone = UUID(flow_run.id), set[str]()
+        self._news: queue.SimpleQueue[tuple[ShotStatus, bytes | None] | None] = queue.SimpleQueue()
+        self._posted: dict[str, tuple[UUID, Any]] = {}
+        self._thread = threading.Thread(target=contextvars.copy_context().run, args=(self._keep,), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._news.put(None)
+        self._thread.join(2 if kind else 60)
+
+    def show(self, shot: ShotStatus, thumbnail: bytes | None = None) -> None:
+        self._news.put((shot, thumbnail))
+
+    def _keep(self) -> None:
+        with get_client(sync_client=True) as client:
+            due = 0.0
+            while True:
+                with suppress(queue.Empty, httpx.HTTPError, ObjectNotFound):
+                    if time.monotonic() > due:
+                        due = time.monotonic() + _REFRESH_EVERY
+                        self._refresh(client)
+                    if (news := self._news.get(timeout=_REFRESH_EVERY)) is None:
+                        break
+                    self._note(client, *news)
+            with suppress(httpx.HTTPError, ObjectNotFound):
+                self._refresh(client)
+
+    def _note(self, client: SyncPrefectClient, shot: ShotStatus, thumbnail: bytes | None) -> None:
+        self._shots[shot.name] = shot
+        if thumbnail:
+            self._redone.add(shot.name)
+            picture = f"data:image/jpeg;base64,{base64.b64encode(thumbnail).decode()}"
+            caption = plain(f"{shot.name}, frames {shot.first}-{shot.last}, people: {shot.people}")
+            client.create_artifact(
+                ArtifactCreate(type="image", data=picture, description=caption, flow_run_id=self._run)
+            )
+
+    def _refresh(self, client: SyncPrefectClient) -> None:
+        shots = list(self._shots.values())
+        done = f"{sum(not shot.wants_work for shot in shots):,} of {len(shots):,} shots"
+        self._post(client, "progress", "progress", 100 * self._progress.share, f"{done}: {self._progress.state}")
+        self._post(client, "shots", "table", _table([_row(shot) for shot in shots]), "Every shot of this run")
+        if changed := by_change([shot for shot in shots if shot.name in self._redone]):
+            rows = [{"shot": shot.name, **shot.change.in_words} for shot in changed if shot.change]
+            self._post(client, "changes", "table", _table(rows), "The shots that were redone, the most changed first")
+
+    def _post(self, client: SyncPrefectClient, key: str, kind: str, data: Any, description: str) -> None:
+        if key not in self._posted:
+            artifact = ArtifactCreate(key=key, type=kind, data=data, description=description, flow_run_id=self._run)
+            self._posted[key] = client.create_artifact(artifact).id, (data, description)
+        elif self._posted[key][1] != (data, description):
+            client.update_artifact(self._posted[key][0], ArtifactUpdate(data=data, description=description))
+            self._posted[key] = self._posted[key][0], (data, description)
+
+
+def plain(text: str) -> str:
+    """As Markdown that shows just this text."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _row(shot: ShotStatus) -> Mapping[str, object]:
+    return {
+        "shot": shot.name,
+        "frames": f"{shot.first}-{shot.last}",
+        "state": shot.label,
+        "people": "" if shot.people is None else shot.people,
+        "CPU s": round(sum(shot.seconds.values()), 1) if shot.seconds else "",
+        "why": shot.reason,
+    }
+
+
+def _table(rows: Sequence[Mapping[str, object]]) -> str:
+    return json.dumps(rows)

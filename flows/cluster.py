@@ -1,0 +1,59 @@
+"""Dask, set up for this work: a process of one thread for each core, TLS, and no web pages."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask.config
+import dask.system
+import distributed.system
+from distributed import LocalCluster, Security
+
+_WORKER_MEMORY = 3 * 2**30
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# Dask's low trim threshold has every picture's pages given back and faulted in again.
+_KEEP_PAGES = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+
+NO_DASHBOARD = "127.0.0.1:0"
+"""Even with no dashboard, a scheduler and a worker each listen for HTTP, by default on every interface."""
+
+
+def dask_options() -> dict[str, Any]:
+    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | _ONE_THREAD | _KEEP_PAGES
+    return {
+        "distributed.nanny.pre-spawn-environ": environment,
+        "distributed.worker.preload": ["stereoroto.tasks.preload"],
+        "distributed.worker.profile.enabled": False,
+        "distributed.worker.http.routes": [],
+        "distributed.scheduler.http.routes": [],
+        # The flow gives a lost shot another try of its own, at the end of the run.
+        "distributed.scheduler.allowed-failures": 1,
+    }
+
+
+def fitting_workers() -> int:
+    return max(min(dask.system.CPU_COUNT, distributed.system.MEMORY_LIMIT // _WORKER_MEMORY), 1)
+
+
+@contextmanager
+def local_cluster(
+    workers: int | None, *, security: Security | None = None, host: str = "127.0.0.1", port: int = 0
+) -> Iterator[LocalCluster]:
+    """A scheduler runs anyone's code, so even on loopback it wants TLS: by default with a key that ends with it."""
+    with (
+        dask.config.set(dask_options()),
+        LocalCluster(
+            n_workers=fitting_workers() if workers is None else workers,
+            threads_per_worker=1,
+            memory_limit=None,
+            host=host,
+            scheduler_port=port,
+            security=security or True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": NO_DASHBOARD},
+            worker_dashboard_address=NO_DASHBOARD,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster

@@ -1,0 +1,127 @@
+"""Prefect's server, as a child process that cannot outlive its parent: `python -m stereoroto.flows.server`."""
+
+import asyncio
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import httpx
+from platformdirs import user_cache_path
+
+from stereoroto.core.errors import InputError
+
+_ALWAYS = {
+    # The UI comes from the same origin, so no other page has any business with the API.
+    "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "",
+    "PREFECT_SERVER_UI_API_URL": "/api",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    # On a machine whose every core has a worker, the defaults of 5 and 10 seconds are too few.
+    "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
+    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+}
+_UNWATCHED = {
+    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    process: subprocess.Popen[bytes]
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.url}/api"
+
+    def wait_until_ready(self) -> None:
+        # The port has been listening from the start, so the request is answered as soon as it can be.
+        httpx.get(f"{self.api_url}/health", timeout=600, trust_env=False).raise_for_status()
+
+
+@contextmanager
+def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0.1", port: int = 0) -> Iterator[Server]:
+    """With no `home` it has no UI, and its database ends with it. It is still starting when this returns."""
+    environment = os.environ | _ALWAYS | {"PREFECT_SERVER_API_AUTH_STRING": login}
+    environment |= _lasting(home) if home else _UNWATCHED
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise InputError(f"Prefect cannot listen on {host}:{port}: {os.strerror(abs(error.errno or 0))}.") from error
+    with listener:
+        address, port = listener.getsockname()
+        command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "lasting" if home else "passing"]
+        # In its own session, Ctrl-C passes it by, and it is still there to be told that the flow was interrupted.
+        process = subprocess.Popen(
+            command, env=environment, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], start_new_session=True
+        )
+    with process:
+        yield Server(f"http://{reachable(address)}:{port}", process)
+
+
+def reachable(host: str) -> str:
+    """The name by which others find something that listens on this host."""
+    return socket.gethostname() if host == "0.0.0.0" else host
+
+
+def _lasting(home: Path) -> Mapping[str, str]:
+    """Its database is in `home`, unless PREFECT_SERVER_DATABASE_CONNECTION_URL names another."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return {"PREFECT_HOME": str(home), "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui")}
+
+
+def _serve(listener: socket.socket, *, passing: bool) -> None:
+    with ExitStack() as stack:
+        threading.Thread(target=_end_with_parent, args=(stack,), daemon=True).start()
+        if passing:
+            database = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stereoroto-")), "prefect.db")
+            os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = f"sqlite+aiosqlite:///{database}"
+            _empty_database(database)
+        # Prefect reads its settings as it is imported.
+        import uvicorn
+        from prefect.server.api.server import create_app
+
+        app = create_app(ephemeral=passing, final=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="critical" if passing else "error")).run([listener])
+
+
+def _end_with_parent(stack: ExitStack) -> None:
+    """The pipe closes however the parent ends. The database is transactional, so there is nothing to wait for."""
+    os.read(0, 1)
+    try:
+        stack.close()
+    finally:
+        os._exit(0)
+
+
+def _empty_database(path: Path) -> None:
+    """Prefect's hundred migrations take five seconds, so their result is kept for each of its versions."""
+    kept = user_cache_path("stereoroto", ensure_exists=True) / f"prefect-{version('prefect')}.db"
+    if kept.exists():
+        shutil.copyfile(kept, path)
+        return
+    from prefect.server.database import provide_database_interface
+
+    asyncio.run(provide_database_interface().create_db())
+    with tempfile.TemporaryDirectory(dir=kept.parent) as scratch, closing(sqlite3.connect(path)) as database:
+        database.execute("VACUUM INTO ?", [f"{scratch}/copy"])
+        Path(scratch, "copy").replace(kept)
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])), passing=sys.argv[2] == "passing")

@@ -1,0 +1,172 @@
+"""Bringing shots up to date: which tasks to run, in what order, and what to do when one fails."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from prefect import get_run_logger
+
+from stereoroto.core.errors import DamagedFrameError, InputError
+from stereoroto.core.media.shots import Shot
+from stereoroto.core.store.changes import changes_output, found_shots
+from stereoroto.core.store.fixes import shot_recipe
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.status import shot_status
+from stereoroto.flows.board import Board
+from stereoroto.flows.dispatch import Call, LostTaskError, Plan, RunStoppedError, capacity, dispatch
+from stereoroto.flows.progress import Progress
+from stereoroto.tasks.steps import STEPS, Outcome, StageError, complete_shot, is_disk_full, measure, numbers, run_step
+from stereoroto.tasks.work import Job
+
+T = TypeVar("T")
+
+_SHARES = {"observe": 0.5, "link": 0.01, "finish": 0.48, "publish": 0.01}
+"""Of a frame's time, roughly. They only steady the estimate of the time left."""
+_SHORT = 400
+"""Frames. A shot of no more takes a worker a few minutes."""
+_PAUSE = 5
+"""Seconds between tries of a store that does not answer."""
+
+
+class Update:
+    """`patience` is the seconds to wait for one stage of one batch, or for the store."""
+
+    def __init__(self, store: Store, progress: Progress, board: Board, patience: float) -> None:
+        self._store, self._progress, self._board, self._patience = store, progress, board, patience
+        self._failed: list[Shot] = []
+        self._counted: dict[Shot, float] = {}
+
+    def run(self, shots: Sequence[Shot], urgent: Sequence[Shot] = ()) -> None:
+        """Shots that fail get one more try after the others, by when a passing fault has had time to pass."""
+        first = set(urgent)
+        dispatch(self._plans([one for one in shots if one in first], [one for one in shots if one not in first]))
+        again, self._failed = sorted(self._failed, key=lambda shot: shot.start), []
+        dispatch(self._plan(shot, last_try=True) for shot in again)
+
+    def _plans(self, urgent: Sequence[Shot], others: Sequence[Shot]) -> Iterator[Plan]:
+        """A short shot is a single task while there is enough work behind it for every other worker.
+
+        That makes a feature about 2,000 tasks and not 12,000. Urgent shots, long ones and the last are spread out.
+        """
+        yield from map(self._plan, urgent)
+        behind = sum(len(shot.frames) for shot in others)
+        for shot in others:
+            length = len(shot.frames)
+            behind -= length
+            yield self._plan(shot, whole=length <= _SHORT and behind >= length * (capacity() - 1))
+
+    def _plan(self, shot: Shot, *, whole: bool = False, last_try: bool = False) -> Plan:
+        store = self._store
+        try:
+            job = Job(store.location, shot, shot_recipe(store, shot, store.root.recipe))
+            if store.record(shot).failure:
+                store.amend(shot, failure=None)
+            # With its marker checks and its summing up, the last task is of one kind however the rest was done.
+            spread = () if whole else STEPS[:-1]
+            yield from self._spread(job, len(spread))
+            name = self._name(shot, "" if whole else STEPS[-1].name, shot.frames)
+            arguments = job, STEPS[len(spread) :], self._patience
+            yield [Call(complete_shot, name, arguments, on_result=partial(self._switch, shot))]
+        except Exception as error:
+            self._fail(shot, error, last_try=last_try)
+
+    def _spread(self, job: Job, count: int) -> Plan:
+        """A round of tasks for each of the first steps, of the batches that are not done."""
+        outputs = self._store.outputs(job.shot, job.recipe.fingerprints(job.shot), job.recipe.settings.batch)
+        for step in STEPS[:count]:
+            calls, missing = [], {batch for stage in step.stages for batch in outputs[stage].missing()}
+            for frames in step.parts(job):
+                work = _SHARES[step.name] * len(frames)
+                if frames in missing or (missing and step.whole_shot):
+                    name, arguments = self._name(job.shot, step.name, frames), (job, step, frames, self._patience)
+                    calls.append(Call(run_step, name, arguments, partial(self._count, job.shot, work)))
+                else:
+                    self._count(job.shot, work, computed=False)
+            yield calls
+
+    def _switch(self, shot: Shot, outcome: Outcome) -> None:
+        self._store.switch(shot, outcome.result)
+        self._count(shot, len(shot.frames))
+        self._board.show(shot_status(self._store, shot, self._store.root.recipe), outcome.thumbnail)
+
+    def _fail(self, shot: Shot, error: Exception, *, last_try: bool) -> None:
+        store, cause = self._store, cause_of(error)
+        _stop_if_full(store, error)
+        patiently(store, partial(store.fail, shot, cause), self._patience)
+        self._failed.append(shot)
+        self._board.show(patiently(store, partial(shot_status, store, shot, store.root.recipe), self._patience))
+        if last_try:
+            self._count(shot, len(shot.frames), computed=False)
+            get_run_logger().error("%s is set aside. %s", shot.name, cause)
+        else:
+            get_run_logger().warning("%s failed, and will be tried again at the end. %s", shot.name, cause)
+
+    def _count(self, shot: Shot, work: float, *, computed: bool = True) -> None:
+        """A shot counts for no more than its frames, however often it is tried."""
+        before = self._counted.get(shot, 0)
+        self._counted[shot] = min(before + work, len(shot.frames))
+        (self._progress.advance if computed else self._progress.skip)(self._counted[shot] - before)
+
+    def _name(self, shot: Shot, step: str, frames: range) -> str:
+        film = self._store.film
+        reel = f"reel {film.reels.index(film.reel_of(shot.start)) + 1}" if len(film.reels) > 1 else ""
+        return " ".join(filter(None, (film.name, reel, shot.name, step, numbers(film, frames))))
+
+
+def find_shots(store: Store, patience: float) -> list[Shot]:
+    """Raises RunStoppedError if some of the film cannot be searched, since the shots there would be guesses."""
+
+    def plan(*, last_try: bool) -> Plan:
+        try:
+            yield [
+                Call(
+                    measure,
+                    f"{store.film.name} find shots {numbers(store.film, frames)}",
+                    (store.location, frames, patience),
+                    partial(progress.advance, len(frames)),
+                )
+                for frames in patiently(store, output.missing, patience)
+            ]
+        except RunStoppedError:
+            raise
+        except Exception as error:
+            _stop_if_full(store, error)
+            if last_try:
+                cause = cause_of(error).rstrip(".")
+                raise RunStoppedError(f"The shots cannot be found, unless --cuts lists them. {cause}.") from error
+
+    output = changes_output(store)
+    with Progress("finding shots", sum(map(len, patiently(store, output.missing, patience)))) as progress:
+        for last_try in (False, True):
+            dispatch([plan(last_try=last_try)])
+    return patiently(store, partial(found_shots, store), patience)
+
+
+def patiently(store: Store, action: Callable[[], T], seconds: float) -> T:
+    """Wait out a store that is away. No shot can be done meanwhile, so the whole run waits."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            _stop_if_full(store, error)
+            if time.monotonic() > deadline:
+                raise RunStoppedError(
+                    f"The store {store.location} does not answer ({error.strerror or error});"
+                    " what was done is kept, so run this again when it is back."
+                ) from error
+            get_run_logger().warning("Waiting for the store %s: %s", store.location, error)
+            time.sleep(_PAUSE)
+
+
+def cause_of(error: Exception) -> str:
+    plain = isinstance(error, DamagedFrameError | InputError | StageError | LostTaskError)
+    return " ".join((str(error) if plain else f"{type(error).__name__}: {error}").split())
+
+
+def _stop_if_full(store: Store, error: Exception) -> None:
+    if is_disk_full(error):
+        raise RunStoppedError(
+            f"The disk is full at {store.location}; what was done is kept, so make room and run this again."
+        ) from error

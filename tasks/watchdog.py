@@ -1,0 +1,34 @@
+"""A hang inside native code cannot be interrupted, so the worker that has one ends itself and its nanny replaces it."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from distributed import get_worker
+
+HANGS = "stereoroto-hangs"
+"""The topic of the scheduler's events that tell of one, each as a task's key and a sentence."""
+_GRACE = 5
+"""Seconds for the flow to take the task back. Otherwise Dask would give it to the next worker."""
+
+
+@contextmanager
+def watched(what: str, seconds: float) -> Iterator[None]:
+    """For use in a task, on a worker."""
+    worker = get_worker()
+    key = worker.get_current_task()
+
+    def give_up() -> None:
+        worker.log_event(HANGS, (key, f"{what} hung: it had not ended after {seconds / 60:g} minutes."))
+        time.sleep(_GRACE)
+        os._exit(1)
+
+    timer = threading.Timer(seconds, give_up)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
