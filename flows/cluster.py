@@ -9,21 +9,27 @@ import dask.config
 import dask.system
 import distributed.system
 from distributed import LocalCluster, Security
+from distributed.cli import dask_scheduler, dask_worker
 
 _WORKER_MEMORY = 3 * 2**30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 # Dask's low trim threshold has every picture's pages given back and faulted in again.
 _KEEP_PAGES = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+WORKER_ENVIRONMENT = _ONE_THREAD | _KEEP_PAGES
 
 NO_DASHBOARD = "127.0.0.1:0"
 """Even with no dashboard, a scheduler and a worker each listen for HTTP, by default on every interface."""
+_UNSEEN = "--no-dashboard", f"--dashboard-address={NO_DASHBOARD}"
+_PRELOAD = "stereoroto.tasks.preload"
+WORKER_ARGUMENTS = f"--preload={_PRELOAD}", "--memory-limit=0", *_UNSEEN
+"""For `dask worker`. Dask cannot spill what a stage holds, so a memory limit would only have it pause for ever."""
 
 
 def dask_options() -> dict[str, Any]:
-    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | _ONE_THREAD | _KEEP_PAGES
+    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | WORKER_ENVIRONMENT
     return {
         "distributed.nanny.pre-spawn-environ": environment,
-        "distributed.worker.preload": ["stereoroto.tasks.preload"],
+        "distributed.worker.preload": [_PRELOAD],
         "distributed.worker.profile.enabled": False,
         "distributed.worker.http.routes": [],
         "distributed.scheduler.http.routes": [],
@@ -57,3 +63,16 @@ def local_cluster(
         ) as cluster,
     ):
         yield cluster
+
+
+def run_scheduler(host: str, port: int) -> None:
+    """Dask's own command. The certificate comes from Dask's settings."""
+    with dask.config.set(dask_options()):
+        dask_scheduler.main([f"--host={host}", f"--port={port}", "--protocol=tls", *_UNSEEN])
+
+
+def run_workers(scheduler: str, workers: int | None) -> None:
+    """Dask's own command. They listen on the interface that leads to the scheduler."""
+    sizes = f"--nworkers={workers or fitting_workers()}", "--nthreads=1"
+    with dask.config.set(dask_options()):
+        dask_worker.main([scheduler, "--protocol=tls", *sizes, *WORKER_ARGUMENTS])

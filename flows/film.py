@@ -8,7 +8,6 @@ from prefect import flow, get_client
 from prefect.runtime import flow_run
 
 from stereoroto.core.frozen import Frozen
-from stereoroto.core.media.locations import locate
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.forecast import check_space
 from stereoroto.core.store.layout import Store, check_claim
@@ -83,9 +82,7 @@ def begun_flow(request: Request, has_shots: bool) -> Summary:
 @flow(name="stereoroto shots", persist_result=False)
 def shots_flow(store: str, names: list[str]) -> Summary:
     """Bring some shots up to date with the store's own recipe, as after a fix. Locked shots are left as they are."""
-    Store.open(store)
-    with holding(locate(store)):
-        opened = Store.open(store)
+    with Store.held(store) as opened:
         _name_run(opened.film.name)
         return _judged(_update(opened, [shot for shot in opened.root.shots if shot.name in names], (), TIMEOUT))
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from stereoroto.core.errors import InputError
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.cuts import read_cuts
+from stereoroto.core.media.film import Film
 from stereoroto.core.media.locations import locate, refusing_unreadable
 from stereoroto.core.media.probe import probe
 from stereoroto.core.media.selection import select_shots
@@ -62,14 +63,7 @@ class Prepared:
 
 def prepare(request: Request) -> Prepared:
     """Raises InputError. The quick checks come first, so that a slip is not reported only after a download."""
-    if bool(request.exports) != bool(request.export_to):
-        raise InputError("--export and --export-to go together: a format, and the folder for it.")
-    if request.export_to:
-        check_export(request.exports, request.export_to)
-    film = probe(request.reels, request.settings.media)
-    check_claim(locate(request.store), film)
-    shots = read_cuts(request.cuts, film) if request.cuts else None
-    select_shots(film, [Shot(name="film", start=0, stop=film.frame_count)], request.frames, None)
+    film, shots = check_footage(request)
     store = Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings))
     with refusing_unreadable(store.location):
         if shots is None and not changes_output(store).missing():
@@ -79,6 +73,20 @@ def prepare(request: Request) -> Prepared:
         request.chosen(store)
         request.urgent(store)
     return Prepared(request, store, has_shots=shots is not None)
+
+
+def check_footage(request: Request) -> tuple[Film, list[Shot] | None]:
+    """The checks that need no model. Returns the film, and its shots if a cut list gives them."""
+    if bool(request.exports) != bool(request.export_to):
+        raise InputError("--export and --export-to go together: a format, and the folder for it.")
+    if request.export_to:
+        check_export(request.exports, request.export_to)
+    film = probe(request.reels, request.settings.media)
+    check_claim(locate(request.store), film)
+    listed = read_cuts(request.cuts, film) if request.cuts else None
+    whole = [Shot(name="film", start=0, stop=film.frame_count)]
+    select_shots(film, listed or whole, request.frames, request.shots if listed else None)
+    return film, listed
 
 
 def check_means(prepared: Prepared) -> None:

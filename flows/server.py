@@ -59,11 +59,7 @@ def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0
     """With no `home` it has no UI, and its database ends with it. It is still starting when this returns."""
     environment = os.environ | _ALWAYS | {"PREFECT_SERVER_API_AUTH_STRING": login}
     environment |= _lasting(home) if home else _UNWATCHED
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise InputError(f"Prefect cannot listen on {host}:{port}: {os.strerror(abs(error.errno or 0))}.") from error
-    with listener:
+    with listening("Prefect", host, port) as listener:
         address, port = listener.getsockname()
         command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "lasting" if home else "passing"]
         # In its own session, Ctrl-C passes it by, and it is still there to be told that the flow was interrupted.
@@ -72,6 +68,14 @@ def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0
         )
     with process:
         yield Server(f"http://{reachable(address)}:{port}", process)
+
+
+def listening(who: str, host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (while")[0]
+        raise InputError(f"{who} cannot listen on {host}:{port}: {cause}.") from error
 
 
 def reachable(host: str) -> str:

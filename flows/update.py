@@ -161,7 +161,7 @@ def patiently(store: Store, action: Callable[[], T], seconds: float) -> T:
 
 
 def cause_of(error: Exception) -> str:
-    plain = isinstance(error, DamagedFrameError | InputError | StageError | LostTaskError)
+    plain = isinstance(error, DamagedFrameError | InputError | StageError | LostTaskError | RunStoppedError)
     return " ".join((str(error) if plain else f"{type(error).__name__}: {error}").split())
 
 

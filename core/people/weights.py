@@ -1,17 +1,20 @@
 """Where a model's weights come from, and what names their content."""
 
 import hashlib
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import disable_progress_bars
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_config_path
 
 from stereoroto.core.errors import InputError
 from stereoroto.core.frozen import Frozen
@@ -53,25 +56,85 @@ def resolve(source: str) -> Weights:
     return Weights(source=source, digest=_digest(folder))
 
 
+def shelve(weights: Weights, shelf: Path) -> Path:
+    """Copy a model into a folder of models, as `owner/name/commit`. One that is a folder already stays where it is."""
+    folder = weights.folder()
+    if Path(weights.source).is_absolute():
+        return folder
+    if (target := shelf.absolute() / _place(weights.source)).exists():
+        return target
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            (staged := Path(scratch, "model")).mkdir()
+            for path in _files(folder):
+                shutil.copyfile(path, staged / path.name)
+            return staged.rename(target)
+    except OSError as error:
+        raise InputError(f"The models cannot be copied to {shelf}: {error.strerror}.") from error
+
+
+def use_shelf(shelf: Path) -> Path:
+    """From now on, this user's models are looked for there before the hub is asked."""
+    if not any(path for pattern in ("*/*/*/*.safetensors", "*/*.tflite") for path in shelf.glob(pattern)):
+        raise InputError(f"{shelf} has no models; `stereoroto models fetch {shelf}` fills it.")
+    link = user_config_path("stereoroto", ensure_exists=True) / "models"
+    link.unlink(missing_ok=True)
+    link.symlink_to(shelf.resolve())
+    return shelf.resolve()
+
+
+def whereabouts(source: str) -> Path | None:
+    """Where a model lies on this machine, if it does."""
+    if folder := _at_hand(source):
+        return folder
+    with suppress(InputError):
+        return None if source == BLAZEPOSE else _from_hub(source, cached=True)
+    return None
+
+
 def cache_folder() -> Path:
     return user_cache_path("stereoroto", ensure_exists=True)
 
 
 def _fetch(source: str) -> Path:
-    if (folder := Path(source).expanduser()).is_dir():
-        return folder.resolve()
-    if source == BLAZEPOSE:
-        return _fetch_blazepose()
+    return _at_hand(source) or (_fetch_blazepose() if source == BLAZEPOSE else _from_hub(source))
+
+
+def _at_hand(source: str) -> Path | None:
+    shelf = Path(os.environ.get("STEREOROTO_MODELS") or user_config_path("stereoroto") / "models")
+    folders = [Path(source).expanduser()]
+    # A branch is never on the shelf, since only the hub knows where it points today.
+    if "@" in source or source == BLAZEPOSE:
+        folders.append(shelf / _place(source))
+    if source == BLAZEPOSE and (cache_folder() / BLAZEPOSE / Path(_BLAZEPOSE_MEMBER).name).exists():
+        folders.append(cache_folder() / BLAZEPOSE)
+    return next((folder.resolve() for folder in folders if folder.is_dir()), None)
+
+
+def _place(source: str) -> str:
+    return source.replace("@", "/")
+
+
+def _from_hub(source: str, *, cached: bool = False) -> Path:
     repository, _, revision = source.partition("@")
     try:
         with disable_progress_bars():
-            return Path(snapshot_download(repository, revision=revision or None, allow_patterns=_MODEL_FILES))
+            return Path(
+                snapshot_download(
+                    repository, revision=revision or None, allow_patterns=_MODEL_FILES, local_files_only=cached
+                )
+            )
     except (OSError, HFValidationError) as error:
         raise InputError(f"The model {source} is not a folder, and could not be fetched from the hub.") from error
 
 
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for pattern in _MODEL_FILES for path in folder.glob(pattern))
+
+
 def _digest(folder: Path) -> str:
-    files = sorted(path for pattern in _MODEL_FILES for path in folder.glob(pattern))
+    files = _files(folder)
     if all(path.suffix == ".json" for path in files):
         raise InputError(f"The model in {folder} has no .safetensors or .tflite file.")
     digest = hashlib.sha256()

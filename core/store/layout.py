@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
 from typing import Self
@@ -14,7 +16,7 @@ from stereoroto.core.media.film import Film, Rectangle
 from stereoroto.core.media.locations import locate, refusing_unreadable
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.keys import Keys, metadata_key
-from stereoroto.core.store.lock import LOCK_KEY, writable
+from stereoroto.core.store.lock import LOCK_KEY, holding, writable
 from stereoroto.core.store.output import Output
 from stereoroto.core.store.recipe import Recipe, Stage, batches
 
@@ -90,6 +92,13 @@ class Store:
         if (root := _read_root(location)) is None:
             raise InputError(f"There is no store at {location}; `stereoroto run` makes one.")
         return cls(location, root)
+
+    @classmethod
+    @contextmanager
+    def held(cls, typed: str | os.PathLike[str]) -> Iterator[Self]:
+        """Open, and locked against any other writer of records."""
+        with holding(cls.open(typed).location):
+            yield cls.open(typed)
 
     @classmethod
     def claim(cls, typed: str | os.PathLike[str], film: Film, recipe: Recipe) -> Self:

@@ -1,0 +1,131 @@
+"""How many workers one flow can keep busy: a feature through the real Prefect, Dask and Zarr, with trivial stages.
+
+    python -m benchmarks.orchestration [--shots 1500]
+
+The parts of a farm run as separate processes. Each has one interpreter lock, and so a core at most: the tasks that it
+handles in a second of its own CPU time are its limit, however busy this machine is.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+import psutil
+
+from tests.flows.farm import REPOSITORY, Farm, family
+from tests.forms import write_movie
+
+_MEAN_LENGTH = 170_000 / 1500
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--shots", type=int, default=1500)
+    parser.add_argument("--frame-seconds", type=float, default=1.0, help="a real frame's CPU time")
+    parser.add_argument("--keep", type=Path, help="a folder to leave the store and Prefect's database in")
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch, Farm(arguments.keep or Path(scratch)) as farm:
+        farm.start("prefect", "scheduler", "worker 1", "worker 2")
+        # Prefect and Dask read these as they are imported, which is why that comes later.
+        os.environ.update(farm.client_environment(), PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="ERROR")
+        frames, run = _prepare(farm, arguments.shots)
+        parts = {
+            "flow": [psutil.Process()],
+            "scheduler": family(farm.processes["scheduler"]),
+            "Prefect server": family(farm.processes["prefect"]),
+            "workers": family(farm.processes["worker 1"]) + family(farm.processes["worker 2"]),
+        }
+        before, started = {name: _cpu(part) for name, part in parts.items()}, time.monotonic()
+        run()
+        wall = time.monotonic() - started
+        with farm.api() as api:
+            tasks = _settled(lambda: api.post("/task_runs/count", json={}).json())
+        spent = {name: _cpu(part) - before[name] for name, part in parts.items()}
+        peaks = {name: max(map(_peak, part)) for name, part in parts.items()}
+
+    work = frames * arguments.frame_seconds
+    print(f"{arguments.shots:,} shots, {frames:,} frames, {tasks:,} tasks in {wall:.0f} s: {tasks / wall:.1f} a second")
+    print("| part | CPU s | tasks a CPU second | workers that it can feed | peak MB |\n" + "|---" * 5 + "|")
+    for name, seconds in spent.items():
+        feeds = "" if name == "workers" else f"{work / seconds:,.0f}"
+        print(f"| {name} | {seconds:.0f} | {tasks / seconds:.1f} | {feeds} | {peaks[name] / 2**20:.0f} |")
+    print(f"All of it is {sum(spent.values()) / work:.2%} of the real stages' {work:,.0f} CPU s.")
+
+
+def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
+    """A manifest of a feature's length, with shots whose lengths are log-normal, as a film's are."""
+    from distributed import Client
+    from prefect_dask import DaskTaskRunner
+
+    from stereoroto.core.media.probe import probe
+    from stereoroto.core.media.shots import Shot
+    from stereoroto.core.store.layout import Store
+    from stereoroto.core.store.recipe import Recipe
+    from stereoroto.flows.film import begun_flow
+    from stereoroto.flows.request import Request
+
+    lengths = np.random.default_rng(0).lognormal(sigma=0.9, size=count)
+    stops = np.cumsum(np.ceil(lengths * (_MEAN_LENGTH - 0.5) / lengths.mean())).astype(int).tolist()
+    spans = zip([0, *stops], stops, strict=False)
+    shots = tuple(Shot(name=f"sh{10 * k:05}", start=start, stop=stop) for k, (start, stop) in enumerate(spans, 1))
+
+    with av.open(REPOSITORY / "tests/clips/twins/left.mp4") as movie:
+        picture = cv2.resize(next(movie.decode(video=0)).to_ndarray(format="rgb24"), (320, 180))
+    movie_path = write_movie(farm.folder / "feature.mp4", [picture] * 2)
+    request = Request(reels=((movie_path, None),), store=str(farm.folder / "store"))
+    film = probe(request.reels, request.settings.media)
+    source = film.reels[0].sources[0].model_copy(update={"frame_count": stops[-1]})
+    film = film.model_copy(update={"reels": (film.reels[0].model_copy(update={"sources": (source,)}),)})
+    Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings)).save(shots=shots)
+
+    address = os.environ["DASK_SCHEDULER_ADDRESS"]
+    with Client(address, set_as_default=False) as client:
+        client.run(_make_trivial, cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes())
+    flow = begun_flow.with_options(task_runner=DaskTaskRunner(address=address))
+    return stops[-1], lambda: flow(request, has_shots=True)
+
+
+def _make_trivial(jpeg: bytes) -> None:
+    """In a worker. Every batch of every stage is still marked in the store, and each shot's table is still written."""
+    from stereoroto.tasks import stages, steps
+
+    def by_shot(stage: Any) -> Any:
+        def write(bench: Any) -> None:
+            for batch in bench.outputs[stage].batches:
+                with bench.outputs[stage].writing(batch) as draft:
+                    if stage == "people":
+                        draft.tabulate({"person": np.array([1, 2], np.int32)})
+
+        return write
+
+    stages.BY_BATCH.update(dict.fromkeys(stages.BY_BATCH, lambda bench, batch, draft: None))
+    stages.BY_SHOT.update({stage: by_shot(stage) for stage in stages.BY_SHOT})
+    steps.thumbnail = lambda shot: jpeg
+
+
+def _settled(count: Any) -> int:
+    """The server records tasks a little after they end."""
+    before = -1
+    while before != (before := count()):
+        time.sleep(10)
+    return before
+
+
+def _cpu(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def _peak(process: psutil.Process) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+
+if __name__ == "__main__":
+    main()

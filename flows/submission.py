@@ -1,0 +1,76 @@
+"""A film as it is handed to a server, and the list of those that the schedule looks at."""
+
+from typing import Any
+
+from prefect import get_client
+from prefect.variables import Variable
+from pydantic import Field
+
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.media.locations import locate
+from stereoroto.core.settings import Quality, load_settings
+from stereoroto.core.store.recipe import fingerprint
+from stereoroto.flows.request import TIMEOUT, Request
+
+_TAG = "stereoroto-film"
+
+
+class Submission(Frozen):
+    """Paths are as the server and the workers see them."""
+
+    left: str
+    """A movie, a folder of frames, or a pattern. %V stands for left and right."""
+    right: str | None = None
+    """The right eye, if it has a file of its own."""
+    store: str
+    """A folder or an fsspec URL."""
+    quality: Quality | None = None
+    config: str | None = None
+    """A TOML file of settings. Each scheduled rerun reads it again."""
+    cuts: str | None = None
+    """The shots, as an EDL, OTIO or CSV file."""
+    reels: list[str] = Field(default_factory=list)
+    """Further reels."""
+    frames: str | None = None
+    """Only the shots with these frames or timecodes, as in 1001-1100,1250."""
+    shots: str | None = None
+    """Only these shots, as in sh0010,sh0040-sh0070,12A_*."""
+    first: str | None = None
+    """Shots to do before the others."""
+    timeout: float = Field(TIMEOUT, gt=0)
+    """Minutes before one stage of one batch counts as hung."""
+
+    def request(self) -> Request:
+        """A form's field that was emptied counts as not given."""
+        chosen: dict[str, Any] = {name: getattr(self, name) or None for name in ("cuts", "frames", "shots", "first")}
+        return Request(
+            reels=((self.left, self.right or None), *((reel, None) for reel in self.reels)),
+            store=self.store,
+            settings=load_settings(self.config or None, {"quality": self.quality} if self.quality else {}),
+            timeout=self.timeout,
+            **chosen,
+        )
+
+
+def register(film: Submission) -> None:
+    """As one of Prefect's variables, which the UI lists, edits and deletes. A store has one."""
+    Variable.set(_variable(film), film.model_dump(exclude_defaults=True), tags=[_TAG], overwrite=True)
+
+
+def unregister(film: Submission) -> None:
+    Variable.unset(_variable(film))
+
+
+def registered() -> dict[str, Any]:
+    """Each variable's value by its name. Someone may have edited it, so it is yet to be validated."""
+    found: dict[str, Any] = {}
+    with get_client(sync_client=True) as client:
+        # The client's own `read_variables` has neither a filter nor pages.
+        query = {"variables": {"tags": {"all_": [_TAG]}}, "sort": "CREATED_DESC"}
+        while page := client.request("POST", "/variables/filter", json=query | {"offset": len(found)}).json():
+            found |= {variable["name"]: variable["value"] for variable in page}
+    return dict(reversed(found.items()))
+
+
+def _variable(film: Submission) -> str:
+    return f"film-{fingerprint(locate(film.store))}"
