@@ -1,31 +1,25 @@
 """Deliveries from a store."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from prefect import flow
-
 from stereoroto.core.deliver.formats import FORMATS, known_format, local_folder, place_order
 from stereoroto.core.deliver.order import Order
 from stereoroto.core.deliver.pieces import Piece, choose_clips, cut_up
 from stereoroto.core.deliver.receipts import Ledger, remember
-from stereoroto.core.errors import DamagedFrameError, InputError
+from stereoroto.core.errors import InputError
 from stereoroto.core.media.selection import select_shots
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.dispatch import Call, Plan, dispatch
-from stereoroto.flows.engine import engine
+from stereoroto.flows.errands import Dispatcher, cause_of, run_errand
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.deliveries import write_piece
-
-BRIEF = 100
-"""Frames. No more than this are written sooner than a cluster starts."""
 
 
 @dataclass
@@ -86,7 +80,7 @@ class Consignment:
         """How many frames are still to be written."""
         return sum(piece.length for piece in self._wanting)
 
-    def send(self, run: Callable[[Iterable[Plan]], None] = dispatch) -> Delivery:
+    def send(self, run: Dispatcher = dispatch) -> Delivery:
         """Each shot has a plan of its own, so that one that fails stops no other."""
         self.delivery.set_aside = self._ledger.make_way(_files(self._wanting))
         remember(self._store, self._folder)
@@ -142,10 +136,8 @@ def export(
     if not consignment.clips:
         shot, why = next(iter(consignment.delivery.missing.items()))
         raise InputError(f"There is nothing to export, as {shot} has no result: {why}")
-    if consignment.length > BRIEF * (scheduler is None and workers is None):
-        with engine(scheduler, workers) as runner:
-            return flow(lambda: consignment.send(), name="stereoroto export", task_runner=runner)()
-    return consignment.send(work_here)
+    run_errand("stereoroto export", lambda run: consignment.send(run).missing, consignment.length, scheduler, workers)
+    return consignment.delivery
 
 
 def check_export(formats: Sequence[str], folder: str | os.PathLike[str]) -> None:
@@ -165,23 +157,6 @@ def deliver(
     """
     orders = dict.fromkeys(place_order(store.film, format, folder) for format in formats)
     return [Consignment(store, order, store.root.shots if shots is None else shots).send() for order in orders]
-
-
-def work_here(plans: Iterable[Plan]) -> None:
-    """As `dispatch`, in this process and with no engine."""
-    for plan in plans:
-        for calls in plan:
-            try:
-                for call in calls:
-                    call.task.fn(*call.arguments)
-                    call.on_done()
-            except Exception as error:
-                with suppress(StopIteration):
-                    plan.throw(error)
-
-
-def cause_of(error: Exception) -> str:
-    return str(error) if isinstance(error, DamagedFrameError | InputError) else f"{type(error).__name__}: {error}"
 
 
 def _files(pieces: Iterable[Piece]) -> list[str]:

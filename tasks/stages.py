@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stereoroto.core.deliver.doubts import find_doubts
+from stereoroto.core.fixes.painting import with_painting
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch, regions
 from stereoroto.core.layers.labelling import label_window, needed_frames
 from stereoroto.core.layers.matte import soften
+from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.people.detector import detect, spaced
 from stereoroto.core.people.following import Follower
@@ -17,8 +20,10 @@ from stereoroto.core.people.tracking import track_people
 from stereoroto.core.stereo.disparity import estimate_disparity
 from stereoroto.core.stereo.rig import estimate_rig
 from stereoroto.core.store import tables
+from stereoroto.core.store.fixes import read_picture
 from stereoroto.core.store.output import Draft
 from stereoroto.core.store.recipe import Stage
+from stereoroto.tasks.corrections import correct, paintings, roll_call
 from stereoroto.tasks.work import Bench
 
 _RIG_SAMPLES = 4
@@ -72,9 +77,10 @@ def link(bench: Bench) -> None:
 def cut(bench: Bench, batch: range, draft: Draft) -> None:
     settings = bench.settings.cut
     window = bench.clipped(batch.start - settings.overlap, batch.stop + settings.overlap)
-    people = tables.read_people(bench.outputs["track"], bench.outputs["link"], window)
-    if not people:
-        draft.tabulate(tables.pack_figures([]))
+    people = tables.read_cast(bench.outputs, window)
+    constraints = tables.read_constraints(bench.outputs["correct"], window)
+    if not people and not constraints:
+        draft.tabulate(tables.pack_figures([]) | {"area": np.empty((0, len(bench.film.eyes)), np.int32)})
         for frame in batch:
             nobody = np.zeros((len(bench.film.eyes), *bench.film.working_size[::-1]), np.uint16)
             draft.put("labels", frame, nobody, ("eye", "y", "x"))
@@ -84,10 +90,12 @@ def cut(bench: Bench, batch: range, draft: Draft) -> None:
     right = {
         frame: left.stereo[frame][0].exposed(one) if frame in left.stereo else one for frame, one in pictures.items()
     }
-    labelling = label_window(people, window, left, Footage(right) if right else None, settings)
+    labelling = label_window(people, window, left, Footage(right) if right else None, settings, constraints)
     for frame in batch:
         draft.put("labels", frame, np.stack([eye[frame] for eye in labelling.labels]), ("eye", "y", "x"))
-    draft.tabulate(tables.pack_figures([figure for figure in labelling.figures if figure.frame in batch]))
+    figures = [figure for figure in labelling.figures if figure.frame in batch]
+    areas = [[np.count_nonzero(eye[one.frame] == one.person) for eye in labelling.labels] for one in figures]
+    draft.tabulate(tables.pack_figures(figures) | {"area": np.array(areas, np.int32).reshape(-1, len(bench.film.eyes))})
 
 
 def poses(bench: Bench, batch: range, draft: Draft) -> None:
@@ -100,15 +108,16 @@ def poses(bench: Bench, batch: range, draft: Draft) -> None:
 
 
 def mattes(bench: Bench, batch: range, draft: Draft) -> None:
-    film, labels = bench.film, _labels(bench, batch)
-    active = Box(0, 0, film.active.width, film.active.height).moved(film.active.x, film.active.y)
+    film, labels, painted = bench.film, _labels(bench, batch), paintings(bench, batch)
     bench.forget_pictures()
     for k, (frame, plates) in enumerate(zip(batch, read_plates(film, batch), strict=True)):
         neighbours = labels[[other for other in (k - 1, k + 1) if 0 <= other < len(batch)]]
         eyes = [
-            soften(labels[k, eye], list(neighbours[:, eye]), plate, active, bench.settings.matte)
+            soften(labels[k, eye], list(neighbours[:, eye]), plate, _active(film), bench.settings.matte)
             for eye, plate in enumerate(plates)
         ]
+        for _, eye, person, key in (one for one in painted if one[0] == frame):
+            eyes[eye] = with_painting(eyes[eye], person, read_picture(bench.store, key))
         for name in ("owner", "other", "share"):
             draft.put(name, frame, np.stack([getattr(matte, name) for matte in eyes]), ("eye", "y", "x"))
 
@@ -129,11 +138,21 @@ def people(bench: Bench) -> None:
         "keypoints": keypoints,
         "box": np.rint(figures["box"] * np.tile(zoom, 2) + np.tile(corner, 2)).astype(np.int32),
         "nearness": (figures["nearness"] * zoom[0]).astype(np.float32),
+        "area": np.rint(figures["area"] * zoom.prod()).astype(np.int32),
     }
+    for frame, eye, person, _ in (one for batch in output.batches for one in paintings(bench, batch)):
+        table["confidence"][(table["frame"] == frame) & (table["person"] == person) & (eye == 0)] = 1
+    doubts = [doubt.model_dump() for doubt in find_doubts(table, output.frames, _active(film))]
+    notes = roll_call(bench, np.unique(table["person"]).tolist()) | {"doubts": doubts}
     for batch in output.batches:
         with output.writing(batch) as draft:
+            draft.notes |= notes if batch == output.batches[0] else {}
             rows = (table["frame"] >= batch.start) & (table["frame"] < batch.stop)
             draft.tabulate({name: column[rows] for name, column in table.items()})
+
+
+def _active(film: Film) -> Box:
+    return Box(0, 0, film.active.width, film.active.height).moved(film.active.x, film.active.y)
 
 
 def _labels(bench: Bench, batch: range) -> np.ndarray:
@@ -149,4 +168,4 @@ BY_BATCH: dict[Stage, Callable[[Bench, range, Draft], None]] = {
     "pose": poses,
     "matte": mattes,
 }
-BY_SHOT: dict[Stage, Callable[[Bench], None]] = {"link": link, "people": people}
+BY_SHOT: dict[Stage, Callable[[Bench], None]] = {"link": link, "correct": correct, "people": people}

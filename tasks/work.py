@@ -74,7 +74,7 @@ class Bench:
     def follower(self, batch: range) -> Follower:
         """Tracks run on to the first frame of the next batch, where they are linked."""
         footage = self.footage(self.clipped(batch.start, batch.stop + 1), batch)
-        return Follower(_segmenter(self.recipe.segmenter, self.settings.runtime), footage, self.settings.track)
+        return Follower(segmenter_for(self.recipe), footage, self.settings.track)
 
     @property
     def detector(self) -> Network:
@@ -83,6 +83,10 @@ class Bench:
     @property
     def estimator(self) -> Estimator:
         return _estimator(self.recipe.pose, self.settings.runtime)
+
+
+def segmenter_for(recipe: Recipe) -> Segmenter:
+    return _segmenter(recipe.segmenter, recipe.settings.runtime)
 
 
 # A worker keeps one model of each kind between tasks.

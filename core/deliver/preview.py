@@ -27,10 +27,10 @@ def write_preview(clips: Sequence[Clip]) -> None:
                 add(np.hstack([draw(clip, frame, eye, plate) for eye, plate in zip(eyes, plates, strict=True)]))
 
 
-def preview_size(film: Film) -> tuple[int, int]:
+def preview_size(film: Film, *, widest: int = _WIDEST) -> tuple[int, int]:
     """Of one eye, with square pixels and even sides."""
     shape = film.pixel_aspect * Fraction(*film.size)
-    longest = int(np.clip(max(film.size), _NARROWEST, _WIDEST))
+    longest = min(max(*film.size, _NARROWEST), widest)
     width, height = (longest, longest / shape) if shape > 1 else (longest * shape, longest)
     return 2 * max(round(width / 2), 1), 2 * max(round(height / 2), 1)
 

@@ -21,6 +21,7 @@ from stereoroto.core.store.recipe import fingerprint
 
 _RECEIPTS = ".stereoroto"
 _SET_ASIDE = "edited"
+_SEVERAL = "film"
 
 Stamp = tuple[int, int]
 """A file's size, and the second in which it was last changed."""
@@ -54,7 +55,8 @@ class StaleExport(Frozen):
 @contextmanager
 def signing(folder: Path, receipt: Receipt) -> Iterator[None]:
     """The files are claimed before they are written, so that those of an export that is cut short are known as ours."""
-    path = folder / _RECEIPTS / f"{fingerprint(list(receipt.files))}.json"
+    shots = str(*receipt.editions) if len(receipt.editions) == 1 else _SEVERAL
+    path = folder / _RECEIPTS / f"{shots}-{fingerprint(list(receipt.files))}.json"
     write_text(path, receipt.model_copy(update={"signed": time.time()}).model_dump_json())
     yield
     stamps = {file: _stamp(folder / file) for file in receipt.files}
@@ -64,9 +66,13 @@ def signing(folder: Path, receipt: Receipt) -> Iterator[None]:
 class Ledger:
     """The latest receipt for each of a store's files in one folder."""
 
-    def __init__(self, store: Store, folder: Path) -> None:
+    def __init__(self, store: Store, folder: Path, shots: Iterable[Shot] | None = None) -> None:
+        """A feature has thousands of receipts. Given `shots`, it reads only theirs."""
         self._store, self._folder = store, folder
-        receipts = [Receipt.model_validate_json(path.read_bytes()) for path in (folder / _RECEIPTS).glob("[!.]*.json")]
+        wanted = None if shots is None else {_SEVERAL, *(str(shot.start) for shot in shots)}
+        paths = (folder / _RECEIPTS).glob("[!.]*.json")
+        texts = (path.read_bytes() for path in paths if wanted is None or path.name.partition("-")[0] in wanted)
+        receipts = map(Receipt.model_validate_json, texts)
         latest = {file: one for one in sorted(receipts, key=lambda one: one.signed) for file in one.files}
         self._receipts = {
             file: one for file, one in latest.items() if one.store == store.location or one.film == store.film.identity
@@ -143,7 +149,7 @@ def stale_exports(store: Store, shots: Collection[Shot]) -> list[StaleExport]:
     """In every folder that the store has been exported to, and that this machine can see."""
     entries = (store.keys.attributes(f"exports/{name}") for name in store.keys.names("exports") if name != "zarr.json")
     folders = sorted(entry["folder"] for entry in entries if entry)
-    return [stale for folder in folders for stale in Ledger(store, Path(folder)).stale(shots)]
+    return [stale for folder in folders for stale in Ledger(store, Path(folder), shots).stale(shots)]
 
 
 def _stamp(path: Path) -> Stamp:

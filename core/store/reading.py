@@ -96,7 +96,7 @@ class ShotResult:
 
     @cached_property
     def table(self) -> Table:
-        """A row for each person in each frame, with the fields of `Person` as columns, and `frame` and `person`."""
+        """A row for each person in each frame, with `frame`, `person`, `area` in each eye and `Person`'s fields."""
         output = self.outputs["people"]
         table = joined(map(output.table, output.batches))
         return table | {"frame": table["frame"].astype(np.int64) + self.frames.start - self.shot.start}
@@ -108,13 +108,18 @@ class ShotResult:
     @cached_property
     def names(self) -> dict[int, str]:
         """Everyone in the shot, by id."""
-        return {person: f"person{person}" for person in np.unique(self.table["person"]).tolist()}
+        return {int(person): name for person, name in self._notes["names"].items()}
+
+    @property
+    def lost_fixes(self) -> list[str]:
+        """The keys of the fixes whose people this result does not have."""
+        return self._notes["lost"]
 
     @cached_property
     def doubts(self) -> list[Doubt]:
         """The frames that someone should look at, in order of time."""
         shift = self.frames.start - self.shot.start
-        stored = self._notes.get("doubts", [])
+        stored = self._notes["doubts"]
         return [Doubt(**one | {"first": one["first"] + shift, "last": one["last"] + shift}) for one in stored]
 
     def id_of(self, person: int | str) -> int:

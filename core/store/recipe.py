@@ -10,7 +10,7 @@ from stereoroto.core.media.shots import Shot
 from stereoroto.core.people.weights import Weights, resolve
 from stereoroto.core.settings import Settings
 
-Stage = Literal["disparity", "detect", "track", "link", "cut", "pose", "matte", "people"]
+Stage = Literal["disparity", "detect", "track", "link", "correct", "cut", "pose", "matte", "people"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 INPUTS: dict[Stage, tuple[Stage, ...]] = {
@@ -18,7 +18,8 @@ INPUTS: dict[Stage, tuple[Stage, ...]] = {
     "detect": (),
     "track": ("disparity", "detect"),
     "link": ("track",),
-    "cut": ("link",),
+    "correct": ("link",),
+    "cut": ("correct",),
     "pose": ("cut",),
     "matte": ("cut",),
     "people": ("pose",),
@@ -36,10 +37,13 @@ class Recipe(Frozen):
     detector: Weights
     segmenter: Weights
     pose: Weights
+    fixes: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    """The keys of one shot's fixes: those that change mattes, and those that only name people."""
 
     @classmethod
     def resolved(cls, footage: str, settings: Settings) -> Self:
-        models = {job: resolve(source) for job, source in settings.models}
+        models: dict[str, Any] = {job: resolve(source) for job, source in settings.models}
         return cls(footage=footage, settings=settings, **models)
 
     def ingredients(self, stage: Stage) -> dict[str, Any]:
@@ -50,10 +54,11 @@ class Recipe(Frozen):
             "detect": {"detect settings": (settings.detect, precision), "detector": self.detector.digest},
             "track": {"track settings": settings.track, "segmenter": self.segmenter.digest},
             "link": {},
+            "correct": {"fixes": self.fixes},
             "cut": {"cut settings": settings.cut},
             "pose": {"pose settings": settings.pose, "pose model": self.pose.digest},
             "matte": {"matte settings": settings.matte},
-            "people": {},
+            "people": {"names": self.names},
         }
         return {"source": self.footage, "batch size": settings.batch, "program": VERSIONS[stage], **own[stage]}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.layers.constraints import Constraint
 from stereoroto.core.layers.labelling import Figure
 from stereoroto.core.people.detector import Detection
 from stereoroto.core.people.linking import Traits
@@ -12,6 +13,7 @@ from stereoroto.core.people.tracks import Keyframe, Track, merged
 from stereoroto.core.stereo.disparity import Disparity
 from stereoroto.core.stereo.rig import Rig
 from stereoroto.core.store.output import Output, Table
+from stereoroto.core.store.recipe import Stage
 
 _LOGIT_STEPS = 10
 """Logits are stored as int8, in tenths."""
@@ -101,6 +103,40 @@ def read_people(tracked: Output, linked: Output, frames: range) -> dict[int, Tra
             if person and number in pieces:
                 people[person] = merged(people.get(person, {}), pieces[number])
     return dict(sorted(people.items()))
+
+
+def read_cast(outputs: Mapping[Stage, Output], frames: range) -> dict[int, Track]:
+    """As `read_people`, after the shot's fixes. A shot that has none keeps no second copy of its tracks."""
+    corrected = outputs["correct"]
+    if not corrected.notes(corrected.batch_of(frames.start))["columns"]:
+        return read_people(outputs["track"], outputs["link"], frames)
+    people: dict[int, Track] = {}
+    for batch in overlapping(corrected, frames):
+        for person, track in unpack_tracks(corrected.table(batch)).items():
+            people[person] = merged(people.get(person, {}), track)
+    return dict(sorted(people.items()))
+
+
+def pack_constraints(rows: Sequence[Constraint]) -> Table:
+    """Their regions follow one another in `verdicts`."""
+    facts = [(row.frame, row.eye, row.person, *row.region.box) for row in rows]
+    return {
+        "constraint": np.array(facts, np.int32).reshape(-1, 7),
+        "verdicts": np.concatenate([np.empty(0, np.int8), *(row.region.values.ravel() for row in rows)]),
+    }
+
+
+def read_constraints(corrected: Output, frames: range) -> list[Constraint]:
+    """Those of the batches that touch the frames."""
+    constraints = []
+    for batch in overlapping(corrected, frames):
+        if corrected.notes(batch)["columns"]:
+            verdicts = corrected.column(batch, "verdicts")
+            for frame, eye, person, *corners in corrected.column(batch, "constraint").tolist():
+                box = Box(*corners)
+                own, verdicts = np.split(verdicts, [box.area])
+                constraints.append(Constraint(frame, eye, person, Patch(box, own.reshape(box.height, box.width))))
+    return constraints
 
 
 def pack_figures(rows: Sequence[Figure]) -> Table:

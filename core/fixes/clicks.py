@@ -1,0 +1,64 @@
+"""From an artist's clicks to the region that they meant."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.segmenter import Outline, Segmenter
+
+Point = tuple[float, float]
+
+_PIXELS = 300_000
+_PLAUSIBLE = 0.5
+"""Of the best candidate's quality. The segmenter is surest of a shirt or a face, and far less so of a whole body."""
+
+
+def clicked_region(
+    segmenter: Segmenter,
+    picture: np.ndarray,
+    inside: Sequence[Point],
+    outside: Sequence[Point],
+    box: Box | None,
+    *,
+    kind: Literal["add", "remove"],
+    own: Patch | None,
+) -> np.ndarray:
+    """A whole picture of booleans. `own` is the person's mask now; with none, the region is a whole person."""
+    frame = Box.of(picture)
+    if box:
+        view = segmenter.view(picture, _around(box, frame), pixels=_PIXELS)
+        chosen = segmenter.prompt(view, box, others=[np.array(point) for point in outside])
+    else:
+        clicked = Box.hull(Box(int(x), int(y), int(x) + 1, int(y) + 1) for x, y in (*inside, *outside))
+        window = _around(Box.hull([clicked, own.extent]), frame) if own else clicked.grown(0.6 * frame.height) & frame
+        candidates = segmenter.click(segmenter.view(picture, window, pixels=_PIXELS), inside, outside)
+        candidates = [one for one in candidates if _has(one.mask, inside)] or candidates
+        chosen = _part(candidates, own, kind) if own else _whole(candidates)
+    return chosen.mask.over(frame) > 0
+
+
+def _whole(candidates: Sequence[Outline]) -> Outline:
+    best = max(one.quality for one in candidates)
+    plausible = [one for one in candidates if one.quality >= _PLAUSIBLE * best]
+    return max(plausible, key=lambda one: one.mask.area * (one.mask.area < 0.7 * one.mask.box.area))
+
+
+def _part(candidates: Sequence[Outline], own: Patch, kind: str) -> Outline:
+    """The surest that neither doubles the person nor takes half of them away."""
+
+    def change(one: Outline) -> float:
+        shared = one.mask.shared(own)
+        return (one.mask.area - shared if kind == "add" else 2 * shared) / own.area
+
+    modest = [one for one in candidates if 0 < change(one) < 1]
+    return max(modest, key=lambda one: one.quality) if modest else min(candidates, key=change)
+
+
+def _has(mask: Patch, points: Sequence[Point]) -> bool:
+    return all(mask.over(Box(int(x), int(y), int(x) + 1, int(y) + 1)).item() > 0 for x, y in points)
+
+
+def _around(box: Box, frame: Box) -> Box:
+    return box.grown(0.2 * max(box.width, box.height) + 24) & frame

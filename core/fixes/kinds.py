@@ -1,0 +1,80 @@
+"""What a fix says.
+
+Track ids last only until the next model, so a fix knows people by where they were seen. And it states what is true
+instead of what to do, so that a swap does not cross two tracks that the next model has got right.
+"""
+
+from typing import Annotated, Literal, Self
+
+import cv2
+import numpy as np
+import pycocotools.mask
+from pydantic import Field
+
+from stereoroto.core.frozen import Frozen
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.media.film import Eye
+
+
+class Glimpse(Frozen):
+    """Where someone was on one frame, in the left eye."""
+
+    frame: int
+    size: tuple[int, int]
+    runs: str
+    """COCO's run-length code of their mask."""
+
+    @classmethod
+    def of(cls, frame: int, mask: Patch, size: tuple[int, int]) -> Self:
+        whole = np.asfortranarray(mask.over(Box(0, 0, *size)) > 0, np.uint8)
+        return cls(frame=frame, size=size, runs=pycocotools.mask.encode(whole)["counts"].decode())
+
+    def mask(self, size: tuple[int, int]) -> Patch:
+        whole = pycocotools.mask.decode({"size": list(self.size[::-1]), "counts": self.runs})
+        return Patch(Box(0, 0, *size), cv2.resize(whole, size, interpolation=cv2.INTER_NEAREST).astype(np.float32))
+
+
+Who = tuple[Glimpse, ...]
+"""One person. The glimpse that tells most comes first."""
+
+
+class _Fix(Frozen):
+    frame: int
+    """An index. The fix belongs to whichever shot has this frame."""
+    summary: str
+    """In words, with the names of the time."""
+
+
+class Name(_Fix):
+    kind: Literal["name"] = "name"
+    who: Who
+    name: str
+
+
+class Drop(_Fix):
+    """This is nobody."""
+
+    kind: Literal["drop"] = "drop"
+    who: Who
+
+
+class Relation(_Fix):
+    """merge: the two of a pair are one person, who has the second's id.
+    split: the first, who is seen before the frame, is not the second, who is seen from it on.
+    swap: the first, who is seen before the frame, goes on from it as the second.
+    """
+
+    kind: Literal["merge", "split", "swap"]
+    pairs: tuple[tuple[Who, Who], ...]
+
+
+class Region(_Fix):
+    """It has a picture: pixels that are a person's too, that are not theirs, or that are their whole matte."""
+
+    kind: Literal["add", "remove", "paint"]
+    eye: Eye
+    who: Who
+    """Empty for someone who was missed."""
+
+
+Fix = Annotated[Name | Drop | Relation | Region, Field(discriminator="kind")]

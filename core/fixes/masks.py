@@ -1,0 +1,86 @@
+"""Arithmetic on masks of logits, and on the tracks that hold them."""
+
+from collections.abc import Callable, Mapping
+
+import cv2
+import numpy as np
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.people.tracks import Keyframe, Track
+from stereoroto.core.stereo.flow import carry, sources, travel
+
+_MARGIN = 24
+_SURE = 8.0
+"""The logit deep inside a mask that an artist has given."""
+
+Greys = Callable[[], Mapping[int, np.ndarray]]
+"""Reads the pictures, which most operations never need."""
+
+
+def logits_of(inside: np.ndarray) -> Patch:
+    """From a whole picture of booleans."""
+    soft = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.8)
+    logits = np.where(inside, np.maximum(2 * soft - 1, 0.1), np.minimum(2 * soft - 1, -0.1))
+    return Patch(Box.of(inside), _SURE * logits).trimmed(_MARGIN)
+
+
+def union(first: Patch, second: Patch) -> Patch:
+    box = Box.hull([first.box, second.box])
+    return Patch(box, np.maximum(first.over(box), second.over(box)))
+
+
+def difference(first: Patch, second: Patch) -> Patch:
+    return Patch(first.box, np.minimum(first.values, -second.over(first.box)))
+
+
+def keyframe(mask: Patch | None, quality: float = 1.0) -> Keyframe | None:
+    return Keyframe(mask, quality) if mask and mask.area else None
+
+
+def witnesses(track: Track, frame: int) -> dict[int, Keyframe]:
+    """The keyframes that show where the person is on a frame. With none, they are not in view."""
+    before = max((other for other in track if other <= frame), default=None)
+    after = min((other for other in track if other >= frame), default=None)
+    return {} if before is None or after is None else {other: key for other in (before, after) if (key := track[other])}
+
+
+def carried(keys: Mapping[int, Keyframe], frame: int, greys: Greys) -> Keyframe | None:
+    """The nearest of some keyframes, brought to a frame by flow."""
+    if not keys or frame in keys:
+        return keys.get(frame)
+    nearest = min(keys, key=lambda other: abs(other - frame))
+    mask, here, there = keys[nearest].mask, greys()[frame], greys()[nearest]
+    shift = travel(mask, there, here, np.zeros(2))
+    box = mask.box.moved(*shift) & Box.of(here)
+    return keyframe(carry(mask, sources(here, there, box, -shift)), keys[nearest].quality) if box.area else None
+
+
+def at(track: Track, frame: int, greys: Greys) -> Keyframe | None:
+    return carried(witnesses(track, frame), frame, greys)
+
+
+def within(track: Track, frames: range) -> Track:
+    return {frame: key for frame, key in track.items() if frame in frames}
+
+
+def closed(track: Track, frames: range) -> Track:
+    """With its ends marked, so that joining it to another track draws nobody in the gap between them."""
+    ends = [end + step for end, step in ((min(track), -1), (max(track), 1)) if track[end]] if track else []
+    return within(dict.fromkeys(ends), frames) | track
+
+
+def joined(track: Track, other: Track, greys: Greys) -> Track:
+    """All that either track covers. Where the first is in view it keeps its own keyframes, and gains no others."""
+    result = dict(track)
+    for frame in {*track, *(frame for frame in other if not witnesses(track, frame))}:
+        own, more = track.get(frame), at(other, frame, greys)
+        result[frame] = Keyframe(union(own.mask, more.mask), own.quality) if own and more else own or more
+    return result
+
+
+def without(track: Track, other: Track, greys: Greys) -> Track:
+    result = dict(track)
+    for frame, own in track.items():
+        if own and (less := at(other, frame, greys)):
+            result[frame] = keyframe(difference(own.mask, less.mask), own.quality)
+    return result

@@ -1,0 +1,25 @@
+"""Tracks live in the left eye, so what is marked in the right is first brought across."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from stereoroto.core.footage import Footage
+from stereoroto.core.stereo.disparity import Match
+from stereoroto.core.stereo.flow import sources
+
+
+def in_left_eye(inside: np.ndarray, left: Footage, frame: int, right_grey: Callable[[int], np.ndarray]) -> np.ndarray:
+    """Both masks are whole pictures of booleans."""
+    if frame in left.stereo:
+        rig, disparity = left.stereo[frame]
+        places = left.box.grid()
+        places[..., 0] -= disparity.pixels
+        places[..., 1] += rig.drop(places, left.box)
+        # What the right eye cannot see lands on whatever hides it.
+        places[disparity.match == Match.OCCLUDED] = -1
+    else:
+        places = sources(left.greys[frame], right_grey(frame), left.box, np.zeros(2)).values
+    moved = cv2.remap(inside.astype(np.uint8), places, None, cv2.INTER_NEAREST)
+    return cv2.medianBlur(moved, 5) > 0

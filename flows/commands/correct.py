@@ -1,0 +1,266 @@
+"""`stereoroto correct`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from stereoroto.core.errors import InputError
+from stereoroto.flows.commands import options
+
+if TYPE_CHECKING:
+    from stereoroto.core.fixes.desk import Desk
+    from stereoroto.core.media.shots import Shot
+    from stereoroto.core.store.layout import Store
+
+correct = typer.Typer(no_args_is_help=True, help="Make an artist's fix, and recompute its shot.")
+
+Person = Annotated[str, typer.Argument(help="A name or an id.")]
+Owner = Annotated[str | None, typer.Option("--person", help="A name or an id. Without it, a missed person is added.")]
+Frame = Annotated[int, typer.Option(help="The frame's number.", min=0)]
+AnyFrame = Annotated[int | None, typer.Option("--frame", help="A frame of the shot, in place of --shot.", min=0)]
+ShotName = Annotated[str | None, typer.Option("--shot", help="The shot, if the film has several.")]
+EyeName = Annotated[str, typer.Option("--eye", help="left or right.")]
+Inside = Annotated[
+    list[str] | None, typer.Option("--at", metavar="X,Y", help="A pixel of the region, from the top left.")
+]
+Outside = Annotated[list[str] | None, typer.Option("--not-at", metavar="X,Y", help="A pixel that is not of it.")]
+Corners = Annotated[str | None, typer.Option("--box", metavar="X,Y,X,Y", help="Two corners of a box around it.")]
+Later = Annotated[bool, typer.Option("--later", help="Only keep the fix; the next fix or run recomputes the shot.")]
+
+
+@dataclass(frozen=True)
+class _Invocation:
+    store: str
+    scheduler: str | None
+    workers: int | None
+
+
+@correct.callback()
+def _open(
+    context: typer.Context,
+    store: options.StoreArgument,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
+) -> None:
+    context.obj = _Invocation(store, scheduler, workers)
+
+
+@correct.command()
+def name(
+    context: typer.Context,
+    person: Person,
+    name: str,
+    shot: ShotName = None,
+    frame: AnyFrame = None,
+    later: Later = False,
+) -> None:
+    """Name a person."""
+    _fix(context, shot, frame, later, lambda desk, _: (desk.name(person, name, frame),))
+
+
+@correct.command()
+def drop(
+    context: typer.Context, person: Person, shot: ShotName = None, frame: AnyFrame = None, later: Later = False
+) -> None:
+    """Take someone out of the shot's mattes."""
+    _fix(context, shot, frame, later, lambda desk, _: (desk.drop(person),))
+
+
+@correct.command()
+def merge(
+    context: typer.Context,
+    person: Person,
+    into: Person,
+    shot: ShotName = None,
+    frame: AnyFrame = None,
+    later: Later = False,
+) -> None:
+    """Make two tracks one person, who has the second's id."""
+    _fix(context, shot, frame, later, lambda desk, _: (desk.merge(person, into),))
+
+
+@correct.command()
+def split(context: typer.Context, person: Person, frame: Frame, later: Later = False) -> None:
+    """From a frame on, the track is someone else."""
+    _fix(context, None, frame, later, lambda desk, _: (desk.split(person, frame),))
+
+
+@correct.command()
+def swap(context: typer.Context, person: Person, other: Person, frame: Frame, later: Later = False) -> None:
+    """From a frame on, each of two people has the other's track."""
+    _fix(context, None, frame, later, lambda desk, _: (desk.swap(person, other, frame),))
+
+
+@correct.command()
+def add(
+    context: typer.Context,
+    frame: Frame,
+    person: Owner = None,
+    inside: Inside = None,
+    outside: Outside = None,
+    box: Corners = None,
+    eye: EyeName = "left",
+    later: Later = False,
+) -> None:
+    """Add a region to a person, or add a missed person."""
+    _fix(context, None, frame, later, partial(_click, "add", person, frame, eye, inside, outside, box))
+
+
+@correct.command()
+def remove(
+    context: typer.Context,
+    frame: Frame,
+    person: Annotated[str, typer.Option(help="A name or an id.")],
+    inside: Inside = None,
+    outside: Outside = None,
+    box: Corners = None,
+    eye: EyeName = "left",
+    later: Later = False,
+) -> None:
+    """Take a region out of a person's matte."""
+    _fix(context, None, frame, later, partial(_click, "remove", person, frame, eye, inside, outside, box))
+
+
+@correct.command()
+def paint(
+    context: typer.Context,
+    picture: Annotated[str, typer.Argument(help="A PNG, TIFF or EXR file of the film's size.")],
+    frame: Frame,
+    person: Owner = None,
+    eye: EyeName = "left",
+    later: Later = False,
+) -> None:
+    """Give a person's whole matte on one frame."""
+    from stereoroto.core.fixes.painting import LARGEST, read_painting
+    from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
+
+    with refusing_unreadable(picture):
+        content = read_file(locate(picture), limit=LARGEST)
+
+    def painted(desk: "Desk", store: "Store") -> tuple[Any, ...]:
+        return desk.paint(person, frame, eye, read_painting(picture, content, store.film.size))
+
+    _fix(context, None, frame, later, painted)
+
+
+@correct.command()
+def undo(
+    context: typer.Context,
+    number: Annotated[int | None, typer.Argument(help="As `list` gives it. By default, the latest.")] = None,
+    later: Later = False,
+) -> None:
+    """Take a fix back. It stays in the store."""
+    _set_undone(context, number, later, undone=True)
+
+
+@correct.command()
+def redo(context: typer.Context, number: int, later: Later = False) -> None:
+    """Make a fix that was undone count again."""
+    _set_undone(context, number, later, undone=False)
+
+
+@correct.command("list")
+def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
+    """List the fixes, and the people of the shots that are asked for."""
+    from stereoroto.core.deliver.review.rows import read_rows
+    from stereoroto.core.media.selection import select_shots
+    from stereoroto.core.store.reading import FilmResult
+
+    film = FilmResult(context.obj.store)
+    chosen = select_shots(film.film, list(film.store.root.shots), None, shots) if film.store.root.shots else []
+    rows = [row for row in read_rows(film.store, chosen) if row.fixes or shots or len(chosen) == 1]
+    for row in rows:
+        people = film[row.name].names.items() if row.folder else ()
+        print(f"{row.name}: " + (", ".join(f"{person} {name}" for person, name in people) or "nobody"))
+        for fix in row.fixes:
+            print(f"  fix {fix.number}: {fix.summary}" + " (undone)" * fix.undone + " (finds nobody)" * fix.lost)
+    if not any(row.fixes for row in rows):
+        print("There are no fixes.")
+
+
+def _click(
+    kind: Literal["add", "remove"],
+    person: str | None,
+    frame: int,
+    eye: str,
+    inside: list[str] | None,
+    outside: list[str] | None,
+    box: str | None,
+    desk: "Desk",
+    store: "Store",
+) -> tuple[Any, ...]:
+    from stereoroto.tasks.work import segmenter_for
+
+    return desk.click(
+        partial(segmenter_for, store.root.recipe),
+        kind,
+        person,
+        frame,
+        eye,
+        inside=[_numbers(point, "480,270") for point in inside or ()],
+        outside=[_numbers(point, "480,270") for point in outside or ()],
+        box=_numbers(box, "400,80,560,500") if box else None,
+    )
+
+
+def _numbers(typed: str, example: str) -> Any:
+    try:
+        numbers = tuple(map(float, typed.split(",")))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != len(example.split(",")) or not all(map(math.isfinite, numbers)):
+        raise InputError(f"{typed} is not a place such as {example}.")
+    return numbers
+
+
+def _fix(
+    context: typer.Context,
+    name: str | None,
+    frame: int | None,
+    later: bool,
+    make: Callable[["Desk", "Store"], tuple[Any, ...]],
+) -> None:
+    """`make` gives the fix, and its picture if it has one."""
+    from stereoroto.core.fixes.desk import Desk
+    from stereoroto.core.store.fixes import add_fix
+    from stereoroto.core.store.reading import FilmResult
+    from stereoroto.flows.correct import shot_for
+
+    film = FilmResult(context.obj.store)
+    shot = shot_for(film.store, name, frame)
+    entry = add_fix(film.store, shot, *make(Desk(film.result_of(shot)), film.store))
+    print(f"{shot.name}: fix {entry.number} is kept: {entry.fix.summary}.", flush=True)
+    _follow_up(context.obj, film.store, shot, later)
+
+
+def _set_undone(context: typer.Context, number: int | None, later: bool, *, undone: bool) -> None:
+    from stereoroto.core.store.fixes import set_undone
+    from stereoroto.core.store.layout import Store
+
+    store = Store.open(context.obj.store)
+    shot, entry = set_undone(store, number, undone=undone)
+    print(
+        f"{shot.name}: fix {entry.number} {'is undone' if undone else 'counts again'}: {entry.fix.summary}.", flush=True
+    )
+    _follow_up(context.obj, store, shot, later)
+
+
+def _follow_up(invocation: _Invocation, store: "Store", shot: "Shot", later: bool) -> None:
+    from stereoroto.core.deliver.review.rows import read_rows
+    from stereoroto.flows.correct import recompute
+    from stereoroto.flows.engine import engine
+
+    if not later:
+        with engine(invocation.scheduler, invocation.workers) as runner:
+            recompute(store, shot, runner)
+    (row,) = read_rows(store, [shot])
+    print(f"{shot.name} is {row.state}" + (f" ({row.why})" if row.why else "."))
+    for fix in (fix for fix in row.fixes if fix.lost and not fix.undone):
+        print(f"Fix {fix.number} finds nobody: {fix.summary}.")
+    for export in row.stale_exports:
+        print(f"Now stale: {export}")
+    raise typer.Exit(1 if row.state == "failed" else 0)
