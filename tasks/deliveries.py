@@ -1,12 +1,28 @@
-"""The Prefect task that writes exports."""
+"""The Prefect tasks that write exports and the review page's pictures."""
+
+from pathlib import Path
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from stereoroto.core.deliver.pieces import Piece
+from stereoroto.core.deliver.review.reels import write_file
+from stereoroto.core.media.shots import Shot
+from stereoroto.core.store.layout import Result, Store
+from stereoroto.core.store.reading import ShotResult
+
+# The folder that is written to is the cache.
+_OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False, "retries": 1, "retry_delay_seconds": 2}
 
 
-# The folder's receipts are the cache.
-@task(name="export", cache_policy=NO_CACHE, persist_result=False, retries=1, retry_delay_seconds=2)
+@task(name="export", **_OPTIONS)
 def write_piece(piece: Piece) -> None:
     piece.write()
+
+
+@task(name="review", **_OPTIONS)
+def write_review_files(store: str, shot: Shot, result: Result, paths: list[Path]) -> None:
+    opened = ShotResult(Store.open(store), shot, result)
+    for path in paths:
+        write_file(opened, path)

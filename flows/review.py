@@ -1,0 +1,131 @@
+"""The review page: written into a folder, or served on loopback so that fixes can be made on it."""
+
+import os
+import queue
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from prefect_dask import DaskTaskRunner
+
+from stereoroto.core.deliver.formats import local_folder
+from stereoroto.core.deliver.review.page import claim_folder, write_page
+from stereoroto.core.deliver.review.reels import file_names
+from stereoroto.core.deliver.review.rows import folder_of, read_rows
+from stereoroto.core.deliver.review.server import Studio, application
+from stereoroto.core.errors import InputError
+from stereoroto.core.media.selection import select_shots
+from stereoroto.core.media.shots import Shot
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.lock import StoreBusyError
+from stereoroto.core.store.reading import ShotResult
+from stereoroto.flows.correct import recompute
+from stereoroto.flows.dispatch import Call, Plan
+from stereoroto.flows.engine import engine
+from stereoroto.flows.errands import Dispatcher, cause_of, run_errand
+from stereoroto.flows.progress import Progress
+from stereoroto.tasks.deliveries import write_review_files
+from stereoroto.tasks.work import segmenter_for
+
+_PATIENCE = 10
+"""Seconds between tries at a store on which another run is at work."""
+
+
+def write_review(
+    store: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    shots: str | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> tuple[Path, dict[str, str]]:
+    """The page, and why each shot that lacks its pictures does. Only results that are new to the folder are drawn."""
+    opened, folder, failures = Store.open(store), local_folder(output), dict[str, str]()
+    chosen = _chosen(opened, shots)
+    claim_folder(folder)
+    wanting = {}
+    for shot in chosen:
+        if current := opened.record(shot).current:
+            result = ShotResult(opened, shot, current)
+            paths = (folder / "shots" / folder_of(result) / name for name in file_names(result))
+            if missing := [path for path in paths if not path.exists()]:
+                wanting[result] = missing
+    length = sum(len(result.frames) for result in wanting)
+
+    def plan(result: ShotResult, progress: Progress) -> Plan:
+        # The small files go with the first reel, as they are not worth a task.
+        paths = wanting[result]
+        groups = [paths[:3], *([path] for path in paths[3:])]
+        done = partial(progress.advance, len(result.frames) / len(groups))
+        job = opened.location, result.shot, result.result
+        try:
+            yield [Call(write_review_files, f"review {result.name}", (*job, group), done) for group in groups]
+        except Exception as error:
+            failures[result.name] = cause_of(error)
+
+    def draw(run: Dispatcher) -> dict[str, str]:
+        with Progress("review", length) as progress:
+            run(plan(result, progress) for result in wanting)
+        return failures
+
+    run_errand("stereoroto review", draw, length, scheduler, workers)
+    return write_page(opened.film, read_rows(opened, chosen), folder), failures
+
+
+class Session:
+    """A served page, and the shots that wait to be recomputed after its fixes."""
+
+    def __init__(self, store: Store, shots: list[Shot], cache: Path) -> None:
+        self._store, self._waiting = store, queue.SimpleQueue[Shot]()
+        self.studio = Studio(store, shots, cache, partial(segmenter_for, store.root.recipe), self._waiting.put)
+        self.url = ""
+
+    def work(self, runner: DaskTaskRunner, timeout: float | None = None) -> None:
+        """Wait for a fix, and recompute its shot. A shot's failure is in the store, where the page finds it."""
+        shot = self._waiting.get(timeout=timeout)
+        try:
+            recompute(self._store, shot, runner)
+        except StoreBusyError:
+            time.sleep(_PATIENCE)
+            self._waiting.put(shot)
+        else:
+            self.studio.finished(shot)
+
+
+@contextmanager
+def serving(store: str | os.PathLike[str], *, shots: str | None = None, port: int = 0) -> Iterator[Session]:
+    """Port 0 is any that is free."""
+    opened = Store.open(store)
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(f"Port {port} is taken or not allowed; give another --port, or none.") from error
+    with listener, tempfile.TemporaryDirectory(prefix="stereoroto-review-") as cache:
+        session = Session(opened, _chosen(opened, shots), Path(cache))
+        app, page = application(session.studio)
+        session.url = f"http://127.0.0.1:{listener.getsockname()[1]}{page}"
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield session
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def keep_working(session: Session, scheduler: str | None, workers: int | None) -> None:
+    """Until interrupted. The engine starts while the artist is still looking, and keeps its models between fixes."""
+    with suppress(KeyboardInterrupt), engine(scheduler, workers) as runner:
+        while True:
+            session.work(runner)
+
+
+def _chosen(store: Store, names: str | None) -> list[Shot]:
+    return select_shots(store.film, list(store.root.shots), None, names) if store.root.shots else []
