@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
@@ -108,6 +108,18 @@ def _guard(job: Job, step: Step, patience: float) -> Guard:
     return partial(_guarded, seconds=patience * count)
 
 
+def _outcome(job: Job, patience: float) -> Outcome:
+    store = Store.open(job.store)
+    with _guarded(f"Summing up frames {numbers(store.film, job.shot.frames)}", patience):
+        result = whole_result(store, job.shot, job.recipe)
+        new = ShotResult(store, job.shot, result)
+        # If someone has deleted the result before, there is nothing to compare, and no reason to fail.
+        with suppress(FileNotFoundError):
+            if before := store.record(job.shot).current:
+                result = result.model_copy(update={"change": compare(ShotResult(store, job.shot, before), new)})
+        return Outcome(result, thumbnail(new))
+
+
 def _worth_retrying(_task: Any, _run: Any, state: State) -> bool:
     return _may_pass(state.data)
 
@@ -133,13 +145,7 @@ def complete_shot(job: Job, steps: tuple[Step, ...], patience: float) -> Outcome
     for step in steps:
         for frames in step.parts(job):
             perform(job, step, frames, _guard(job, step, patience))
-    store = Store.open(job.store)
-    with _guarded(f"Summing up frames {numbers(store.film, job.shot.frames)}", patience):
-        result = whole_result(store, job.shot, job.recipe)
-        new = ShotResult(store, job.shot, result)
-        if before := store.record(job.shot).current:
-            result = result.model_copy(update={"change": compare(ShotResult(store, job.shot, before), new)})
-        return Outcome(result, thumbnail(new))
+    return _outcome(job, patience)
 
 
 @task(name="find shots", **_OPTIONS)
