@@ -28,7 +28,7 @@ _QUALITIES: dict[str, dict[str, Any]] = {
     "draft": {
         "detect": {"every": 16, "pixels": 640 * 352},
         "track": {"every": 8, "agreement": 0.6, "pixels": 110_000},
-        "cut": {"overlap": 0, "fine_flow": False, "smoothness": {"temporal": 0}},
+        "cut": {"overlap": 0, "smoothness": {"temporal": 0}},
         "pose": {"every": 2, "mirror": False},
         "matte": {"sweeps": 0},
     },

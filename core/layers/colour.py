@@ -11,7 +11,11 @@ import numba
 import numpy as np
 
 from stereoroto.core.geometry import Patch
-from stereoroto.core.layers.tune import P
+
+_SPREAD = 9.0
+"""Of the kernel, in levels of Y. Cr and Cb count half as much again, as shading changes them less."""
+_UNSEEN = 3e-4
+"""The density of a colour that no sample has."""
 
 
 def _sunflower(count: int, radius: float) -> np.ndarray:
@@ -34,19 +38,15 @@ class Reference:
 def colour_odds(colours: np.ndarray, asked: np.ndarray, references: Sequence[Reference]) -> np.ndarray:
     """The log ratio of the person's density to the background's at each `asked` pixel, and 0 at the others."""
     densities = np.zeros((*asked.shape, 4), np.float32)
-    offsets = _sunflower(P["n"], P["radius"])
+    offsets = _sunflower(48, radius=20)
     for reference in references:
         box = reference.mask.box
-        sure = np.clip((np.abs(reference.mask.values) - P["sure"]) / 2, 0, 1) * np.sign(reference.mask.values)
+        sure = np.clip((np.abs(reference.mask.values) - 2) / 2, 0, 1) * np.sign(reference.mask.values)
         source = np.rint(reference.source - box[:2]).astype(np.int32)
-        _accumulate(
-            colours, asked, source, reference.colours[box.slices], sure, offsets, P["sig"], P["chroma"], densities
-        )
+        _accumulate(colours, asked, source, reference.colours[box.slices], sure, offsets, densities)
     inside, outside, inside_count, outside_count = densities[asked].T
     odds = np.zeros(asked.shape, np.float32)
-    odds[asked] = np.log(
-        (inside / (inside_count + P["cnt"]) + P["eps"]) / (outside / (outside_count + P["cnt"]) + P["eps"])
-    )
+    odds[asked] = np.log((inside / (inside_count + 1) + _UNSEEN) / (outside / (outside_count + 1) + _UNSEEN))
     return odds
 
 
@@ -58,13 +58,11 @@ def _accumulate(
     known_colours: np.ndarray,
     sure: np.ndarray,
     offsets: np.ndarray,
-    spread: float,
-    chroma: float,
     densities: np.ndarray,
 ) -> None:
     height, width = sure.shape
-    scale, chroma = np.float32(1 / spread**2), np.float32(chroma)
-    for y, x in zip(*np.nonzero(asked)):
+    scale, chroma = np.float32(1 / _SPREAD**2), np.float32(1.5)
+    for y, x in zip(*np.nonzero(asked)):  # noqa: B905 - numba's zip takes no keywords
         luma, red, blue = np.float32(colours[y, x, 0]), np.float32(colours[y, x, 1]), np.float32(colours[y, x, 2])
         inside = outside = inside_count = outside_count = np.float32(0)
         for k in range(len(offsets)):

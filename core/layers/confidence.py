@@ -3,20 +3,25 @@
 import cv2
 import numpy as np
 
-from stereoroto.core.geometry import Patch
+from stereoroto.core.layers.likelihood import Layer
 from stereoroto.core.layers.shape import Evidence
 
+_WEIGHTS = np.array([0.3, 1, 0.3, 0.3, 0.1, 0.05])
+"""Of the `signs`, in −log IoU: a non-negative least-squares fit, which docs/method.md describes."""
 
-def confidence(mask: np.ndarray, odds: Patch, evidence: Evidence | None) -> float:
-    """An estimate of the mask's IoU with the truth, from 0 to 1. `odds` are the person's logits on the same box."""
+
+def confidence(labels: np.ndarray, layer: Layer, evidence: Evidence | None) -> float:
+    """An estimate of the matte's IoU with the truth, from 0 to 1. `labels` are on the layer's box."""
     if evidence is None:
         return 1.0  # An artist put them there.
-    area = np.count_nonzero(mask)
-    outline = area - np.count_nonzero(cv2.erode(mask.astype(np.uint8), np.ones((3, 3), np.uint8)))
-    prior = evidence.shape.over(odds.box) > 0
-    overruled = np.count_nonzero(prior != mask) / np.count_nonzero(prior | mask)
-    undecided = np.count_nonzero(np.abs(odds.values) < 2) / area
-    from stereoroto.core.layers.tune import P
+    return float(np.exp(-_WEIGHTS @ signs(labels, layer, evidence)))
 
-    P.setdefault("log", []).append((outline / area, overruled, undecided, 1 - evidence.quality, 1 - evidence.agreement))
-    return 1.0
+
+def signs(labels: np.ndarray, layer: Layer, evidence: Evidence) -> np.ndarray:
+    """What goes with error. The first four are shares of the person's area."""
+    mask, prior = labels == layer.person, evidence.shape.over(layer.odds.box) > 0
+    outline = mask & ~cv2.erode(mask.astype(np.uint8), None).astype(bool)
+    touching = outline & cv2.dilate(((labels > 0) & ~mask).astype(np.uint8), None, iterations=2).astype(bool)
+    overruled, undecided = prior != mask, np.abs(layer.odds.values) < 2
+    shares = [np.count_nonzero(one) / np.count_nonzero(mask) for one in (outline, touching, overruled, undecided)]
+    return np.array([*shares, 1 - evidence.quality, 1 - evidence.agreement]).clip(0, 1)

@@ -11,13 +11,15 @@ from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.expansion import Energy, minimise
 from stereoroto.core.layers.likelihood import Layer, layered_unary
-from stereoroto.core.layers.tune import P
 
 _CANDIDATES = 3
 """The labels that one pixel chooses between: two people and the background can meet there."""
+_SETTLED = 4.0
+"""A pixel whose logits are all further from 0 than this is left out of the graph."""
+_COLOUR_SPREAD = 12.0
 _DISPARITY_SPREAD = 1.0
 _MOTION_SPREAD = 0.5
-"""σ_c and σ_v of equation 6, in pixels."""
+"""The σ of equation 6, in levels and in pixels."""
 
 
 class Smoothness(Frozen):
@@ -27,9 +29,9 @@ class Smoothness(Frozen):
     """λ1: between neighbours of the same disparity."""
     motion: float = Field(0.3, ge=0)
     """λ2: between neighbours that move together."""
-    colour: float = Field(2.0, ge=0)
+    colour: float = Field(3.0, ge=0)
     """λ3: between neighbours with no edge between them."""
-    temporal: float = Field(0.7, ge=0)
+    temporal: float = Field(1.5, ge=0)
     """Between a pixel and the one that it flows to, if they look the same."""
 
 
@@ -82,7 +84,7 @@ def _prune(layers: Sequence[Layer], frame: Box, first_node: int) -> _Slice:
     for layer in reversed(layers):
         logits, region = layer.odds.values, layer.odds.box.slices
         labels[region][logits > 0] = layer.person
-        doubtful[region] = (logits < P["thr"]) & (doubtful[region] | (logits > -P["thr"]))
+        doubtful[region] = (logits < _SETTLED) & (doubtful[region] | (logits > -_SETTLED))
     y, x = np.nonzero(doubtful)
     nodes = np.full(labels.shape, -1, np.int32)
     nodes[y, x] = np.arange(first_node, first_node + len(x))
@@ -102,7 +104,7 @@ def _unary(layers: Sequence[Layer], piece: _Slice) -> tuple[np.ndarray, np.ndarr
     costs[len(layers) : -1] = np.inf
     cheapest = np.argsort(costs, axis=0)[:_CANDIDATES]
     ranked = np.take_along_axis(costs, cheapest, axis=0)
-    cheapest = np.where(ranked - ranked[0] < 2 * P["thr"], cheapest, cheapest[0])
+    cheapest = np.where(ranked - ranked[0] < 2 * _SETTLED, cheapest, cheapest[0])
     return people[cheapest].T, np.take_along_axis(costs, cheapest, axis=0).T
 
 
@@ -129,7 +131,7 @@ def _link_in_space(
     edges: _Edges, piece: _Slice, footage: Footage, frame: int, flow: np.ndarray, smoothness: Smoothness
 ) -> None:
     """Equation 6, with a difference in colour for the paper's difference in boundary strength."""
-    cues = [(footage.colours[frame], P["sc"], smoothness.colour), (flow, _MOTION_SPREAD, smoothness.motion)]
+    cues = [(footage.colours[frame], _COLOUR_SPREAD, smoothness.colour), (flow, _MOTION_SPREAD, smoothness.motion)]
     if frame in footage.stereo:
         cues.append((footage.stereo[frame][1].pixels[..., None], _DISPARITY_SPREAD, smoothness.disparity))
     here, nodes = (piece.y, piece.x), piece.nodes[piece.y, piece.x]
@@ -148,7 +150,7 @@ def _link_in_time(
     here, nodes = (piece.y, piece.x), piece.nodes[piece.y, piece.x]
     x, y = np.rint(flow[here] + np.column_stack([piece.x, piece.y])).astype(int).T
     there = y.clip(0, footage.box.height - 1), x.clip(0, footage.box.width - 1)
-    weights = weight * _alike(footage.colours[frame][here], footage.colours[frame + 1][there], P["sc"])
+    weights = weight * _alike(footage.colours[frame][here], footage.colours[frame + 1][there], _COLOUR_SPREAD)
     others = following.nodes[there]
     settled = others < 0
     edges.tie(nodes[settled], following.labels[there][settled], weights[settled])

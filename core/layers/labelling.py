@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +13,8 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.confidence import confidence
 from stereoroto.core.layers.constraints import Constraint, constrained
 from stereoroto.core.layers.graph import Smoothness, cut
-from stereoroto.core.layers.likelihood import Depth, Layer
+from stereoroto.core.layers.depth import Depth, contest, dropped_limbs
+from stereoroto.core.layers.likelihood import Layer, rivalled
 from stereoroto.core.layers.order import choose_nearness, order_by_occlusion
 from stereoroto.core.layers.other_eye import right_layers
 from stereoroto.core.layers.shape import Evidence, carried_evidence
@@ -30,8 +32,6 @@ class CutSettings(Frozen):
     """Of colour's log odds in a person's likelihood. The shape prior's weight is 1."""
     disparity_weight: float = Field(1.0, ge=0)
     """The same for disparity."""
-    fine_flow: bool = True
-    """Slower and better flow for the temporal edges."""
     smoothness: Smoothness = Smoothness()
 
 
@@ -83,21 +83,21 @@ def label_window(
         for frame in window
     }
     layers = {frame: _likelihoods(people, left, frame, settings) for frame, people in evidence.items()}
-    flows = _flows(layers, left, fine=settings.fine_flow)
+    flows = _flows(layers, left)
     layers = _front_to_back(layers, left, flows)
     layers = constrained(layers, [one for one in constraints if one.eye == 0])
     labels = [cut(layers, left, flows, settings.smoothness)]
     if right:
         moved = {frame: right_layers(layers[frame], labels[0][frame], left, right, frame) for frame in window}
         moved = constrained(moved, [one for one in constraints if one.eye == 1])
-        labels.append(cut(moved, right, _flows(moved, right, fine=False), settings.smoothness))
+        labels.append(cut(moved, right, _flows(moved, right), settings.smoothness))
 
     figures = []
     for frame, people in layers.items():
         masks = [(layer, labels[0][frame][layer.odds.box.slices] == layer.person) for layer in people]
         for rank, (layer, mask) in enumerate((layer, mask) for layer, mask in masks if mask.any()):
             box = Box.around(mask).moved(*layer.odds.box[:2])
-            sure = confidence(mask, layer.odds, evidence[frame].get(layer.person))
+            sure = confidence(labels[0][frame][layer.odds.box.slices], layer, evidence[frame].get(layer.person))
             figures.append(Figure(frame, layer.person, box, rank, layer.nearness, sure))
     return Labelling(labels, figures)
 
@@ -115,19 +115,24 @@ def _likelihoods(people: Mapping[int, Evidence], footage: Footage, frame: int, s
     for person, found in people.items():
         odds = found.shape.values + settings.colour_weight * found.colour
         if person in depths:
-            odds += settings.disparity_weight * depths[person].odds(chosen[person])
+            at_depth = depths[person].odds(chosen[person])
+            limbs = dropped_limbs(found.shape, footage.colours[frame][found.shape.box.slices], at_depth)
+            odds += settings.disparity_weight * (at_depth + limbs)
         layers.append(Layer(person, Patch(found.shape.box, odds), chosen.get(person, float("nan"))))
-    return layers
+    if settings.disparity_weight:
+        for first, second in combinations([layer for layer in layers if layer.person in depths], 2):
+            contest(first, second, depths[first.person])
+    return rivalled(layers)
 
 
-def _flows(layers: Mapping[int, list[Layer]], footage: Footage, *, fine: bool) -> dict[int, Patch]:
+def _flows(layers: Mapping[int, list[Layer]], footage: Footage) -> dict[int, Patch]:
     """The flow from each frame to the next, over the part of the picture that has people."""
     flows = {}
     for frame in list(layers)[:-1]:
         if layers[frame]:
             box = Box.hull(layer.odds.box for layer in layers[frame])
             here, there = (footage.greys[one][box.slices].copy() for one in (frame, frame + 1))
-            flows[frame] = Patch(box, dense_flow(here, there, fine=fine))
+            flows[frame] = Patch(box, dense_flow(here, there, fine=False))
     return flows
 
 

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from stereoroto.core.geometry import Patch
-from stereoroto.core.layers.tune import P
 
 BACKGROUND = 0.9
 """The background's likelihood at every pixel, as in the paper."""
@@ -34,41 +32,18 @@ def layered_unary(logits: np.ndarray) -> np.ndarray:
     return np.concatenate([in_front - logits, in_front[-1:] - np.log(BACKGROUND)])
 
 
-@dataclass(frozen=True)
-class Depth:
-    """Where a person stands, and how that compares with whatever else is around them."""
+def rivalled(layers: list[Layer]) -> list[Layer]:
+    """Each person's odds, less those of their surest rival for the pixel.
 
-    measured: np.ndarray
-    """Nearness on the person's box, NaN where it is unknown."""
-    middle: float
-    """μ: the median on the person's mask."""
-    spread: float
-    """σ of equation 5: how deep the person is."""
-    others: np.ndarray
-    """For each pixel, how common its nearness is among the pixels nearby that are not this person's."""
-
-    @classmethod
-    def measure(cls, nearness: np.ndarray, shape: Patch) -> "Depth | None":
-        known = np.isfinite(nearness)
-        inside, outside = nearness[known & (shape.values > 1)], nearness[known & (shape.values < -1)]
-        if inside.size < 50:
-            return None
-        middle = float(np.median(inside))
-        spread = P["sdmin"] + P["sdk"] * float(np.quantile(np.abs(inside - middle), 0.7))
-        # The floor is as near as the feet that stand on it, so the comparison is made row by row.
-        alike = (np.abs(nearness - middle) < 2 * spread) & (shape.values < -1)
-        rows = [cv2.blur(x.astype(np.float32), (61, 15)) for x in (alike, known & (shape.values < -1))]
-        return cls(nearness, middle, spread, (rows[0] + 0.01) / (rows[1] + 0.02))
-
-    def fit(self, nearness: float) -> np.ndarray:
-        """Equation 5: ψ_d for a person at τ = `nearness`."""
-        return np.exp(-0.5 * ((self.measured - nearness) / self.spread) ** 2)
-
-    def odds(self, nearness: float) -> np.ndarray:
-        """ψ_d as log odds: against a pixel that is off the person's depth, for one that only they explain."""
-        fit = self.fit(nearness)
-        odds = np.nan_to_num(np.log(fit + P["deps"]) - P["dpos"] * fit * np.log(self.others.clip(0.05, 1)))
-        # Matching fattens whatever is nearer by a few pixels, so disparity has no say that close to its own edges.
-        in_favour = cv2.erode(odds, np.ones((P["er"], P["er"]), np.uint8))
-        against = cv2.dilate(odds, np.ones((P["di"], P["di"]), np.uint8))
-        return in_favour.clip(min=0) + against.clip(max=0)
+    The paper's shapes are whole bodies, so the person in front rightly takes whatever they overlap. Ours are the
+    visible parts already: where two overlap one is wrong, and depth order only breaks a near tie.
+    """
+    result = []
+    for layer in layers:
+        box, claims = layer.odds.box, np.zeros_like(layer.odds.values)
+        for other in layers:
+            if other is not layer and (shared := other.odds.box & box).area:
+                region = claims[shared.within(box).slices]
+                np.maximum(region, other.odds.values[shared.within(other.odds.box).slices], out=region)
+        result.append(Layer(layer.person, Patch(box, layer.odds.values - 0.9 * claims), layer.nearness))
+    return result

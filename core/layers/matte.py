@@ -10,14 +10,18 @@ from pydantic import Field
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box, Patch, regions
 from stereoroto.core.layers.matting import solve_alpha
-from stereoroto.core.layers.tune import P
 
-_WIDEST = 9
-"""The half width of the band that may be soft, at most, in pixels of the working size."""
+_NARROWEST, _WIDEST = 3, 9
+"""The half width of the band that may be soft, in pixels of the working size."""
+_PULL = 0.4
+"""Towards the label's own outline, against the picture's evidence. It grows sevenfold to the edge of the band."""
+_NOISE = 2.0
+_CONTRAST = 1.08
+"""The solver leaves a faint halo on both sides of a crisp edge, which this clips off."""
 
 
 class MatteSettings(Frozen):
-    sweeps: int = Field(20, ge=0, le=200)
+    sweeps: int = Field(12, ge=0, le=200)
     """Of the matting solver. With 0, edges are only anti-aliased."""
 
 
@@ -82,25 +86,25 @@ def _alpha(
     moves = [np.abs(_signed_distance(other[box.slices] == person) - distance) for other in neighbours]
     speed = cv2.blur(np.min(moves, axis=0).clip(0, 30), (9, 9)) if moves else np.zeros_like(distance)
     # With a half-open shutter, the blur reaches a quarter of a frame's motion to each side.
-    blur = np.minimum(speed / 4, _WIDEST - P["mband"])
+    blur = np.minimum(speed / 4, _WIDEST - _NARROWEST)
 
     zoom = np.array(picture.shape[1::-1]) / labels.shape[::-1]
     full = Box(*np.rint(np.array(box) * np.tile(zoom, 2)).astype(int).tolist())
     if not full.area:
         return Patch(full, np.zeros((full.height, full.width), np.float32))
     back = np.column_stack([np.diag(1 / zoom), (np.array(full[:2]) + 0.5) / zoom - 0.5 - box[:2]])
+    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
     distance, blur = (
-        cv2.warpAffine(
-            field, back, (full.width, full.height), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-        )
-        for field in (cv2.GaussianBlur(distance, (0, 0), P["msoft"]), blur)
+        cv2.warpAffine(field, back, (full.width, full.height), None, flags, border)
+        for field in (cv2.GaussianBlur(distance, (0, 0), 0.6), blur)
     )
-    band = P["mband"] + blur
-    prior = np.clip(0.5 + distance / (P.get("mw", 1.5) + P.get("mb", 0.5) * blur), 0, 1)
+    prior = np.clip(0.5 + distance / (1.5 + 1.8 * blur), 0, 1)
     if not sweeps:
         return Patch(full, prior)
-    pull = np.where(np.abs(distance) < band, P["mlam"] * (1 + P.get("mq", 8) * (distance / band) ** 2), 0) / zoom.prod()
-    return Patch(full, solve_alpha(picture[full.slices], prior, pull.astype(np.float32), P["meps"], sweeps))
+    depth = np.square(distance / (_NARROWEST + blur))
+    pull = (depth < 1) * (1 + 6 * depth) * np.float32(_PULL / zoom.prod())
+    alpha = solve_alpha(picture[full.slices], prior, pull, _NOISE, sweeps)
+    return Patch(full, (0.5 + (alpha - 0.5) * _CONTRAST).clip(0, 1))
 
 
 def _signed_distance(mask: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from itertools import combinations, product
 import numpy as np
 
 from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.layers.likelihood import Depth, layered_unary
+from stereoroto.core.layers.depth import Depth
+from stereoroto.core.layers.likelihood import layered_unary
 
 _STRIDE = 4
 """τ is chosen on every fourth row and column."""

@@ -10,11 +10,11 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.colour import Reference
 from stereoroto.core.layers.likelihood import Layer
 from stereoroto.core.layers.shape import outline_colour, trust
-from stereoroto.core.layers.tune import P
 from stereoroto.core.stereo.disparity import Disparity, Match
 from stereoroto.core.stereo.flow import carry, sources
 
 _MARGIN = 24
+_COLOUR_WEIGHT = 2.0
 _IN_FRONT = 2.0
 """How many pixels of disparity nearer than a person something must be, to be taken as hiding them."""
 
@@ -34,7 +34,7 @@ def _right_odds(
 ) -> Patch | None:
     box = extent.grown(_MARGIN) & left.box
     inside = labels[box.slices] == person
-    mask = Patch(box, P["rk"] * (2 * cv2.GaussianBlur(inside.astype(np.float32), (0, 0), P["rblur"]) - 1))
+    mask = Patch(box, 8 * (2 * cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 1.2) - 1))
     if frame in left.stereo:
         rig, disparity = left.stereo[frame]
         own = _own_disparity(inside, disparity.within(box))
@@ -53,12 +53,12 @@ def _right_odds(
         prior = carry(mask, source)
 
     # A carried pixel of the wrong colour shows something that the left eye does not, so its own colour must decide.
-    doubt = trust(right.colours[frame][source.box.slices], left.colours[frame], source.values, P["rtrust"])
+    doubt = trust(right.colours[frame][source.box.slices], left.colours[frame], source.values, tolerance=25)
     prior = Patch(source.box, np.where(prior.values > 0, prior.values * doubt, prior.values))
     colour = outline_colour(
         right.colours[frame], prior, [prior.values], [Reference(left.colours[frame], mask, source.values)]
     )
-    return Patch(source.box, prior.values + P["rwc"] * colour)
+    return Patch(source.box, prior.values + _COLOUR_WEIGHT * colour)
 
 
 def _own_disparity(inside: np.ndarray, disparity: Disparity) -> np.ndarray:

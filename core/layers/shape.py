@@ -9,9 +9,16 @@ import numpy as np
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.colour import Reference, colour_odds
-from stereoroto.core.layers.tune import P
 from stereoroto.core.people.tracks import Track
 from stereoroto.core.stereo.flow import carry, sources, travel
+
+_SUREST = 6.0
+"""Carried logits are clipped to this, so that colour and depth can still overrule them."""
+_OWN_WEIGHT = 2.0
+"""Of a frame's own keyframe, against one carried perfectly from the next frame."""
+_LEAN = 1.2
+"""Added to every logit: the segmenter is timid about fingers, hair and whatever is half hidden."""
+_BAND = np.ones((7, 7), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -52,29 +59,29 @@ def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | N
     for other, key in keyframes.items():
         source = sources(greys[frame], greys[other], box, -shifts[other])
         masks.append(carry(key.mask, source).values)
-        weights.append(trust(here, colours[other], source.values, P["trust"]) / abs(frame - other))
+        weights.append(trust(here, colours[other], source.values, tolerance=14) / abs(frame - other))
         references.append(Reference(colours[other], key.mask, source.values))
     agreement = Patch(box, masks[0]).iou(Patch(box, masks[-1])) if masks else 1.0
     if own:
         masks.append(own.mask.over(box))
-        weights.append(np.full(here.shape[:2], P["own"], np.float32))
-    shape = Patch(box, np.average(np.clip(masks, -P["clip"], P["clip"]), axis=0, weights=weights))
+        weights.append(np.full(here.shape[:2], _OWN_WEIGHT, np.float32))
+    shape = Patch(box, np.average(np.clip(masks, -_SUREST, _SUREST), axis=0, weights=weights))
     quality = own.quality if own else float(np.mean([key.quality for key in keyframes.values()]))
-    return Evidence(shape, outline_colour(colours[frame], shape, masks, references), quality, agreement)
+    colour = outline_colour(colours[frame], shape, masks, references)
+    return Evidence(Patch(box, shape.values + _LEAN), colour, quality, agreement)
 
 
 def outline_colour(
     colours: np.ndarray, shape: Patch, masks: list[np.ndarray], references: list[Reference]
 ) -> np.ndarray:
     """Colour's log odds near the outline, and wherever the masks that make up the shape are in doubt."""
-    disc = np.ones((P["band"], P["band"]), np.uint8)
-    maybe = cv2.dilate((np.max(masks, axis=0) > -2).astype(np.uint8), disc)
-    surely = cv2.erode((np.min(masks, axis=0) > 2).astype(np.uint8), disc)
-    this_frame = [Reference(colours, shape, shape.box.grid())] * P["self"]
+    maybe = cv2.dilate((np.max(masks, axis=0) > -2).astype(np.uint8), _BAND)
+    surely = cv2.erode((np.min(masks, axis=0) > 2).astype(np.uint8), _BAND)
+    this_frame = [Reference(colours, shape, shape.box.grid())]
     return colour_odds(colours[shape.box.slices], maybe > surely, this_frame + references)
 
 
-def trust(here: np.ndarray, there: np.ndarray, source: np.ndarray, tolerance: float) -> np.ndarray:
+def trust(here: np.ndarray, there: np.ndarray, source: np.ndarray, *, tolerance: float) -> np.ndarray:
     """How well each pixel's colour matches that of its source, from 0 to 1. Where it does not, the flow is wrong."""
     difference = cv2.absdiff(here, cv2.remap(there, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
     distance = cv2.blur(cv2.transform(difference.astype(np.float32), np.array([[1.0, 2.0, 2.0]])), (3, 3))

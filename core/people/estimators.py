@@ -13,7 +13,11 @@ from stereoroto.core.people.runtime import Network, Runtime, load_networks, open
 from stereoroto.core.people.skeleton import MIRRORED
 from stereoroto.core.people.weights import Weights
 
-_COCO_OF_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+_CROP, _TIGHT_CROP = 2.5, 2.2
+"""The crop's side, in radii of the circle around the body. The tighter finds wrists better, but on a body that the
+frame cuts off it shrinks from frame to frame."""
+_SEARCH_EVERY = 12
+"""Frames after which a poor fit is searched for afresh."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Subject:
     """Where both lie in the frame."""
     extent: Box
     backdrop: int
+    cut_off: bool
 
     @classmethod
     def cut_out(cls, picture: np.ndarray, mask: Patch) -> "Subject":
@@ -36,7 +41,7 @@ class Subject:
         backdrop = 200 if np.mean(cv2.mean(crop, inside)[:3]) < 150 else 90
         weight = cv2.blur(cv2.dilate(inside, None).astype(np.float32), (3, 3))
         faded = cv2.blendLinear(crop, np.full_like(crop, backdrop), weight, 1 - weight)
-        return cls(faded, 255 * inside, box, mask.extent, backdrop)
+        return cls(faded, 255 * inside, box, mask.extent, backdrop, cut_off=box.bottom == len(picture))
 
     def crop(self, to_frame: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """The picture and the mask on a grid that the 2×3 matrix takes to the frame."""
@@ -62,6 +67,8 @@ class Estimate:
     fit: float
     """How well it explains the person's mask, from 0 to 1."""
     aim: Aim | None = None
+    age: int = 0
+    """For how many frames the aim has only been followed."""
 
 
 class Estimator(Protocol):
@@ -83,8 +90,9 @@ class BlazePose:
         self._network = network
 
     def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
-        found = [self._look(subject, last.aim)] if last and last.aim else []
-        if not last or found[0].fit < max(0.9 * last.fit, 0.6):
+        found = [replace(self._look(subject, last.aim), age=last.age + 1)] if last else []
+        if not last or found[0].fit < last.fit - 0.1 or (found[0].fit < 0.75 and last.age >= _SEARCH_EVERY):
+            found = [replace(one, age=0) for one in found]
             for aim in _first_aims(subject.extent):
                 found.append(self._look(subject, self._look(subject, aim).aim))
                 if found[-1].fit > 0.75:
@@ -92,11 +100,12 @@ class BlazePose:
         best = max(found, key=lambda one: one.fit)
         if not mirror:
             return [best]
-        return sorted([best, self._look(subject, best.aim, mirrored=True)], key=lambda one: -one.fit)
+        mirrored = replace(self._look(subject, best.aim, mirrored=True), age=best.age)
+        return sorted([best, mirrored], key=lambda one: -one.fit)
 
     def _look(self, subject: Subject, aim: Aim | None, *, mirrored: bool = False) -> Estimate:
         assert aim is not None
-        down = -aim.up * 2.5 / 256
+        down = -aim.up * (_CROP if subject.cut_off else _TIGHT_CROP) / 256
         axes = np.column_stack([np.array([down[1], -down[0]]) * (-1 if mirrored else 1), down])
         to_frame = np.column_stack([axes, aim.hips - axes @ [128, 128]])
         picture, mask = subject.crop(to_frame, (256, 256))
@@ -129,7 +138,7 @@ def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.nd
     sharp = places.astype(float)
     for k, (x, y) in enumerate((places // 4).astype(int)):
         near = Box(x - reach, y - reach, x + reach + 1, y + reach + 1) & Box.of(heat)
-        if near.area and (weights := expit(heat[(*near.slices, k)])).max() > 0.5:
+        if near.area and (weights := expit(heat[(*near.slices, k)])).max() > 0.2:
             sharp[k] = 4 * np.average(near.grid().reshape(-1, 2), axis=0, weights=weights.ravel())
     return sharp
 

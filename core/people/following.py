@@ -1,7 +1,8 @@
 """Following one person through a batch of frames, with keyframes where flow alone would lose them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +22,8 @@ _MASK_MARGIN = 24
 """Around a stored mask, in pixels."""
 _CALM = 0.95
 """The IoU between a keyframe and the last one carried onto it, above which the next stop is skipped."""
+_SLACK = 150
+"""Pixels."""
 _PATIENCE = 24
 """For how many frames a person who has vanished is still looked for."""
 
@@ -136,7 +139,7 @@ class Pursuit:
             self._sightings[frame] = sighting = follower.look(frame, body, self._anchor.memory, recent)
             if sighting:
                 expected = follower.carried(last, frame, shift)
-                calm = expected is not None and expected.iou(sighting.keyframe.mask) > _CALM
+                calm = expected is not None and _agreement(expected, sighting.keyframe.mask) > _CALM
                 # The flow on a sliver of a person is mostly that of whoever hides the rest.
                 whole = min(1, last.keyframe.mask.area / self._anchor.keyframe.mask.area * 1.5)
                 velocity += whole * (shift / gap - velocity)
@@ -153,15 +156,17 @@ class Pursuit:
             if outline.present and outline.mask.shared(first.mask) > 0.8 * first.mask.area:
                 self._sightings[anchor.frame] = self._follower.sighting(anchor.frame, outline, anchor.body)
 
-    def refine(self) -> None:
-        """Add keyframes between any two that disagree on what lies halfway, and at entrances and exits."""
-        frames = sorted(self._sightings)
-        gaps = list(zip(frames, frames[1:], strict=False))
+    def refine(self, known: Container[int] = ()) -> None:
+        """Add keyframes between any two that disagree on what lies halfway, and at entrances and exits.
+
+        The `known` frames, where another pursuit has the same person, are given up.
+        """
+        gaps = list(pairwise(sorted(self._sightings)))
         while gaps:
             start, stop = gaps.pop()
             ends = [sighting for sighting in (self._sightings[start], self._sightings[stop]) if sighting]
             middle = (start + stop) // 2
-            if middle == start or not ends:
+            if middle == start or middle in known or not ends:
                 continue
             shifts = self._shifts(ends, middle)
             if len(ends) == 2 and self._agree(ends, middle, shifts):
@@ -170,6 +175,7 @@ class Pursuit:
             memories = [end.memory for end in ends]
             self._sightings[middle] = self._follower.look(middle, body, self._anchor.memory, memories)
             gaps += [(start, middle), (middle, stop)]
+        self._sightings = {frame: one for frame, one in self._sightings.items() if frame not in known}
 
     def _shifts(self, ends: Sequence[Sighting], frame: int) -> list[np.ndarray]:
         greys = self._follower.footage.greys
@@ -180,4 +186,10 @@ class Pursuit:
 
     def _agree(self, ends: Sequence[Sighting], frame: int, shifts: Sequence[np.ndarray]) -> bool:
         forward, backward = (self._follower.carried(end, frame, shift) for end, shift in zip(ends, shifts, strict=True))
-        return bool(forward and backward and forward.iou(backward) >= self._follower.settings.agreement)
+        return bool(forward and backward and _agreement(forward, backward) >= self._follower.settings.agreement)
+
+
+def _agreement(first: Patch, second: Patch) -> float:
+    """IoU, with an allowance for the outline of a small figure, of which one pixel is a large part."""
+    shared = first.shared(second)
+    return min((shared + _SLACK) / (first.area + second.area - shared + 1), 1) if shared else 0

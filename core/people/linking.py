@@ -4,9 +4,10 @@ Each batch's tracks also cover the first frame of the next, and on that frame th
 each track are kept, so memory does not grow with the masks of a long shot.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -20,6 +21,8 @@ from stereoroto.core.people.tracks import Track, seen
 
 _LONGEST_GAP = 250
 """Frames. Someone who comes back after longer is a new person."""
+_MOSTLY = 0.6
+"""The share of a person that must be seen for them to count as in view."""
 
 Piece = tuple[int, int]
 """A track of one batch: the batch's place in the shot, and the track's in the batch."""
@@ -47,16 +50,23 @@ class Traits:
 class _Sketch:
     traits: Traits
     boxes: dict[int, Box]
-    """By keyframe, in order."""
-    spans: list[range]
-    """The frames on which the person is in view."""
+    areas: dict[int, int]
+    """Both by keyframe, in order. The area is 0 where the person was looked for and not seen."""
 
     @classmethod
     def of(cls, track: Track, traits: Traits) -> "_Sketch":
-        keys = seen(track)
-        spans = [range(a, b + 1) for a, b in pairwise(sorted(track)) if a in keys and b in keys]
-        spans += [range(frame, frame + 1) for frame in keys]
-        return cls(traits, {frame: key.mask.extent for frame, key in keys.items()}, spans)
+        areas = {frame: key.mask.area if key else 0 for frame, key in sorted(track.items())}
+        return cls(traits, {frame: key.mask.extent for frame, key in seen(track).items()}, areas)
+
+
+@dataclass(frozen=True)
+class _Showing:
+    """A keyframe on which most of a person is seen."""
+
+    frame: int
+    piece: Piece
+    box: Box
+    traits: Traits
 
 
 class Linker:
@@ -138,27 +148,39 @@ class Linker:
 
     def _bridge_gaps(self) -> None:
         """Join whoever leaves to whoever next comes in looking like them, the likeliest pairs first."""
-        ends = [
-            (max(pieces, key=lambda piece: (max(self._sketches[piece].boxes), piece)), min(pieces, key=self._entrance))
-            for pieces in self._people.subsets()
-        ]
-        costs = [
-            (cost, last, first)
-            for last, _ in ends
-            for _, first in ends
-            if (cost := _gap_cost(self._sketches[last], self._sketches[first])) < 1
-        ]
+        showings = [self._showings(next(iter(pieces))) for pieces in self._people.subsets()]
+        pairs = ((gone[-1], back[0]) for gone in showings for back in showings if gone is not back)
+        costs = [(cost, gone.piece, back.piece) for gone, back in pairs if (cost := _gap_cost(gone, back)) < 1]
         for _, last, first in sorted(costs):
             if not self._meet(last, first):
                 self._people.merge(last, first)
 
+    def _showings(self, piece: Piece) -> list[_Showing]:
+        """Of the piece's person, in order. An arm on each side of a pillar shows neither of two people."""
+        sketches = {one: self._sketches[one] for one in sorted(self._people.subset(piece))}
+        most: dict[int, int] = defaultdict(int)
+        for (place, _), sketch in sketches.items():
+            for near in (place - 1, place, place + 1):
+                most[near] = max(most[near], *sketch.areas.values())
+        showings = [
+            _Showing(frame, one, box, sketch.traits)
+            for one, sketch in sketches.items()
+            for frame, box in sketch.boxes.items()
+            if sketch.areas[frame] >= _MOSTLY * most[one[0]]
+        ]
+        return sorted(showings, key=lambda showing: showing.frame)
+
     def _meet(self, first: Piece, second: Piece) -> bool:
-        """Whether two people are ever in view together, and so cannot be one."""
-        a, b = (
-            {frame for piece in self._people.subset(one) for span in self._sketches[piece].spans for frame in span}
-            for one in (first, second)
-        )
-        return len(a & b) > 1
+        """Whether one person is ever well in view while the other is seen too, so that they cannot be one."""
+        for shown, other in ((first, second), (second, first)):
+            whole = {showing.frame for showing in self._showings(shown)}
+            for piece in self._people.subset(other):
+                areas = self._sketches[piece].areas
+                least = 0.15 * max(areas.values())
+                spans = (range(a, b + 1) for a, b in pairwise(areas) if min(areas[a], areas[b]) > least)
+                if len(whole.intersection(chain.from_iterable(spans))) > 1:
+                    return True
+        return False
 
 
 def _masks(tracks: Mapping[Piece, Track], frame: int) -> dict[Piece, Patch]:
@@ -183,17 +205,16 @@ def _within(track: Track, frame: int) -> bool:
     return before is not None and after is not None and bool(track[before] and track[after])
 
 
-def _gap_cost(leaving: _Sketch, coming: _Sketch) -> float:
+def _gap_cost(gone: _Showing, back: _Showing) -> float:
     """Under 1 if the two may be one person. The longer the gap, the more alike they must look."""
-    gone, back = max(leaving.boxes), min(coming.boxes)
-    if not 0 <= back - gone <= _LONGEST_GAP:
+    gap = back.frame - gone.frame
+    if not 0 < gap <= _LONGEST_GAP:
         return np.inf
-    heights = [max(max(box.height, box.width) for box in one.boxes.values()) for one in (leaving, coming)]
-    distance = np.linalg.norm(leaving.boxes[gone].centre - coming.boxes[back].centre) / max(heights)
+    sizes = [max(one.box.height, one.box.width) for one in (gone, back)]
     terms = (
-        (1 - likeness(leaving.traits.colours, coming.traits.colours)) / (0.08 + 0.2 / (1 + (back - gone) / 12)),
-        distance / (0.5 + 0.04 * min(back - gone, 50)),
-        np.log(heights[0] / heights[1]) / 0.6,
-        np.nan_to_num(leaving.traits.nearness[1] - coming.traits.nearness[0]) / (4 + 0.2 * (back - gone)),
+        (1 - likeness(gone.traits.colours, back.traits.colours)) / (0.08 + 0.2 / (1 + gap / 24)),
+        np.linalg.norm(gone.box.centre - back.box.centre) / max(sizes) / (0.5 + 0.05 * min(gap, 50)),
+        np.log(sizes[0] / sizes[1]) / 0.6,
+        np.nan_to_num(gone.traits.nearness[1] - back.traits.nearness[0]) / (4 + 0.2 * gap),
     )
     return float(np.linalg.norm(terms))

@@ -14,7 +14,7 @@ from stereoroto.core.people.skeleton import MIRRORED
 _FEWEST_PIXELS = 30
 _STIFFNESS = 1.5
 """The cost of a keypoint's acceleration, against that of straying from an opinion of full weight."""
-_OUTLIER = 0.04
+_OUTLIER = 0.025
 """How far from the path an opinion has half its weight, as a share of the person's size."""
 _TURN = 0.5
 """What the path pays for overruling an opinion on which side is left, against its jumps from frame to frame."""
@@ -56,7 +56,8 @@ def steady_poses(wanted: np.ndarray, frames: np.ndarray, poses: np.ndarray, fits
     poses = _one_way_round(frames, poses, fits, size)
     first = min(wanted.min(), frames.min())
     length, rows = max(wanted.max(), frames.max()) - first + 1, frames - first
-    trust = (0.1 + poses[..., 2]) * (0.05 + fits[:, None]) ** 2
+    # A joint that the network is not quite sure of seeing is mostly hidden, and is better bridged than believed.
+    trust = (1e-4 + poses[..., 2].astype(float) ** 10) * (0.05 + fits[:, None]) ** 2
     steady = np.empty((len(wanted), 17, 3), np.float32)
     for joint in range(17):
         places, weights = poses[:, joint, :2], trust[:, joint] / trust[:, joint].max()

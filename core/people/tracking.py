@@ -1,7 +1,7 @@
 """Everyone in a batch of frames: who starts a track, and which tracks are one person or nobody."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from itertools import combinations, pairwise
 
 import cv2
 import numpy as np
@@ -11,10 +11,11 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.appearance import appearance, likeness
 from stereoroto.core.people.detector import Detection
 from stereoroto.core.people.following import Follower, Pursuit
-from stereoroto.core.people.tracks import Track, merged, seen
+from stereoroto.core.people.tracks import Keyframe, Track, merged, seen, wholeness
 
 _SHORTEST = 0.06
 """As a share of the picture's height. A smaller person starts no track."""
+_ALIKE = 0.8
 
 
 def track_people(follower: Follower, detections: Sequence[Detection]) -> list[Track]:
@@ -37,10 +38,16 @@ def track_people(follower: Follower, detections: Sequence[Detection]) -> list[Tr
     for person in people:
         track: Track = {}
         for pursuit in person:
-            pursuit.refine()
+            pursuit.refine(_shown_whole(track))
             track = merged(track, pursuit.track)
         tracks.append(track)
     return [track for track in tracks if seen(track)]
+
+
+def _shown_whole(track: Track) -> set[int]:
+    shares = wholeness(track)
+    whole = ((a, b) for a, b in pairwise(sorted(track)) if min(shares.get(a, 0), shares.get(b, 0)) > 0.7)
+    return {frame for a, b in whole for frame in range(a, b + 1)}
 
 
 def _seeds(detections: Sequence[Detection], frame: Box, threshold: float) -> list[Detection]:
@@ -95,7 +102,11 @@ def _same_people(pursuits: Sequence[Pursuit], footage: Footage) -> list[list[Pur
         overlaps = [a[frame].mask.shared(b[frame].mask) / min(a[frame].mask.area, b[frame].mask.area) for frame in both]
         together = [frame for frame, overlap in zip(both, overlaps, strict=True) if overlap > 0.6]
         apart = [frame for frame, overlap in zip(both, overlaps, strict=True) if overlap < 0.3]
-        if together and len(apart) <= 0.15 * len(together):
+        # An arm on each side of a pillar is apart too. Two people add up to more than one.
+        shares = wholeness(pursuits[first].track), wholeness(pursuits[second].track)
+        two = [frame for frame in apart if shares[0][frame] + shares[1][frame] > 1.1]
+        alike = not apart or likeness(*(_look(keys, footage) for keys in (a, b))) > _ALIKE
+        if together and len(two if alike else apart) <= 0.15 * len(together):
             person = [person[first] if name == person[second] else name for name in person]
         elif apart:
             for frame in together:
@@ -107,8 +118,13 @@ def _same_people(pursuits: Sequence[Pursuit], footage: Footage) -> list[list[Pur
     ]
 
 
+def _look(keys: Mapping[int, Keyframe], footage: Footage) -> np.ndarray:
+    frame = max(keys, key=lambda frame: keys[frame].mask.area)
+    return appearance(footage.pictures[frame], keys[frame].mask)
+
+
 def _stray(pair: tuple[Pursuit, Pursuit], frame: int, apart: int, footage: Footage) -> Pursuit | None:
-    """Of two pursuits on one person, the one that looked less like this, and stood further off, when they were apart."""
+    """Of two pursuits on one person, the one that was less like this, and further off, when they were apart."""
     now = [seen(pursuit.track)[frame].mask for pursuit in pair]
     if now[0].iou(now[1]) < 0.4:
         return None  # One mask has spilt onto a smaller person. The cut settles that pixel by pixel.
