@@ -12,8 +12,8 @@ from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.confidence import confidence
 from stereoroto.core.layers.constraints import Constraint, constrained
-from stereoroto.core.layers.graph import Smoothness, cut
 from stereoroto.core.layers.depth import Depth, contest, dropped_limbs
+from stereoroto.core.layers.graph import Smoothness, cut
 from stereoroto.core.layers.likelihood import Layer, rivalled
 from stereoroto.core.layers.order import choose_nearness, order_by_occlusion
 from stereoroto.core.layers.other_eye import right_layers

@@ -13,6 +13,7 @@ from stereoroto.core.people.runtime import Network, Runtime, load_networks, open
 from stereoroto.core.people.skeleton import MIRRORED
 from stereoroto.core.people.weights import Weights
 
+_COCO_OF_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _CROP, _TIGHT_CROP = 2.5, 2.2
 """The crop's side, in radii of the circle around the body. The tighter finds wrists better, but on a body that the
 frame cuts off it shrinks from frame to frame."""
