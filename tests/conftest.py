@@ -1,7 +1,5 @@
 """What is slow to start, and so is started once for all the tests."""
 
-import os
-import shutil
 from itertools import islice
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import av
 import pytest
 
 import stereoroto
+from tests.flows.farm import find_program
 from tests.forms import write_movie
 
 _REPOSITORY = Path(__file__).parents[1]
@@ -17,10 +16,9 @@ _REPOSITORY = Path(__file__).parents[1]
 @pytest.fixture(scope="session")
 def program():
     """Finds a program that `make test` installs, or skips the test."""
-    folders = [_REPOSITORY / "build/programs/bin", *Path("/usr/lib/postgresql").glob("*/bin")]
 
     def find(name):
-        path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
+        path = find_program(name)
         return path or pytest.skip(f"{name} is not installed; `make programs` gets it, given root, apt and micromamba")
 
     return find

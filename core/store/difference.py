@@ -13,7 +13,7 @@ _SAMPLES = 24
 def compare(old: ShotResult, new: ShotResult) -> Change:
     """In the left eye. People are paired by overlap, so that new ids for the same mattes are no change."""
     frames = new.frames[:: -(-len(new.frames) // _SAMPLES)]
-    overlap = np.zeros((max(old.ids, default=0) + 1, max(new.ids, default=0) + 1), np.int64)
+    overlap = np.zeros([one.table["person"].max(initial=0) + 1 for one in (old, new)], np.int64)
     for frame in frames:
         pairs = np.ravel_multi_index((old.labels(frame).ravel(), new.labels(frame).ravel()), overlap.shape)
         overlap += np.bincount(pairs, minlength=overlap.size).reshape(overlap.shape)

@@ -40,12 +40,12 @@ def free_ports(count):
     return ports
 
 
-def until(condition, what, seconds=600):
+def until(condition, what, seconds=600, *, every=0.2):
     """The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.2)
+        time.sleep(every)
     return found
 
 
@@ -53,6 +53,15 @@ def family(process):
     with suppress(psutil.NoSuchProcess):
         return [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
     return []
+
+
+def living(processes):
+    """A zombie has ended, and only waits for an init that reaps."""
+    alive = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            alive += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return alive
 
 
 def kill(process):
@@ -103,6 +112,10 @@ class Farm:
     @property
     def url(self):
         return f"http://127.0.0.1:{self.ports['prefect']}"
+
+    @property
+    def scheduler(self):
+        return self.environment()["DASK_SCHEDULER_ADDRESS"]
 
     def api(self):
         return api_client(f"{self.url}/api", self.secrets)

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from stereoroto.core.media.shots import Shot
+from stereoroto.core.people.weights import Weights
+from stereoroto.core.settings import Settings
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.recipe import Recipe
+from stereoroto.core.store.status import whole_result
+from tests.core.media.scenes import film_of, numbered
+from tests.forms import write_movie
+
+
+@pytest.fixture
+def bare_store(tmp_path):
+    """Of two shots of four frames at 64×48, with no results."""
+    film, weights = film_of(write_movie(tmp_path / "film.mp4", numbered(8))), Weights(source="a/b", digest="0")
+    recipe = Recipe(footage=film.identity, settings=Settings(), detector=weights, segmenter=weights, pose=weights)
+    store = Store.claim(tmp_path / "store", film, recipe)
+    store.save(shots=(Shot(name="a", start=0, stop=4), Shot(name="b", start=4, stop=8)))
+    return store
+
+
+@pytest.fixture
+def finish(bare_store):
+    """Gives a shot a result, as a run with this version of the segmenter would. People are boxes, by id."""
+
+    def write(shot, version, boxes=None, *, shift=0, switch=True):
+        boxes, store = boxes or {1: (0, 0, 10, 20)}, bare_store
+        recipe = store.root.recipe.model_copy(update={"segmenter": Weights(source="a/b", digest=str(version))})
+        store.save(recipe=recipe)
+        owner, rows = np.zeros((1, 48, 64), np.uint16), [(frame, person) for frame in shot.frames for person in boxes]
+        for person, (left, top, right, bottom) in boxes.items():
+            owner[0, top:bottom, left:right] = person
+        table = dict(zip(("frame", "person"), np.array(rows).T, strict=True))
+        table |= {name: np.zeros(len(rows)) for name in ("rank", "nearness", "confidence")}
+        table["box"] = np.array([boxes[person] for _, person in rows])
+        table["keypoints"] = np.full((len(rows), 17, 3), (shift, 0, 1), np.float32)
+        for stage, output in store.outputs(shot, recipe.fingerprints(shot), recipe.settings.batch).items():
+            with output.writing(shot.frames) as draft:
+                if stage == "people":
+                    draft.tabulate(table)
+                for frame in shot.frames if stage == "matte" else ():
+                    draft.put("owner", frame, owner, ("eye", "y", "x"))
+        result = whole_result(store, shot, recipe)
+        if switch:
+            store.switch(shot, result)
+        return result
+
+    return write
