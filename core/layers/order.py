@@ -76,25 +76,38 @@ def order_by_occlusion(
             for pair, share in hidden[other].items():
                 hides[pair] += share
         score = {p: np.quantile([standing[t][p] for t in nearby if p in standing[t]], 0.75) for p in people}
-        left, orders[frame] = sorted(people, key=score.__getitem__, reverse=True), []
-        while left:
-            clear = (b for b in left if not any(hides[a, b] > 1.5 * hides[b, a] + 0.3 for a in left))
-            orders[frame].append(next(clear, left[0]))
-            left.remove(orders[frame][-1])
+        orders[frame] = _hiders_first(sorted(people, key=score.__getitem__, reverse=True), hides)
     return orders
+
+
+def _hiders_first(people: list[int], hides: Mapping[tuple[int, int], float]) -> list[int]:
+    """The same order, except that whoever clearly hides someone is brought forward to just before them."""
+    order, met = [], set()
+
+    def place(person: int) -> None:
+        met.add(person)
+        for other in people:
+            if other not in met and hides[other, person] > 1.5 * hides[person, other] + 0.3:
+                place(other)
+        order.append(person)
+
+    for person in people:
+        if person not in met:
+            place(person)
+    return order
 
 
 def _hidden_pixels(
     frame: int, shapes: Mapping[int, Mapping[int, Patch]], places: Mapping[int, Mapping[int, np.ndarray]]
 ) -> dict[tuple[int, int], float]:
-    """For each (a, b), how much of b, as they are in nearby frames, a stands on now, as a share of the smaller."""
+    """For each (a, b), how much of b, as they are in nearby frames, a stands on now, as a share of b."""
     shares: dict[tuple[int, int], float] = defaultdict(float)
     for other in (frame + step for step in _LOOK if frame + step in shapes):
         both = sorted(shapes[frame].keys() & shapes[other].keys())
         for b in both:
             then = shapes[other][b]
-            moved = Patch(then.box.moved(*(places[frame][b] - places[other][b])), then.values)
+            moved, area = Patch(then.box.moved(*(places[frame][b] - places[other][b])), then.values), then.area
             for a in both:
                 if a != b and (covered := shapes[frame][a].shared(moved)):
-                    shares[a, b] += covered / max(min(then.area, shapes[other][a].area), covered)
+                    shares[a, b] += covered / area
     return shares

@@ -16,6 +16,8 @@ from stereoroto.core.people.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
 
 _FEWEST_PIXELS = 30
+_POOR, _DOUBTFUL = 0.35, 0.75
+"""Of the IoU that the segmenter expects. A poor mask is dropped; a doubtful one is checked against the detector."""
 _MARGIN = 0.14
 """Around a person, as a share of their longer side: room for a limb to swing, and context for the network."""
 _MASK_MARGIN = 24
@@ -31,6 +33,8 @@ _PATIENCE = 24
 class TrackSettings(Frozen):
     threshold: float = Field(0.9, gt=0, le=1)
     """The detector's score that starts a track."""
+    smallest: float = Field(0.06, ge=0, le=1)
+    """A person's longer side, as a share of the picture's height, under which they start no track."""
     every: int = Field(4, ge=1, le=24)
     """Frames from one keyframe to the next, before any are added. It is doubled while a person is calm."""
     agreement: float = Field(0.8, ge=0, le=1)
@@ -53,6 +57,8 @@ class Sighting:
 class Follower:
     def __init__(self, segmenter: Segmenter, footage: Footage, settings: TrackSettings) -> None:
         self.segmenter, self.footage, self.settings = segmenter, footage, settings
+        self.boxes: dict[int, list[Box]] = {}
+        """What the detector is sure of, by frame."""
 
     def outline(self, frame: int, box: Box, others: Sequence[np.ndarray] = ()) -> Outline:
         """A first mask for the person in a box."""
@@ -86,7 +92,18 @@ class Follower:
             if reach & window == reach:
                 break
             window = Box.hull([window, self._window(reach)])  # The window cut a limb off.
-        return self.sighting(frame, outline, body)
+        if outline.quality < _DOUBTFUL:
+            outline = self._refreshed(frame, outline)
+        return self.sighting(frame, outline, body) if outline.quality >= _POOR else None
+
+    def _refreshed(self, frame: int, faded: Outline) -> Outline:
+        """Memory fades as a person turns or is hidden. A box on the same person draws them anew."""
+        box = max(self.boxes.get(frame, []), key=faded.mask.extent.iou, default=None)
+        if box is None or box.iou(faded.mask.extent) < 0.6:
+            return faded
+        fresh = self.segmenter.prompt(faded.view, box)
+        same = fresh.mask.shared(faded.mask) > 0.7 * faded.mask.area
+        return fresh if same and fresh.quality > faded.quality + 0.1 else faded
 
     def sighting(self, frame: int, outline: Outline, expected: Box) -> Sighting:
         # The body shrinks slowly towards what is seen, since a person who gets smaller is often just being hidden.

@@ -132,7 +132,9 @@ class Linker:
         follower = None
         for piece, mask in given.items():
             joined = any(other[0] == place for other in self._people.subset(piece))
-            if joined or sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area:
+            # A mask that the segmenter itself doubts has often slid onto scenery, and would be followed for ever.
+            doubtful = seen(givers[piece])[frame].quality < 0.65
+            if joined or doubtful or sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area:
                 continue
             follower = follower or self._follower(self._batches[place])
             stops = sorted({stop for track in takers.values() for stop in track})

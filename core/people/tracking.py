@@ -10,11 +10,11 @@ from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.appearance import appearance, likeness
 from stereoroto.core.people.detector import Detection
-from stereoroto.core.people.following import Follower, Pursuit
+from stereoroto.core.people.following import Follower, Pursuit, TrackSettings
 from stereoroto.core.people.tracks import Keyframe, Track, merged, seen, wholeness
 
-_SHORTEST = 0.06
-"""As a share of the picture's height. A smaller person starts no track."""
+_SMALL = 0.15
+"""As a share of the picture's height. Reflections and clutter pass for people this small, so these must be surer."""
 _ALIKE = 0.8
 
 
@@ -23,7 +23,9 @@ def track_people(follower: Follower, detections: Sequence[Detection]) -> list[Tr
     footage = follower.footage
     stops = sorted({detection.frame for detection in detections})
     pursuits: list[Pursuit] = []
-    for detection in _seeds(detections, footage.box, follower.settings.threshold):
+    seeds = _seeds(detections, footage.box, follower.settings)
+    follower.boxes = {stop: [seed.box for seed in seeds if seed.frame == stop] for stop in stops}
+    for detection in seeds:
         known = [key.mask for pursuit in pursuits if (key := pursuit.track.get(detection.frame))]
         if any(mask.extent.iou(detection.box) > 0.7 for mask in known):
             continue
@@ -32,7 +34,7 @@ def track_people(follower: Follower, detections: Sequence[Detection]) -> list[Tr
             continue
         pursuits.append(follower.follow(detection.frame, first, stops))
 
-    pursuits = [pursuit for pursuit in pursuits if _vouched_for(pursuit.track, detections, stops)]
+    pursuits = [pursuit for pursuit in pursuits if _vouched_for(pursuit.track, detections, footage.box)]
     people = _same_people(pursuits, footage)
     tracks = []
     for person in people:
@@ -50,9 +52,9 @@ def _shown_whole(track: Track) -> set[int]:
     return {frame for a, b in whole for frame in range(a, b + 1)}
 
 
-def _seeds(detections: Sequence[Detection], frame: Box, threshold: float) -> list[Detection]:
+def _seeds(detections: Sequence[Detection], frame: Box, settings: TrackSettings) -> list[Detection]:
     """The detections that may start a track: first those that are sure, large, whole and clear of other people."""
-    sure = [found for found in detections if found.score >= threshold]
+    sure = [found for found in detections if found.score >= settings.threshold]
 
     def merit(found: Detection) -> float:
         others = [other.box for other in sure if other.frame == found.frame and other is not found]
@@ -60,8 +62,11 @@ def _seeds(detections: Sequence[Detection], frame: Box, threshold: float) -> lis
         cut_off = found.box.left < 3 or found.box.right > frame.right - 3
         return 3 * found.score - crowding - 0.3 * cut_off + 0.1 * np.log(found.box.area)
 
-    tall = [found for found in sure if max(found.box.width, found.box.height) >= _SHORTEST * frame.height]
-    return sorted(tall, key=merit, reverse=True)
+    def may_start(found: Detection) -> bool:
+        size = max(found.box.width, found.box.height) / frame.height
+        return size >= _SMALL or (size >= settings.smallest and 1 - found.score <= (1 - settings.threshold) / 3)
+
+    return sorted(filter(may_start, sure), key=merit, reverse=True)
 
 
 def _points_on(masks: Sequence[Patch], box: Box) -> list[np.ndarray]:
@@ -79,14 +84,20 @@ def _claimed(mask: Patch, others: Sequence[Patch]) -> float:
     return sum(mask.shared(other) for other in others) / max(mask.area, 1)
 
 
-def _vouched_for(track: Track, detections: Sequence[Detection], stops: Sequence[int]) -> bool:
+def _vouched_for(track: Track, detections: Sequence[Detection], picture: Box) -> bool:
     """Whether the detector keeps taking it for a person. One glance at a coat on a hook is not enough."""
+    keys, stops = seen(track), {detection.frame for detection in detections}
     scores = [
         max((found.score for found in detections if found.frame == frame and _fits(key.mask, found.box)), default=0)
-        for frame, key in seen(track).items()
+        for frame, key in keys.items()
         if frame in stops
     ]
-    return sum(scores) >= max(min(1.5, 0.6 * len(stops)), 0.3 * len(scores))
+    size = np.quantile([max(key.mask.extent.width, key.mask.extent.height) for key in keys.values()], 0.75)
+    # The less the segmenter believes its own masks, the more the detector has to.
+    needed = max(0.3, 1.6 * (0.9 - np.mean([key.quality for key in keys.values()])))
+    if size < _SMALL * picture.height:
+        needed = max(needed, 0.8)
+    return bool(sum(scores) >= max(min(1.5, 0.6 * len(stops)), needed * len(scores)))
 
 
 def _fits(mask: Patch, box: Box) -> bool:
