@@ -1,0 +1,103 @@
+"""One Prefect server and one Dask cluster for a whole benchmark, with start-up paid before anything is measured."""
+
+import os
+import resource
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import av
+import dask.config
+import numpy as np
+from distributed import Client
+
+import stereoroto
+from stereoroto.core.settings import Settings
+from stereoroto.flows.cluster import local_cluster
+from stereoroto.flows.engine import private_server
+
+TWINS = Path(__file__).parents[1] / "tests/clips/twins"
+EYES = ("left", "right")
+
+
+@dataclass(frozen=True)
+class Measured:
+    frames: int
+    people: int
+    stages: dict[str, float]
+    """CPU seconds a frame."""
+    cpu: float
+    """The same for the workers as a whole: every stage, finding the shots, and their side of the orchestration."""
+    wall: float
+    peak: float
+    """The most memory that a worker has held since it started, in GB."""
+
+
+@dataclass(frozen=True)
+class Farm:
+    client: Client
+    scratch: Path
+
+    def run(self, eyes: Sequence[Path], store: Path, settings: Settings, **options: Any) -> Measured:
+        before, started = self.client.run(time.process_time), time.monotonic()
+        summary = stereoroto.run(
+            *eyes, store=store, settings=settings, scheduler=self.client.scheduler.address, **options
+        )
+        wall, after = time.monotonic() - started, self.client.run(time.process_time)
+        if summary.failed:
+            raise RuntimeError(summary.failed[0].reason)
+        shots = summary.shots
+        frames = sum(shot.last - shot.first + 1 for shot in shots)
+        stages = {stage: sum(shot.seconds[stage] for shot in shots) / frames for stage in shots[0].seconds}
+        peaks = self.client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()
+        cpu = (sum(after.values()) - sum(before.values())) / frames
+        return Measured(frames, sum(shot.people for shot in shots), stages, cpu, wall, max(peaks) * 1024 / 1e9)
+
+    def warm_up(self, settings: Settings) -> None:
+        """Load the models and compile the loops in every worker."""
+        workers = len(self.client.nthreads())
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            eyes = [write_movie(Path(folder, f"{eye}.mp4"), pictures(TWINS / f"{eye}.mp4", 4 * workers)) for eye in EYES]
+            self.run(eyes, Path(folder, "store"), settings.model_copy(update={"batch": 4}))
+
+
+@contextmanager
+def farm(workers: int = 1) -> Iterator[Farm]:
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with private_server() as server, local_cluster(workers) as cluster, tempfile.TemporaryDirectory() as scratch:
+        server.wait_until_ready()
+        (pem := Path(scratch, "tls.pem")).write_text(cluster.security.tls_client_key + cluster.security.tls_client_cert)
+        tls = {"distributed.comm.tls.ca-file": str(pem), "distributed.comm.tls.client.cert": str(pem)}
+        with dask.config.set(tls), Client(cluster, set_as_default=False) as client:
+            yield Farm(client, Path(scratch))
+
+
+def pictures(movie: Path, count: int | None = None) -> list[np.ndarray]:
+    with av.open(movie) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in islice(container.decode(video=0), count)]
+
+
+def write_movie(path: Path, frames: Iterable[np.ndarray]) -> Path:
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", 24, options={"crf": "14", "preset": "veryfast"})
+        for picture in frames:
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = picture.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def print_table(rows: dict[str, dict[str, float | str]]) -> None:
+    """As Markdown, with the columns that any row has."""
+    columns = list(dict.fromkeys(name for row in rows.values() for name in row))
+    print("| | " + " | ".join(columns) + " |\n" + "|---" * (len(columns) + 1) + "|")
+    for name, row in rows.items():
+        cells = (f"{row[one]:.3f}" if isinstance(row.get(one), float) else str(row.get(one, "")) for one in columns)
+        print(f"| {name} | " + " | ".join(cells) + " |")
+    print(flush=True)

@@ -1,0 +1,68 @@
+"""Overlap, outline and identity. A true person has one id in the result for the whole clip, in both eyes."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from stereoroto.core.evaluate.clip import IGNORE, Clip
+
+_FEWEST_PIXELS = 200
+"""A person of whom less is seen is not scored in that frame."""
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    frames: list[int]
+    ious: np.ndarray
+    """(frame, true id, result id)."""
+    scored: np.ndarray
+    """(frame, true id): who counts."""
+    areas: np.ndarray
+    """(result id,): pixels over the whole clip."""
+
+    @classmethod
+    def count(cls, truth: Clip, result: Clip, part: str) -> "Overlaps":
+        frames = truth.frames(part)
+        codes = (256 * truth.picture(part, one).astype(np.int32) + result.picture(part, one) for one in frames)
+        shared = np.array([np.bincount(code.ravel(), minlength=256**2).reshape(256, 256)[:IGNORE] for code in codes])
+        true, found = shared.sum(axis=2, keepdims=True), shared.sum(axis=1, keepdims=True)
+        ious = shared / np.maximum(true + found - shared, 1)
+        scored = true[..., 0] >= _FEWEST_PIXELS
+        scored[:, 0], ious[..., 0] = False, 0
+        return cls(frames, ious * scored[..., None], scored, found.sum(axis=(0, 1)))
+
+    def matches(self) -> dict[int, int]:
+        """Each true person's id in the result, chosen for the most overlap in all."""
+        total = self.ious.sum(axis=0)
+        return {int(a): int(b) for a, b in zip(*linear_sum_assignment(total, maximize=True), strict=True) if total[a, b]}
+
+    def series(self, ids: dict[int, int]) -> dict[int, dict[int, float]]:
+        """Each true person's IoU, by frame."""
+        return {
+            person: {self.frames[k]: self.ious[k, person, ids.get(person, 0)] for k in np.flatnonzero(counts)}
+            for person, counts in enumerate(self.scored.T)
+            if counts.any()
+        }
+
+    def switches(self) -> int:
+        """How often the id that covers most of a person changes."""
+        owners = (ious.argmax(axis=1)[ious.max(axis=1) > 0.5] for ious in self.ious.swapaxes(0, 1))
+        return sum(int(np.count_nonzero(np.diff(owner))) for owner in owners)
+
+    def stray(self, ids: dict[int, int]) -> float:
+        """The share of the result's person pixels whose id is nobody's."""
+        covered = self.areas[1:].sum()
+        return float(covered - self.areas[list(ids.values())].sum()) / max(covered, 1)
+
+
+def outline_f(true: np.ndarray, found: np.ndarray) -> float:
+    """The F-measure of two masks' outlines, within 2 pixels in 960 of width."""
+    reach = max(round(true.shape[1] / 480), 1)
+    near = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
+    outlines = [mask & ~cv2.erode(mask.view(np.uint8), None).view(bool) for mask in (true, found)]
+    recall, precision = (
+        cv2.dilate(other.view(np.uint8), near)[one].mean() if one.any() else 0 for one, other in (outlines, outlines[::-1])
+    )
+    return float(2 * recall * precision / (recall + precision)) if recall else 0.0
