@@ -97,7 +97,7 @@ def fix(film, shot, *made):
 def retrack(film, found):
     """As a rerun with another detector."""
     recipe = film.store.root.recipe
-    detector = recipe.detector.model_copy(update={"digest": recipe.detector.digest[::-1]})
+    detector = recipe.detector.model_copy(update={"digest": recipe.detector.digest + "+"})
     film.store.save(recipe=recipe.model_copy(update={"detector": detector}))
     update(film.store, found)
 

@@ -1,0 +1,90 @@
+import json
+import subprocess
+
+import httpx
+import pytest
+import yaml
+from distributed import Client, Security
+from prefect.flows import load_flow_from_entrypoint
+
+from tests.flows.farm import REPOSITORY, STEREOROTO, Farm, family, kill, listeners
+from tests.flows.films import peopled
+from tests.flows.trials import VICTIMS, Trials
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory, program):
+    program("weed"), program("initdb")
+    with Farm(tmp_path_factory.mktemp("farm")) as farm:
+        farm.start("postgres", "s3", "prefect", "scheduler", "worker 1")
+        yield farm
+
+
+@pytest.fixture(scope="module")
+def footage(farm):
+    return peopled(farm.folder / "footage", one=8)
+
+
+@pytest.fixture(scope="module")
+def trials(farm, footage):
+    return Trials(farm, footage)
+
+
+@pytest.mark.parametrize("victim", VICTIMS)
+def test_a_kill_changes_no_label_and_loses_no_batch(trials, victim):
+    """The labels to match are one worker's, and here there are two."""
+    trial = trials.run(victim, seed=VICTIMS.index(victim))
+    assert trial.same_labels
+    assert trial.finished > 0 and trial.recomputed == []
+    if victim in ("worker", "s3"):
+        assert trial.status == 0, "the run itself should have carried on"
+
+
+def test_a_film_is_submitted_into_s3_and_no_secret_leaks(farm, footage):
+    def command(*arguments):
+        ended = subprocess.run([STEREOROTO, *arguments], env=farm.environment(), capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stdout + ended.stderr
+        return ended.stdout
+
+    farm.start("flows")
+    said = command("submit", *footage.arguments("s3://films/submitted"), "--wait")
+    kill(farm.processes["flows"])
+    [shot] = json.loads(command("status", "s3://films/submitted", "--json"))["shots"]
+    assert (shot["state"], shot["people"]) == ("done", 2)
+    assert not (farm.folder / "state/prefect.db").exists(), "the runs belong in PostgreSQL"
+
+    system = farm.filesystem()
+    with farm.api() as api:
+        kinds = "flow_runs", "task_runs", "logs", "artifacts", "variables", "deployments"
+        known = {kind: api.post(f"/{kind}/filter", json={}).raise_for_status().text for kind in kinds}
+    assert all(len(text) > 2 for text in known.values())
+    texts = [said, *known.values(), *map(farm.log, farm.processes)]
+    everything = "".join(texts).encode() + b"".join(system.cat(system.find("films/submitted")).values())
+    files = "prefect-login", "postgres-password", "s3-credentials"
+    secrets = [(farm.secrets / name).read_text().replace(":", " ").split()[-1] for name in files]
+    secrets.append((farm.secrets / "dask.pem").read_text().splitlines()[2])
+    assert [secret for secret in secrets if secret.encode() in everything] == []
+
+
+def test_every_service_wants_its_secret(farm):
+    assert httpx.post(f"{farm.url}/api/flow_runs/filter", json={}, trust_env=False).status_code == 401
+    assert httpx.get(f"http://127.0.0.1:{farm.ports['s3']}/films/ready", trust_env=False).status_code == 403
+    with pytest.raises(OSError):
+        Client(farm.scheduler, security=Security.temporary(), timeout=2, set_as_default=False)
+    assert {path.stat().st_mode & 0o077 for path in (farm.secrets, *farm.secrets.glob("[!.]*"))} == {0}
+    members = [member for process in farm.processes.values() for member in family(process)]
+    assert {address.ip for address in listeners(members)} == {"127.0.0.1"}
+
+
+def test_the_compose_file_is_valid_and_publishes_only_the_ui_on_loopback(program):
+    command = [program("docker-compose"), "--profile", "gpu", "config", "--format", "json"]
+    services = json.loads(subprocess.check_output(command, cwd=REPOSITORY))["services"]
+    published = [(name, port["host_ip"]) for name, one in services.items() for port in one.get("ports", ())]
+    assert published == [("prefect", "127.0.0.1")]
+    assert services["gpu-worker"]["command"] == services["worker"]["command"]
+
+
+def test_the_deployment_file_names_real_flows():
+    listed = yaml.safe_load((REPOSITORY / "deploy/prefect.yaml").read_text())["deployments"]
+    names = [f"{load_flow_from_entrypoint(one['entrypoint']).name}/{one['name']}" for one in listed]
+    assert names == ["stereoroto/film", "stereoroto reruns/nightly"]
