@@ -13,7 +13,6 @@ import numpy as np
 
 import stereoroto
 from benchmarks.harness import farm, print_table
-from stereoroto.core.deliver.dataset import write_dataset
 from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.score import caught, score
 from stereoroto.core.geometry import Box
@@ -35,7 +34,9 @@ def idf1(truth: Clip, result: Clip) -> float:
 
 def with_mean(rows: dict[str, dict]) -> dict[str, dict]:
     names = dict.fromkeys(name for row in rows.values() for name in row)
-    return rows | {"mean": {name: float(np.mean([row[name] for row in rows.values() if name in row])) for name in names}}
+    return rows | {
+        "mean": {name: float(np.mean([row[name] for row in rows.values() if name in row])) for name in names}
+    }
 
 
 def main() -> None:
@@ -54,15 +55,19 @@ def main() -> None:
             name = truth.folder.name
             work = (asked.keep or workers.scratch) / truth.folder.resolve().parent.name / name
             measured = workers.run(truth.footage(), work / "store", settings)
-            (work / "result").mkdir(exist_ok=True)
-            result = Clip(write_dataset(list(stereoroto.open(work / "store")), work / "result"))
+            result = Clip(work / "result")
+            stereoroto.export(work / "store", format="dataset", output=result.folder, scheduler=workers.address)
             scored = score(truth, result)
             figures = scored.figures | ({"idf1": idf1(truth, result)} if (truth.folder / "boxes.txt").exists() else {})
             quality[name] = {figure: figures[figure] for figure in FIGURES if figure in figures}
             total = sum(measured.stages.values())
             cost[name] = {"people": measured.people, **measured.stages, "total": total, "peak GB": measured.peak}
             judged += scored.judged
-            print(name, {figure: round(value, 3) for figure, value in (quality[name] | {"cpu": total}).items()}, flush=True)
+            print(
+                name,
+                {figure: round(value, 3) for figure, value in (quality[name] | {"cpu": total}).items()},
+                flush=True,
+            )
     print()
     print_table(with_mean(quality))
     print_table(with_mean(cost))

@@ -24,7 +24,11 @@ def main(peer: str) -> None:
                 settings = load_settings(None, {"quality": quality, "runtime": {"precision": precision}})
                 workers.warm_up(settings)
                 ours = workers.run([TWINS / f"{eye}.mp4" for eye in EYES], workers.scratch / f"{len(rows)}", settings)
-                rows[f"{quality}, {precision}"] = {"CPU s": ours.cpu, "peer": theirs, "ratio": f"1/{theirs / ours.cpu:.1f}"}
+                rows[f"{quality}, {precision}"] = {
+                    "CPU s": ours.cpu,
+                    "peer": theirs,
+                    "ratio": f"1/{theirs / ours.cpu:.1f}",
+                }
     print_table(rows)
 
 

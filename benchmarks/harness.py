@@ -43,11 +43,13 @@ class Farm:
     client: Client
     scratch: Path
 
+    @property
+    def address(self) -> str:
+        return self.client.scheduler.address
+
     def run(self, eyes: Sequence[Path], store: Path, settings: Settings, **options: Any) -> Measured:
         before, started = self.client.run(time.process_time), time.monotonic()
-        summary = stereoroto.run(
-            *eyes, store=store, settings=settings, scheduler=self.client.scheduler.address, **options
-        )
+        summary = stereoroto.run(*eyes, store=store, settings=settings, scheduler=self.address, **options)
         wall, after = time.monotonic() - started, self.client.run(time.process_time)
         if summary.failed:
             raise RuntimeError(summary.failed[0].reason)
@@ -62,7 +64,9 @@ class Farm:
         """Load the models and compile the loops in every worker."""
         workers = len(self.client.nthreads())
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            eyes = [write_movie(Path(folder, f"{eye}.mp4"), pictures(TWINS / f"{eye}.mp4", 4 * workers)) for eye in EYES]
+            eyes = [
+                write_movie(Path(folder, f"{eye}.mp4"), pictures(TWINS / f"{eye}.mp4", 4 * workers)) for eye in EYES
+            ]
             self.run(eyes, Path(folder, "store"), settings.model_copy(update={"batch": 4}))
 
 

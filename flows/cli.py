@@ -1,6 +1,6 @@
 """The command line."""
 
-import importlib.util
+import importlib
 import os
 import sys
 
@@ -18,8 +18,6 @@ app = typer.Typer(
 )
 # Each module has a function, or a group of commands, of its own name.
 for name in _COMMANDS:
-    if not importlib.util.find_spec(f"stereoroto.flows.commands.{name}"):
-        continue
     command = getattr(importlib.import_module(f"stereoroto.flows.commands.{name}"), name)
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -51,7 +51,7 @@ class Step:
 
 STEPS = (
     Step("observe", ("disparity", "detect", "track")),
-    Step("link", tuple(cast(Stage, stage) for stage in ("link", "correct") if stage in BY_SHOT)),
+    Step("link", ("link", "correct")),
     Step("finish", ("cut", "pose", "matte")),
     Step("publish", ("people",)),
 )

@@ -36,7 +36,9 @@ class Overlaps:
     def matches(self) -> dict[int, int]:
         """Each true person's id in the result, chosen for the most overlap in all."""
         total = self.ious.sum(axis=0)
-        return {int(a): int(b) for a, b in zip(*linear_sum_assignment(total, maximize=True), strict=True) if total[a, b]}
+        return {
+            int(a): int(b) for a, b in zip(*linear_sum_assignment(total, maximize=True), strict=True) if total[a, b]
+        }
 
     def series(self, ids: dict[int, int]) -> dict[int, dict[int, float]]:
         """Each true person's IoU, by frame."""
@@ -63,6 +65,7 @@ def outline_f(true: np.ndarray, found: np.ndarray) -> float:
     near = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
     outlines = [mask & ~cv2.erode(mask.view(np.uint8), None).view(bool) for mask in (true, found)]
     recall, precision = (
-        cv2.dilate(other.view(np.uint8), near)[one].mean() if one.any() else 0 for one, other in (outlines, outlines[::-1])
+        cv2.dilate(other.view(np.uint8), near)[one].mean() if one.any() else 0
+        for one, other in (outlines, outlines[::-1])
     )
     return float(2 * recall * precision / (recall + precision)) if recall else 0.0

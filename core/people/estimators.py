@@ -136,12 +136,11 @@ def _first_aims(extent: Box) -> Iterator[Aim]:
 
 def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.ndarray:
     """Each regressed place, moved to the centre of the heat near it if there is a clear peak."""
-    sharp = places.astype(float)
-    for k, (x, y) in enumerate((places // 4).astype(int)):
-        near = Box(x - reach, y - reach, x + reach + 1, y + reach + 1) & Box.of(heat)
-        if near.area and (weights := expit(heat[(*near.slices, k)])).max() > 0.2:
-            sharp[k] = 4 * np.average(near.grid().reshape(-1, 2), axis=0, weights=weights.ravel())
-    return sharp
+    near = (places // 4).astype(int)[:, None] + Box(0, 0, 1, 1).grown(reach).grid().reshape(-1, 2).astype(int)
+    x, y = near.clip(0, len(heat) - 1).T
+    weights = expit(heat[y, x, np.arange(len(places))]).T * ((near >= 0) & (near < len(heat))).all(axis=2)
+    centres = 4 * (near * weights[..., None]).sum(axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-9)
+    return np.where(weights.max(axis=1, keepdims=True) > 0.2, centres, places)
 
 
 class HeatMaps:

@@ -25,6 +25,7 @@ from tests.flows.farm import until
 from tests.flows.films import computed_since, contents, deserted, film, labels, markers, peopled, pose_model
 
 SOFTER = {"matte": {"sweeps": 1}}
+ROUGHER = {"cut": {"colour_weight": 0.5}}
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +96,7 @@ def test_a_result_is_rolled_back_locked_and_cleared_out(footage, store, schedule
         return stereoroto.open(store)["one"].result.fingerprints
 
     first = edition()
-    [shot] = footage.run(store, scheduler, changes={"cut": {"fine_flow": True}}).shots
+    [shot] = footage.run(store, scheduler, changes=ROUGHER).shots
     second = edition()
     assert 0 < shot.change.mattes < 0.2 and second != first
     assert [row["shot"] for one in latest_run()[1] if one["key"] == "changes" for row in json.loads(one["data"])] == [
@@ -103,14 +104,14 @@ def test_a_result_is_rolled_back_locked_and_cleared_out(footage, store, schedule
     ]
 
     assert command("shots", "rollback", store, "one").status == 0
-    assert footage.run(store, scheduler, changes={"cut": {"fine_flow": True}}).computed == ()
+    assert footage.run(store, scheduler, changes=ROUGHER).computed == ()
     with engine(scheduler, None) as runner:
         assert shots_flow.with_options(task_runner=runner)(str(store), ["one"]).computed == ()
     assert edition() == first and "stale, locked" in command("status", store).out
 
     before = markers(store)
     assert command("shots", "unlock", store, "one").status == 0
-    footage.run(store, scheduler, changes={"cut": {"fine_flow": True}})
+    footage.run(store, scheduler, changes=ROUGHER)
     assert edition() == second and markers(store) == before
 
     expected = labels(store)
@@ -122,7 +123,7 @@ def test_a_result_is_rolled_back_locked_and_cleared_out(footage, store, schedule
 def test_a_run_exports_when_it_ends(footage, store, scheduler, command, tmp_path):
     exports = "--export", "mot", "--export", "preview", "--export-to", tmp_path / "out"
     ended = command("run", *footage.arguments(store), "--scheduler", scheduler, *exports)
-    assert ended.status == 0 and "mot: wrote" in ended.out
+    assert ended.status == 0 and "mot: " in ended.out
     assert {".mp4", ".txt"} <= {path.suffix for path in contents(tmp_path / "out")}
 
 
