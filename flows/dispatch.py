@@ -132,7 +132,7 @@ class _Dispatcher:
             running.error = running.error or error
         self._count(running)
 
-    def _result(self, future: Future, call: Call) -> Any:
+    def _result(self, future: Any, call: Call) -> Any:
         if not (cause := self._hangs.get(str(future.key))):
             try:
                 return future.result().result()

@@ -4,6 +4,7 @@ import ipaddress
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -39,7 +40,7 @@ def private_server() -> Iterator[Server]:
     """A Prefect server for one command, with a password that nobody else knows and a database that ends with it."""
     login = f"stereoroto:{secrets.token_urlsafe()}"
     with prefect_server(login) as server:
-        private = {
+        private: dict[Any, object] = {
             prefect.PREFECT_API_URL: server.api_url,
             prefect.PREFECT_API_AUTH_STRING: login,
             prefect.PREFECT_LOGGING_TO_API_ENABLED: False,

@@ -137,7 +137,7 @@ def _link_in_space(
     here, nodes = (piece.y, piece.x), piece.nodes[piece.y, piece.x]
     for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0)):
         there = (piece.y + down).clip(0, footage.box.height - 1), (piece.x + across).clip(0, footage.box.width - 1)
-        weights = sum(weight * _alike(cue[here], cue[there], spread) for cue, spread, weight in cues)
+        weights = np.sum([weight * _alike(cue[here], cue[there], spread) for cue, spread, weight in cues], axis=0)
         others = piece.nodes[there]
         settled, onward = others < 0, others > nodes
         edges.tie(nodes[settled], piece.labels[there][settled], weights[settled])

@@ -39,12 +39,12 @@ def _right_odds(
         rig, disparity = left.stereo[frame]
         own = _own_disparity(inside, disparity.within(box))
         shifts = np.quantile(own[inside], [0.02, 0.5, 0.98])
-        target = Box.hull(box.moved(-shift, rig.drop(box.centre, left.box)) for shift in shifts) & left.box
+        target = Box.hull(box.moved(-shift, rig.drop(box.centre, left.box).item()) for shift in shifts) & left.box
         if not target.area:
             return None
-        source = target.grid()
-        source[..., 1] -= rig.drop(source, left.box)
-        source = Patch(target, _trace_back(source, Patch(box, own), shifts[1]))
+        level = target.grid()
+        level[..., 1] -= rig.drop(level, left.box)
+        source = Patch(target, _trace_back(level, Patch(box, own), shifts[1]))
         ahead = Patch(box, np.where(inside, 0, disparity.within(box).pixels - own))
         prior = carry(_continued(mask, ahead.values), source)
         prior = _behind_scenery(prior, source, ahead, labels[box.slices] == 0)

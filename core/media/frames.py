@@ -77,7 +77,7 @@ def side_data(frame: av.VideoFrame, kind: str) -> bytes | None:
     """`frame.side_data` frees an ICC profile's name twice, which ends the process, so the profile is removed first."""
     graph = _graph(frame, "sidedata", mode="delete", type="ICC_PROFILE")
     graph.vpush(frame)
-    data = SideDataContainer(graph.vpull()).get(kind)
+    data = SideDataContainer(graph.vpull()).get(kind)  # type: ignore[call-arg]
     return None if data is None else bytes(data)
 
 

@@ -131,7 +131,7 @@ class Pursuit:
 
     @property
     def track(self) -> Track:
-        return {frame: sighting and sighting.keyframe for frame, sighting in sorted(self._sightings.items())}
+        return {frame: one.keyframe if one else None for frame, one in sorted(self._sightings.items())}
 
     def forget(self, frame: int) -> None:
         """What was seen on this frame was someone else."""

@@ -110,7 +110,7 @@ def _survey(pairs: Sequence[Pair], rig: Rig, farthest: float, nearest: float) ->
             cv2.resize(picture, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_AREA)
             for picture in (left, rig.aligned(right))
         ]
-        disparity = match_rows(*small, wide, smallest_region=250)
+        disparity = match_rows(small[0], small[1], wide, smallest_region=250)
         if (matched := disparity[np.isfinite(disparity)]).size:
             low, high = scale * np.quantile(matched, [0.002, 0.998])
             farthest, nearest = min(farthest, low), max(nearest, high)

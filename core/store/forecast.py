@@ -39,7 +39,7 @@ def forecast(store: Store, shots: Sequence[Shot]) -> list[Need]:
         recipe, status = shot_recipe(store, shot, store.root.recipe), statuses[shot]
         outputs = store.outputs(shot, recipe.fingerprints(shot), recipe.settings.batch)
         missing = {stage: count for stage, output in outputs.items() if (count := sum(map(len, output.missing())))}
-        rates = {**usual, **{stage: seconds / status.length for stage, seconds in status.seconds.items()}}
+        rates = {**usual, **{str(stage): seconds / status.length for stage, seconds in status.seconds.items()}}
         seconds, size = (sum(each.get(stage, 0) * n for stage, n in missing.items()) for each in (rates, sizes))
         return Need(status, missing, seconds, round(size))
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 import typer
@@ -56,7 +56,7 @@ def submit(
     name = check_footage(film.request())[0].name
     parameters = {"film": film.model_dump(exclude_defaults=True), "keep_up_to_date": not once}
     try:
-        run = run_deployment(SUBMITTED, parameters=parameters, flow_run_name=name, timeout=0)
+        run: Any = run_deployment(SUBMITTED, parameters=parameters, flow_run_name=name, timeout=0)
     except ObjectNotFound as error:
         raise InputError("The server has no deployments of stereoroto; `stereoroto serve flows` adds them.") from error
     print(f"Submitted {name}: {os.environ['PREFECT_API_URL'].removesuffix('/api')}/runs/flow-run/{run.id}", flush=True)

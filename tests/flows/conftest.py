@@ -2,6 +2,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 
 @pytest.fixture
@@ -20,3 +21,11 @@ def command(capsys, monkeypatch):
         return SimpleNamespace(status=1 if isinstance(code, str) else code or 0, out=out, err=err, message=code)
 
     return call
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)

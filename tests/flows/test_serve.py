@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import stereoroto
 from tests.flows.farm import STEREOROTO, api_client, bare_environment, family, kill, listeners, living, until
@@ -53,24 +53,17 @@ def submitted(service, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page(service, program):
+def page(service, browser):
     """Logged in. It may load nothing from anywhere but the server."""
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
-        page = browser.new_page(viewport={"width": 1400, "height": 1400})
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
-        page.elsewhere = []
-        page.route(
-            lambda url: not url.startswith(service.url), lambda r: (page.elsewhere.append(r.request.url), r.abort())
-        )
-        page.goto(service.url)
-        page.locator("input[type=password]").fill(service.login)
-        page.keyboard.press("Enter")
-        page.wait_for_url("**/dashboard*")
-        yield page
-        browser.close()
+    page = browser.new_page(viewport={"width": 1400, "height": 1400})
+    page.set_default_timeout(60_000)
+    page.elsewhere = []
+    page.route(lambda url: not url.startswith(service.url), lambda r: (page.elsewhere.append(r.request.url), r.abort()))
+    page.goto(service.url)
+    page.locator("input[type=password]").fill(service.login)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/dashboard*")
+    return page
 
 
 def runs(service, **filters):

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from scipy.special import logit
+
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.layers.depth import Depth, contest
+from stereoroto.core.layers.likelihood import Layer, layered_unary, rivalled
+
+BOX = Box(0, 0, 40, 40)
+
+
+def layer(person, odds, nearness=0.0):
+    return Layer(person, Patch(BOX, np.full((40, 40), odds, np.float32)), nearness)
+
+
+def test_equation_4_on_paper():
+    costs = layered_unary(logit(np.array([0.6, 0.5])))
+    assert np.exp(-costs) == pytest.approx([0.6, 0.5 * 0.4, 0.9 * 0.4 * 0.5])
+
+
+def test_equation_5_is_a_gaussian_about_tau():
+    depth = Depth(np.array([3.0, 5.0, 7.0]), middle=3, spread=2, others=np.ones(3))
+    assert depth.fit(3) == pytest.approx(np.exp([0, -0.5, -2]))
+
+
+@pytest.mark.parametrize(("front", "back", "winner"), [(5, 5, 0), (1, 8, 1), (-3, -3, 2)])
+def test_the_surer_person_takes_a_pixel_and_the_nearer_takes_a_tie(front, back, winner):
+    odds = np.array([one.odds.values[0, 0] for one in rivalled([layer(1, front), layer(2, back)])])
+    assert layered_unary(odds).argmin() == winner
+
+
+def test_a_limb_goes_to_the_person_whose_depth_it_has():
+    near, far = layer(1, 6, nearness=10), layer(2, -6, nearness=2)
+    measured = np.where(BOX.grid()[..., 0] < 20, 10, 2).astype(np.float32)
+    contest(near, far, Depth(measured, 10, 1, np.ones_like(measured)))
+    assert (near.odds.extent, far.odds.extent) == (Box(0, 0, 21, 40), Box(21, 0, 40, 40))

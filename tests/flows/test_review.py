@@ -1,0 +1,120 @@
+"""The review page, in Chromium."""
+
+import shutil
+
+import cv2
+import httpx
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import stereoroto
+from stereoroto.core.deliver.review.page import write_page
+from stereoroto.core.deliver.review.rows import read_rows
+from stereoroto.core.fixes.desk import Desk
+from stereoroto.flows.engine import engine
+from stereoroto.flows.review import serving, write_review
+from tests.core.deliver.stores import AWKWARD_NAMES, GREEN, RED, faithful, fix, make_store, truth
+
+
+@pytest.fixture(scope="module")
+def film(tmp_path_factory):
+    """Green is lost in the middle of the second shot."""
+
+    def found(frame, labels):
+        return {RED: labels == RED} if frame in (7, 8, 9) else faithful(frame, labels)
+
+    film = make_store(
+        tmp_path_factory.mktemp("film"), shots=[("calm", 3), (AWKWARD_NAMES[0], 11)], found=found, batch=6
+    )
+    shot = film[AWKWARD_NAMES[0]]
+    fix(film, shot, Desk(shot).name(RED, AWKWARD_NAMES[0]))
+    return film
+
+
+@pytest.fixture(scope="module")
+def written(film, tmp_path_factory):
+    page, failures = write_review(film.store.location, tmp_path_factory.mktemp("review"))
+    assert not failures
+    return page
+
+
+@pytest.fixture
+def page(browser):
+    page, troubles = browser.new_page(viewport={"width": 1400, "height": 850}), []
+    page.on("pageerror", troubles.append)
+    page.route(
+        lambda url: not url.startswith(("file:", "http://127.0.0.1:")), lambda route: troubles.append(route.abort())
+    )
+    yield page
+    page.close()
+    assert troubles == []
+
+
+def on_screen(page):
+    shown = cv2.imdecode(np.frombuffer(page.locator("#picture").screenshot(), np.uint8), cv2.IMREAD_COLOR)
+    return cv2.resize(shown, truth(0).shape[::-1], interpolation=cv2.INTER_AREA)
+
+
+def test_the_worst_shot_opens_at_its_doubt_with_names_as_text(page, written):
+    page.goto(written.as_uri())
+    expect(page.locator(".shot strong")).to_have_text([AWKWARD_NAMES[0], "calm"])
+    expect(page.locator(".shot").first).to_contain_text("track lost")
+    expect(page.locator("#order")).to_contain_text(AWKWARD_NAMES[0])
+    assert 6 <= int(page.locator("#frame").text_content()) <= 10
+    assert page.locator("b").count() == 0
+
+
+def test_the_keys_step_through_frames_and_eyes_and_each_shows_its_own_matte(page, written):
+    page.goto(written.as_uri())
+    expect(page.locator("#picture")).to_be_visible()
+    page.keyboard.press("2")
+    for keys, frame, eye in ((["Home", "ArrowRight"], 4, "left"), (["End", "ArrowLeft", "e"], 12, "right")):
+        for key in keys:
+            page.keyboard.press(key)
+        expect(page.locator("#frame")).to_have_text(str(frame))
+        lit = on_screen(page).max(axis=2) > 128
+        errors = {(f, e): np.sum(lit != (truth(f, e) > 0)) for f in range(14) for e in ("left", "right")}
+        assert min(errors, key=errors.get) == (frame, eye)
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#shot-name")).to_have_text("calm")
+
+
+def test_a_feature_draws_only_the_rows_in_view(page, film, written, tmp_path):
+    folder = shutil.copytree(written.parent, tmp_path / "feature")
+    row = read_rows(film.store, film.store.root.shots)[0]
+    rows = [row.model_copy(update={"name": f"sh{k:04}", "start": k}) for k in range(1500)]
+    page.goto(write_page(film.film, rows, folder).as_uri())
+    expect(page.locator("#tally")).to_contain_text("1,500 shots")
+    assert page.locator(".shot").count() < 20
+    page.locator("#search").fill("1499")
+    expect(page.locator(".shot strong")).to_have_text(["sh1499"])
+
+
+def test_a_fix_is_made_on_the_page_seen_and_undone(page, film, scheduler, tmp_path):
+    store = shutil.copytree(film.store.location, tmp_path / "store")
+    with serving(store, shots="calm") as session, engine(scheduler, None) as runner:
+        page.goto(session.url)
+        expect(page.locator("#order li")).to_have_count(2)
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#frame")).to_have_text("1")
+        size = page.locator("#picture").bounding_box()
+        page.locator("#picture").click(position={"x": size["width"] * 203 / 256, "y": size["height"] * 86 / 144})
+        expect(page.locator("#chosen")).to_have_text("person2")
+        for button, people in (("Drop", [RED]), ("Undo", [RED, GREEN])):
+            page.get_by_role("button", name=button).click()
+            expect(page.locator("#notice")).to_have_text("Recomputing this shot…")
+            session.work(runner, timeout=60)
+            expect(page.locator("#order li")).to_have_count(len(people))
+            assert stereoroto.open(store)["calm"].ids == people
+
+
+def test_no_other_page_can_make_a_change(film):
+    with serving(film.store.location) as session, httpx.Client(trust_env=False, timeout=60) as client:
+        origin, undo = session.url.rsplit("/", 2)[0], f"{session.url}api/3/fixes/1/undo"
+        assert client.get(session.url).status_code == 200
+        assert client.post(f"{origin}/api/3/fixes/1/undo", headers={"Origin": origin}).status_code == 404
+        assert client.post(undo).status_code == 403
+        assert client.post(undo, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
+        assert client.post(undo, headers={"Host": "other.invalid", "Origin": "http://other.invalid"}).status_code == 400
+    assert [one.undone for row in read_rows(film.store, film.store.root.shots) for one in row.fixes] == [False]
