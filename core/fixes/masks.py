@@ -9,7 +9,7 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
 
-_MARGIN = 24
+_MARGIN, _RIM = 24, 7
 _SURE = 8.0
 """The logit deep inside a mask that an artist has given."""
 
@@ -79,8 +79,10 @@ def joined(track: Track, other: Track, greys: Greys) -> Track:
 
 
 def without(track: Track, other: Track, greys: Greys) -> Track:
+    """With a little more than the other taken away, since from a rim that was left the cut would grow it all back."""
     result = dict(track)
     for frame, own in track.items():
         if own and (less := at(other, frame, greys)):
-            result[frame] = keyframe(difference(own.mask, less.mask), own.quality)
+            wider = Patch(less.mask.box, cv2.dilate(less.mask.values, np.ones((_RIM, _RIM), np.uint8)))
+            result[frame] = keyframe(difference(own.mask, wider), own.quality)
     return result

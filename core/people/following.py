@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from pydantic import Field
 
@@ -26,6 +27,8 @@ _CALM = 0.95
 """The IoU between a keyframe and the last one carried onto it, above which the next stop is skipped."""
 _SLACK = 150
 """Pixels."""
+_LEAP = 3.0
+"""Pixels of disparity by which a person as a whole does not move at once."""
 _PATIENCE = 24
 """For how many frames a person who has vanished is still looked for."""
 
@@ -52,6 +55,7 @@ class Sighting:
     body: Box
     """Where the whole person is thought to be, hidden parts too."""
     memory: Memory
+    nearness: float
 
 
 class Follower:
@@ -78,14 +82,14 @@ class Follower:
         pursuit.reconsider(first)
         return pursuit
 
-    def look(self, frame: int, body: Box, anchor: Memory, recent: Sequence[Memory]) -> Sighting | None:
-        """Look for a remembered person in and around a box."""
+    def look(self, frame: int, body: Box, anchor: Sighting, recent: Sequence[Sighting]) -> Sighting | None:
+        """Look for a remembered person in and around a box. `recent` starts with the latest."""
         window, place = self._window(body), body.centre
         if min(window.width, window.height) < 8:
             return None
         for _ in range(2):
             view = self.segmenter.view(self.footage.pictures[frame], window, pixels=self.settings.pixels)
-            outline = self.segmenter.recall(view, place, anchor, recent)
+            outline = self.segmenter.recall(view, place, anchor.memory, [one.memory for one in recent])
             if not outline.present or outline.mask.area < _FEWEST_PIXELS:
                 return None
             reach = outline.mask.extent.grown(3) & self.footage.box
@@ -94,7 +98,19 @@ class Follower:
             window = Box.hull([window, self._window(reach)])  # The window cut a limb off.
         if outline.quality < _DOUBTFUL:
             outline = self._refreshed(frame, outline)
-        return self.sighting(frame, outline, body) if outline.quality >= _POOR else None
+        outline = self._at_own_depth(frame, outline, (recent or [anchor])[0])
+        return self.sighting(frame, outline, body) if outline.quality >= _POOR and outline.mask.area else None
+
+    def _at_own_depth(self, frame: int, outline: Outline, last: Sighting) -> Outline:
+        """A mask whose depth has leapt is mostly on someone alike who passes. Keep the part that has not leapt."""
+        mask, reach = outline.mask, _LEAP + 0.25 * abs(frame - last.frame)
+        nearness = self.footage.nearness(frame, mask.box)
+        if nearness is None or not abs(self.footage.nearness_of(frame, mask) - last.nearness) > reach:
+            return outline
+        own = cv2.morphologyEx((np.abs(nearness - last.nearness) < reach / 2).view(np.uint8), cv2.MORPH_OPEN, None)
+        part = Patch(mask.box, np.where(cv2.dilate(own, None), mask.values, np.minimum(mask.values, -4)))
+        # With nothing left, it is the whole picture that has leapt, as when the convergence is pulled.
+        return outline.redrawn(part) if part.area > 0.15 * last.keyframe.mask.area else outline
 
     def _refreshed(self, frame: int, faded: Outline) -> Outline:
         """Memory fades as a person turns or is hidden. A box on the same person draws them anew."""
@@ -110,7 +126,8 @@ class Follower:
         extent = outline.mask.extent
         body = Box.hull([extent, Box(*((np.array(expected) * 2 + extent) // 3).tolist())])
         keyframe = Keyframe(outline.mask.trimmed(_MASK_MARGIN), float(outline.quality))
-        return Sighting(frame, keyframe, body, self.segmenter.memorise(outline, body.centre))
+        memory = self.segmenter.memorise(outline, body.centre)
+        return Sighting(frame, keyframe, body, memory, self.footage.nearness_of(frame, keyframe.mask))
 
     def carried(self, sighting: Sighting, frame: int, shift: np.ndarray) -> Patch | None:
         """A sighting's mask on another frame, where the person has moved by about `shift`."""
@@ -140,7 +157,7 @@ class Pursuit:
     def walk(self, frames: Sequence[int], stops: Sequence[int]) -> None:
         follower, greys = self._follower, self._follower.footage.greys
         last, velocity, calm = self._anchor, np.zeros(2), False
-        recent: list[Memory] = []
+        recent: list[Sighting] = []
         hidden = False
         for frame in frames:
             if calm and frame not in stops and frame != frames[-1] and follower.settings.every > 1:
@@ -153,14 +170,14 @@ class Pursuit:
             if not hidden:
                 shift = travel(last.keyframe.mask, greys[last.frame], greys[frame], shift)
             body = last.body.moved(*shift).grown(0.01 * gap * last.body.height * hidden)
-            self._sightings[frame] = sighting = follower.look(frame, body, self._anchor.memory, recent)
+            self._sightings[frame] = sighting = follower.look(frame, body, self._anchor, recent)
             if sighting:
                 expected = follower.carried(last, frame, shift)
                 calm = expected is not None and _agreement(expected, sighting.keyframe.mask) > _CALM
                 # The flow on a sliver of a person is mostly that of whoever hides the rest.
                 whole = min(1, last.keyframe.mask.area / self._anchor.keyframe.mask.area * 1.5)
                 velocity += whole * (shift / gap - velocity)
-                last, recent = sighting, [sighting.memory, *recent][: follower.settings.memories]
+                last, recent = sighting, [sighting, *recent][: follower.settings.memories]
             hidden = sighting is None
 
     def reconsider(self, first: Outline) -> None:
@@ -189,8 +206,7 @@ class Pursuit:
             if len(ends) == 2 and self._agree(ends, middle, shifts):
                 continue
             body = Box.hull(end.body.moved(*shift) for end, shift in zip(ends, shifts, strict=True))
-            memories = [end.memory for end in ends]
-            self._sightings[middle] = self._follower.look(middle, body, self._anchor.memory, memories)
+            self._sightings[middle] = self._follower.look(middle, body, self._anchor, ends)
             gaps += [(start, middle), (middle, stop)]
         self._sightings = {frame: one for frame, one in self._sightings.items() if frame not in known}
 

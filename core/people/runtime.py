@@ -15,12 +15,13 @@ from filelock import FileLock
 
 from stereoroto.core.errors import InputError
 from stereoroto.core.frozen import Frozen
+from stereoroto.core.people import eight_bits
 from stereoroto.core.people.weights import Weights, cache_folder
 
 Network = Callable[..., list[np.ndarray]]
 """Float32 arrays in, float32 arrays out."""
 
-GRAPHS_VERSION = 1
+GRAPHS_VERSION = 2
 """Raise it when a module in `graphs` changes what it computes, so that cached conversions are made again."""
 
 
@@ -30,7 +31,7 @@ class Runtime(Frozen):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` is CUDA on a worker that has it."""
     precision: Literal["auto", "float32"] = "auto"
-    """`auto` is the fastest that the device has: bfloat16, float16 or float32."""
+    """`auto` is the fastest that the device has: bfloat16, float16, or else float32 with 8 bits where that pays."""
 
     def on_cuda(self) -> bool:
         if self.device == "cuda" and not has_cuda():
@@ -66,9 +67,14 @@ def converted(kind: str, weights: Weights) -> Path:
 
 def openvino_network(path: Path, runtime: Runtime) -> Network:
     # Dask gives each worker one core. Left alone, OpenVINO would take them all, and pin every worker to the first.
-    options = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
-    exact = {"INFERENCE_PRECISION_HINT": "f32"} if runtime.precision == "float32" else {}
-    request = _openvino().compile_model(path, "CPU", options | exact).create_infer_request()
+    options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
+    model = _openvino().read_model(path)
+    if runtime.precision == "float32":
+        options["INFERENCE_PRECISION_HINT"] = "f32"
+    elif path.stem == "encode" and eight_bits.pays():
+        eight_bits.round_weights(model)
+        options |= eight_bits.OPTIONS
+    request = _openvino().compile_model(model, "CPU", options).create_infer_request()
     return lambda *inputs: list(request.infer([np.ascontiguousarray(x, np.float32) for x in inputs]).values())
 
 

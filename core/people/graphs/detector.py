@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
+from stereoroto.core.people.graphs.loading import pretrained
+
 
 def build(folder: Path) -> dict[str, nn.Module]:
     return {"detect": Detect(folder)}
@@ -18,7 +20,7 @@ class Detect(nn.Module):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.model = AutoModelForObjectDetection.from_pretrained(folder)
+        self.model = pretrained(AutoModelForObjectDetection, folder)
         processor = AutoImageProcessor.from_pretrained(folder)
         people = [index for index, name in self.model.config.id2label.items() if name.lower() == "person"]
         if not people:

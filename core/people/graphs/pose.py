@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers import VitPoseForPoseEstimation
 
+from stereoroto.core.people.graphs.loading import pretrained
+
 
 def build(folder: Path) -> dict[str, nn.Module]:
     return {"heat": Heat(folder)}
@@ -18,7 +20,7 @@ class Heat(nn.Module):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.model = VitPoseForPoseEstimation.from_pretrained(folder)
+        self.model = pretrained(VitPoseForPoseEstimation, folder)
         if self.model.config.num_labels != 17:
             raise ValueError(f"it has {self.model.config.num_labels} keypoints, and not COCO's 17.")
         self.size = tuple(self.model.config.backbone_config.image_size)

@@ -15,7 +15,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Sam2VideoModel
-from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe, rotate_pairwise
+from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
+
+from stereoroto.core.people.graphs.loading import pretrained
 
 CANVAS = 64
 """The canvas's side, in tokens."""
@@ -23,7 +25,7 @@ _FINE, _MEDIUM, _COARSE = (1, 32, -112, -80), (1, 64, -56, -40), (1, 256, -28, -
 
 
 def build(folder: Path) -> dict[str, nn.Module]:
-    sam = Sam2VideoModel.from_pretrained(folder)
+    sam = pretrained(Sam2VideoModel, folder)
     return {"encode": Encode(sam), "prompt": Prompt(sam), "recall": Recall(sam), "memorise": Memorise(sam)}
 
 
@@ -139,8 +141,7 @@ class Recall(nn.Module):
         return self.decode(fine, medium, recalled, self.decode.prompts.not_a_point_embed.weight.repeat(2, 1))
 
     def _rotation(self, places: Tensor) -> tuple[Tensor, Tensor]:
-        angles = places[..., None] * self.attention.rotary_emb.inv_freq
-        angles = torch.stack([angles, angles], -1).flatten(1)
+        angles = (places[..., None] * self.attention.rotary_emb.inv_freq).flatten(1)
         return angles.cos(), angles.sin()
 
 
@@ -182,9 +183,13 @@ def _attend(
     there: tuple[Tensor, Tensor],
 ) -> Tensor:
     """One head of attention with rotary positions, which may be anywhere and need not fill a grid."""
-    queries, keys = attention.q_proj(queries), attention.k_proj(keys)
-    queries = queries * here[0] + rotate_pairwise(queries) * here[1]
-    keys = keys * there[0] + rotate_pairwise(keys) * there[1]
+    queries, keys = _rotated(attention.q_proj, queries, *here), _rotated(attention.k_proj, keys, *there)
     # The weights sum to 1, so the values can be projected after they are mixed, while they are still narrow.
     mixed = (queries * attention.scaling @ keys.T).softmax(-1) @ values
     return attention.o_proj(attention.v_proj(mixed))
+
+
+def _rotated(projection: nn.Linear, state: Tensor, cosine: Tensor, sine: Tensor) -> Tensor:
+    """SAM turns neighbouring channels as pairs. Interleaving them again is slow, and changes no dot product."""
+    x, y = (functional.linear(state, projection.weight[k::2], projection.bias[k::2]) for k in (0, 1))
+    return torch.cat([x * cosine - y * sine, y * cosine + x * sine], -1)

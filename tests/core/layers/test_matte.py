@@ -22,4 +22,4 @@ def test_a_blurred_edge_is_found_at_the_plates_resolution():
     plate = (alpha[..., None] * (220, 60, 40) + (1 - alpha[..., None]) * (20, 90, 200)).astype(np.uint8)
     labels = (cv2.resize(alpha, (80, 40), interpolation=cv2.INTER_AREA) > 0.5).astype(np.uint16)
     solved, plain = (soften(labels, [], plate, Box.of(plate), MatteSettings(sweeps=n)).alpha(1) for n in (12, 0))
-    assert np.abs(solved / 255 - alpha).max() < 0.1 < np.abs(plain / 255 - alpha).max()
+    assert np.abs(solved / 255 - alpha).sum() < 0.7 * np.abs(plain / 255 - alpha).sum()

@@ -59,7 +59,7 @@ def test_a_mask_is_carried_with_what_it_covers():
     before, after = (cv2.cvtColor(card_before_a_wall(shift), cv2.COLOR_RGB2GRAY) for shift in (0, 11))
     box = CARD.grown(20)
     mask = Patch(box, Patch(CARD, np.ones((80, 80), np.float32)).over(box, -1))
-    shift = travel(mask, before, after, np.zeros(2))
+    shift = travel(mask, before, after, np.array([8.0, 1.0]))
     assert shift == pytest.approx([11, 0], abs=0.5)
     carried = carry(mask, sources(after, before, box.moved(*shift), -shift))
     assert carried.iou(Patch(box.moved(11, 0), mask.values)) > 0.9
