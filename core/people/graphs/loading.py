@@ -1,0 +1,12 @@
+"""Loading one of transformers' models, whole or not at all."""
+
+from pathlib import Path
+from typing import Any
+
+
+def pretrained(kind: Any, folder: Path) -> Any:
+    """Left alone, transformers fills any weights that the files lack with random ones."""
+    model, report = kind.from_pretrained(folder, output_loading_info=True, ignore_mismatched_sizes=True)
+    if lacking := len(report["missing_keys"]) + len(report["mismatched_keys"]):
+        raise ValueError(f"it lacks {lacking} of the weights of a {type(model).__name__}.")
+    return model
