@@ -35,6 +35,8 @@ def dask_options() -> dict[str, Any]:
         "distributed.scheduler.http.routes": [],
         # The flow gives a lost shot another try of its own, at the end of the run.
         "distributed.scheduler.allowed-failures": 1,
+        # A cluster gives up for good on a worker that is not back within this, and on a busy machine 15 s are too few.
+        "distributed.deploy.lost-worker-timeout": "1 day",
     }
 
 

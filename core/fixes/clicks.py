@@ -11,7 +11,7 @@ from stereoroto.core.people.segmenter import Outline, Segmenter
 Point = tuple[float, float]
 
 _PIXELS = 300_000
-_PLAUSIBLE = 0.5
+_PLAUSIBLE = 0.2
 """Of the best candidate's quality. The segmenter is surest of a shirt or a face, and far less so of a whole body."""
 
 
@@ -36,6 +36,8 @@ def clicked_region(
         candidates = segmenter.click(segmenter.view(picture, window, pixels=_PIXELS), inside, outside)
         candidates = [one for one in candidates if _has(one.mask, inside)] or candidates
         chosen = _part(candidates, own, kind) if own else _whole(candidates)
+        if not own and chosen.mask.area:  # A click only finds the person. The box around them draws them.
+            return clicked_region(segmenter, picture, (), outside, chosen.mask.extent, kind=kind, own=None)
     return chosen.mask.over(frame) > 0
 
 

@@ -40,7 +40,7 @@ def free_ports(count):
     return ports
 
 
-def until(condition, what, seconds=600, *, every=0.2):
+def until(condition, what, seconds=240, *, every=0.2):
     """The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
