@@ -27,7 +27,7 @@ _MEAN_LENGTH = 170_000 / 1500
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--shots", type=int, default=1500)
-    parser.add_argument("--frame-seconds", type=float, default=1.0, help="a real frame's CPU time")
+    parser.add_argument("--frame-seconds", type=float, default=1.4, help="a real frame's CPU time")
     parser.add_argument("--keep", type=Path, help="a folder to leave the store and Prefect's database in")
     arguments = parser.parse_args()
 

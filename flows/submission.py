@@ -20,28 +20,28 @@ class Submission(Frozen):
 
     left: str
     """A movie, a folder of frames, or a pattern. %V stands for left and right."""
-    right: str | None = None
+    right: str = ""
     """The right eye, if it has a file of its own."""
     store: str
     """A folder or an fsspec URL."""
     quality: Quality | None = None
-    config: str | None = None
+    config: str = ""
     """A TOML file of settings. Each scheduled rerun reads it again."""
-    cuts: str | None = None
+    cuts: str = ""
     """The shots, as an EDL, OTIO or CSV file."""
     reels: list[str] = Field(default_factory=list)
     """Further reels."""
-    frames: str | None = None
+    frames: str = ""
     """Only the shots with these frames or timecodes, as in 1001-1100,1250."""
-    shots: str | None = None
+    shots: str = ""
     """Only these shots, as in sh0010,sh0040-sh0070,12A_*."""
-    first: str | None = None
+    first: str = ""
     """Shots to do before the others."""
     timeout: float = Field(TIMEOUT, gt=0)
     """Minutes before one stage of one batch counts as hung."""
 
     def request(self) -> Request:
-        """A form's field that was emptied counts as not given."""
+        """An empty field counts as not given: for one that may be None, the UI's form would have two tabs."""
         chosen: dict[str, Any] = {name: getattr(self, name) or None for name in ("cuts", "frames", "shots", "first")}
         return Request(
             reels=((self.left, self.right or None), *((reel, None) for reel in self.reels)),

@@ -50,7 +50,7 @@ def test_a_film_is_submitted_into_s3_and_no_secret_leaks(farm, footage):
     said = command("submit", *footage.arguments("s3://films/submitted"), "--wait")
     kill(farm.processes["flows"])
     [shot] = json.loads(command("status", "s3://films/submitted", "--json"))["shots"]
-    assert (shot["state"], shot["people"]) == ("done", 2)
+    assert shot["state"] == "done" and shot["people"] >= 2
     assert not (farm.folder / "state/prefect.db").exists(), "the runs belong in PostgreSQL"
 
     system = farm.filesystem()

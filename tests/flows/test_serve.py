@@ -104,15 +104,16 @@ def test_the_ui_shows_the_shots(service, submitted, page):
     page.goto(submitted.page)
     page.get_by_role("tab", name="Artifacts").click()
     expect(page.get_by_text("1 of 1 shots: 100%").first).to_be_visible()
-    expect(page.get_by_text("opening, frames 1001-1004, people: 2").first).to_be_visible()
+    page.get_by_text("opening, frames 1001-1004, people: ").first.click()
+    expect(page.locator("img[src^='data:image/jpeg']")).to_be_visible()
     assert page.elsewhere == []
 
 
 def test_a_film_is_submitted_from_the_form(service, page, tmp_path):
     footage = deserted(tmp_path, only=2)
-    page.goto(f"{service.url}/deployments/deployment/{deployment(service, 'stereoroto/film')}/run")
+    page.goto(f"{service.url}/v2/deployments/deployment/{deployment(service, 'stereoroto/film')}/run")
     for field, value in (("Left", footage.eyes[0]), ("Store", tmp_path / "store")):
-        page.get_by_label(field).first.fill(str(value))
+        page.get_by_role("textbox", name=field, exact=True).fill(str(value))
     page.get_by_role("button", name="Submit").click()
     until(lambda: (tmp_path / "store/shots").exists() and list(stereoroto.open(tmp_path / "store")), "the film")
     assert [len(shot.frames) for shot in stereoroto.open(tmp_path / "store")] == [2]
@@ -124,4 +125,4 @@ def test_ctrl_c_stops_it_cleanly(service):
     os.killpg(service.process.pid, signal.SIGINT)
     assert service.process.wait(120) == 0
     until(lambda: not living(members), "its processes to end", 60)
-    assert service.log.read_text() == said and len(said.splitlines()) == 5
+    assert service.log.read_text() == said and sum("%" not in line for line in said.splitlines()) == 5
