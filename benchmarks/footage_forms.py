@@ -1,46 +1,41 @@
-"""How a stretch of one stereo clip scores in each form of footage, beside the same frames stored without loss.
+"""How a stretch of tests/clips/twins scores in each form of footage, beside the same frames stored without loss.
 
-python -m benchmarks.footage_forms CLIP_FOLDER --scorer PATH_TO_score.py [--forms NAME ...]
+python -m benchmarks.footage_forms [--frames 6] [--forms NAME ...]
 """
 
 import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
-from itertools import islice
 from pathlib import Path
 
-import av
 import cv2
-import numpy as np
 from prefect_dask import DaskTaskRunner
 
 import stereoroto
+from benchmarks.harness import EYES, TWINS, pictures
+from stereoroto.core.evaluate.clip import Clip
+from stereoroto.core.evaluate.score import score
 from stereoroto.core.settings import Settings
 from stereoroto.flows.engine import engine
 from stereoroto.flows.film import film_flow
 from stereoroto.flows.request import Request
 from tests.forms import FORMS, Written
 
-EYES = ("left", "right")
-
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clip", type=Path, help="a clip folder with both eyes, labels and people.json")
-    parser.add_argument("--scorer", type=Path, required=True, help="prints a result's figures as JSON")
-    parser.add_argument("--frames", type=int, default=12, help="how many, from the clip's start")
+    parser.add_argument("--frames", type=int, default=6, help="how many, from the clip's start")
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=list(FORMS), metavar="NAME")
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args()
 
-    left, right = (_pictures(arguments.clip / f"{eye}.mp4", arguments.frames) for eye in EYES)
+    left, right = (pictures(TWINS / f"{eye}.mp4", arguments.frames) for eye in EYES)
     clean: dict[str, float] = {}
     missed = []
     with tempfile.TemporaryDirectory() as scratch, engine(None, arguments.workers) as runner:
-        truth = _truth(arguments.clip, Path(scratch, "truth"), len(left))
+        truth = _truth(TWINS, Path(scratch, "truth"), len(left))
         print("| form | iou | against clean | iou_right | order | first frame | in bounds |\n" + "|---" * 7 + "|")
         for form in dict.fromkeys(["clean", *arguments.forms]):
             (folder := Path(scratch, form)).mkdir()
@@ -48,7 +43,7 @@ def main() -> int:
             written = FORMS[form](folder / "footage", left, right)
             first = _run(written, folder, runner)
             _restore(folder / "result", written, left[0].shape[1::-1])
-            figures = _score(arguments.scorer, truth, folder / "result")
+            figures = score(Clip(truth), Clip(folder / "result")).figures
             shutil.rmtree(folder)
 
             clean = clean or figures
@@ -62,11 +57,6 @@ def main() -> int:
                 flush=True,
             )
     return int(bool(missed))
-
-
-def _pictures(path: Path, count: int) -> list[np.ndarray]:
-    with av.open(str(path)) as container:
-        return [frame.to_ndarray(format="rgb24") for frame in islice(container.decode(video=0), count)]
 
 
 def _truth(clip: Path, folder: Path, count: int) -> Path:
@@ -93,10 +83,6 @@ def _restore(result: Path, written: Written, size: tuple[int, ...]) -> None:
     for path in result.glob("labels_*/*.png"):
         labels = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[written.inner]
         cv2.imwrite(str(path), cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT))
-
-
-def _score(scorer: Path, truth: Path, result: Path) -> dict[str, float]:
-    return json.loads(subprocess.check_output([sys.executable, scorer, truth, result]))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from typing import Any
 import av
 import dask.config
 import numpy as np
+import psutil
 from distributed import Client
 
 import stereoroto
@@ -33,6 +34,8 @@ class Measured:
     """CPU seconds a frame."""
     cpu: float
     """The same for the workers as a whole: every stage, finding the shots, and their side of the orchestration."""
+    overhead: float
+    """The share of all CPU time, with the flow's, the scheduler's and the server's, that is in no stage."""
     wall: float
     peak: float
     """The most memory that a worker has held since it started, in GB."""
@@ -48,9 +51,10 @@ class Farm:
         return self.client.scheduler.address
 
     def run(self, eyes: Sequence[Path], store: Path, settings: Settings, **options: Any) -> Measured:
-        before, started = self.client.run(time.process_time), time.monotonic()
+        before, all_before, started = self.client.run(time.process_time), _family_seconds(), time.monotonic()
         summary = stereoroto.run(*eyes, store=store, settings=settings, scheduler=self.address, **options)
         wall, after = time.monotonic() - started, self.client.run(time.process_time)
+        spent = _family_seconds() - all_before
         if summary.failed:
             raise RuntimeError(summary.failed[0].reason)
         shots = summary.shots
@@ -58,7 +62,8 @@ class Farm:
         stages = {stage: sum(shot.seconds[stage] for shot in shots) / frames for stage in shots[0].seconds}
         peaks = self.client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()
         cpu = (sum(after.values()) - sum(before.values())) / frames
-        return Measured(frames, sum(shot.people for shot in shots), stages, cpu, wall, max(peaks) * 1024 / 1e9)
+        people, overhead = sum(shot.people for shot in shots), 1 - sum(stages.values()) * frames / spent
+        return Measured(frames, people, stages, cpu, overhead, wall, max(peaks) * 1024 / 1e9)
 
     def warm_up(self, settings: Settings) -> None:
         """Load the models and compile the loops in every worker."""
@@ -68,6 +73,11 @@ class Farm:
                 write_movie(Path(folder, f"{eye}.mp4"), pictures(TWINS / f"{eye}.mp4", 4 * workers)) for eye in EYES
             ]
             self.run(eyes, Path(folder, "store"), settings.model_copy(update={"batch": 4}))
+
+
+def _family_seconds() -> float:
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:2]) for process in (own, *own.children(recursive=True)))
 
 
 @contextmanager

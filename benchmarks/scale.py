@@ -17,6 +17,8 @@ from stereoroto.core.settings import Settings
 
 Make = Callable[[list[np.ndarray]], Iterable[np.ndarray]]
 """From one eye of `twins` to one eye of the footage."""
+_APART = slice(0, 14)
+"""The frames before the twins meet."""
 
 
 def to_and_fro(count: int, part: slice = slice(None)) -> Make:
@@ -29,7 +31,7 @@ def enlarged(size: tuple[int, int]) -> Make:
 
 def crowd(frames: list[np.ndarray]) -> Iterable[np.ndarray]:
     """Fifteen copies of the pair, each from another moment."""
-    moments = list(to_and_fro(len(frames) + 15, slice(0, 14))(frames))
+    moments = list(to_and_fro(len(frames) + 15, _APART)(frames))
     for start in range(len(frames)):
         tiles = [moments[start + k][:, 96:864] for k in range(15)]
         wall = np.vstack([np.hstack(tiles[row : row + 5]) for row in (0, 5, 10)])
@@ -37,22 +39,25 @@ def crowd(frames: list[np.ndarray]) -> Iterable[np.ndarray]:
 
 
 TRIALS: dict[str, dict[str, tuple[Make, int]]] = {
-    "length": {"48 frames": (to_and_fro(48), 1), "480 frames": (to_and_fro(480), 1)},
+    "length": {"48 frames": (to_and_fro(48, _APART), 1), "480 frames": (to_and_fro(480, _APART), 1)},
     "picture": {"1080p": (enlarged((1920, 1080)), 1), "4K": (enlarged((4096, 2304)), 1)},
     "crowd": {"crowd": (crowd, 1)},
-    "workers": {"one worker": (to_and_fro(94), 1), "two workers": (to_and_fro(94), 2)},
+    "workers": {"one worker": (to_and_fro(156, _APART), 1), "two workers": (to_and_fro(156, _APART), 2)},
 }
+_SHOT = 26
+"""Frames in each shot of the trial of workers. The other trials are of one shot."""
 
 
-def measure(make: Make, count: int) -> dict[str, float | str]:
+def measure(make: Make, count: int, *, in_shots: bool) -> dict[str, float | str]:
     with farm(count) as workers:
         eyes = [write_movie(workers.scratch / f"{eye}.mp4", make(pictures(TWINS / f"{eye}.mp4"))) for eye in EYES]
+        (cuts := workers.scratch / "cuts.csv").write_text("start\n" + "\n".join(map(str, range(0, 6 * _SHOT, _SHOT))))
         workers.warm_up(Settings())
-        found = workers.run(eyes, workers.scratch / "store", Settings())
-    facts = {"frames": str(found.frames), "people": str(found.people)}
-    return facts | {"CPU s a pair": found.cpu, "wall s": f"{found.wall:.0f}", "peak GB": found.peak}
+        found = workers.run(eyes, workers.scratch / "store", Settings(), cuts=cuts if in_shots else None)
+    facts = {"frames": str(found.frames), "people": str(found.people), "CPU s a pair": found.cpu}
+    return facts | {"in no stage": f"{found.overhead:.1%}", "wall s": f"{found.wall:.0f}", "peak GB": found.peak}
 
 
 if __name__ == "__main__":
     for trial in sys.argv[1:] or TRIALS:
-        print_table({name: measure(*how) for name, how in TRIALS[trial].items()})
+        print_table({name: measure(*how, in_shots=trial == "workers") for name, how in TRIALS[trial].items()})

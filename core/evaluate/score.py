@@ -51,7 +51,7 @@ def score(truth: Clip, result: Clip) -> Score:
 def caught(judged: list[tuple[float, float]]) -> tuple[int, int]:
     """How many of the person-frames with an IoU under 0.8 are in the least confident tenth, and how many there are."""
     poor = [iou < 0.8 for _, iou in sorted(judged, key=lambda pair: pair[0])]
-    return sum(poor[: len(poor) // 10]), sum(poor)
+    return int(sum(poor[: len(poor) // 10])), int(sum(poor))
 
 
 def _people_hits(truth: Clip, result: Clip, ids: dict[int, int]) -> Iterator[tuple[str, bool]]:

@@ -6,8 +6,8 @@ import numpy as np
 from stereoroto.core.layers.likelihood import Layer
 from stereoroto.core.layers.shape import Evidence
 
-_WEIGHTS = np.array([0.3, 1, 0.3, 0.3, 0.1, 0.05])
-"""Of the `signs`, in −log IoU: a non-negative least-squares fit, which docs/method.md describes."""
+_WEIGHTS = np.array([0.3, 0.7, 0.05, 0.55, 0.05, 0.02])
+"""Of the `signs`, in −log IoU. docs/method.md says where they come from."""
 
 
 def confidence(labels: np.ndarray, layer: Layer, evidence: Evidence | None) -> float:

@@ -12,6 +12,7 @@ from stereoroto.core.footage import Footage
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.detector import spaced
+from stereoroto.core.people.limbs import with_limbs
 from stereoroto.core.people.segmenter import Memory, Outline, Segmenter
 from stereoroto.core.people.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
@@ -67,7 +68,7 @@ class Follower:
     def outline(self, frame: int, box: Box, others: Sequence[np.ndarray] = ()) -> Outline:
         """A first mask for the person in a box."""
         view = self.segmenter.view(self.footage.pictures[frame], self._window(box), pixels=self.settings.pixels)
-        return self.segmenter.prompt(view, box, others=others)
+        return self._whole(frame, self.segmenter.prompt(view, box, others=others))
 
     def adopt(self, frame: int, mask: Patch) -> Outline:
         """A first mask that is already known."""
@@ -84,7 +85,7 @@ class Follower:
 
     def look(self, frame: int, body: Box, anchor: Sighting, recent: Sequence[Sighting]) -> Sighting | None:
         """Look for a remembered person in and around a box. `recent` starts with the latest."""
-        window, place = self._window(body), body.centre
+        window, place, last = self._window(body), body.centre, (recent or [anchor])[0]
         if min(window.width, window.height) < 8:
             return None
         for _ in range(2):
@@ -98,8 +99,12 @@ class Follower:
             window = Box.hull([window, self._window(reach)])  # The window cut a limb off.
         if outline.quality < _DOUBTFUL:
             outline = self._refreshed(frame, outline)
-        outline = self._at_own_depth(frame, outline, (recent or [anchor])[0])
+        outline = self._whole(frame, self._at_own_depth(frame, outline, last))
         return self.sighting(frame, outline, body) if outline.quality >= _POOR and outline.mask.area else None
+
+    def _whole(self, frame: int, outline: Outline) -> Outline:
+        nearness = self.footage.nearness(frame, outline.view.window)
+        return outline if nearness is None else with_limbs(self.segmenter, outline, nearness)
 
     def _at_own_depth(self, frame: int, outline: Outline, last: Sighting) -> Outline:
         """A mask whose depth has leapt is mostly on someone alike who passes. Keep the part that has not leapt."""
@@ -145,6 +150,8 @@ class Pursuit:
     def __init__(self, follower: Follower, anchor: Sighting) -> None:
         self._follower, self._anchor = follower, anchor
         self._sightings: dict[int, Sighting | None] = {anchor.frame: anchor}
+        self._refuted: set[int] = set()
+        """The frames that are not to be asked about again."""
 
     @property
     def track(self) -> Track:
@@ -153,6 +160,7 @@ class Pursuit:
     def forget(self, frame: int) -> None:
         """What was seen on this frame was someone else."""
         self._sightings[frame] = None
+        self._refuted.add(frame)
 
     def walk(self, frames: Sequence[int], stops: Sequence[int]) -> None:
         follower, greys = self._follower, self._follower.footage.greys
@@ -200,6 +208,8 @@ class Pursuit:
             start, stop = gaps.pop()
             ends = [sighting for sighting in (self._sightings[start], self._sightings[stop]) if sighting]
             middle = (start + stop) // 2
+            if middle == start and len(ends) == 1:
+                gaps += self._ask_again(start + stop - ends[0].frame, ends[0], known)
             if middle == start or middle in known or not ends:
                 continue
             shifts = self._shifts(ends, middle)
@@ -209,6 +219,18 @@ class Pursuit:
             self._sightings[middle] = self._follower.look(middle, body, self._anchor, ends)
             gaps += [(start, middle), (middle, stop)]
         self._sightings = {frame: one for frame, one in self._sightings.items() if frame not in known}
+
+    def _ask_again(self, frame: int, beside: Sighting, known: Container[int]) -> list[tuple[int, int]]:
+        """A sliver that was missed from afar is found from the next frame. Returns the gap that this opens."""
+        if frame in known or frame in self._refuted:
+            return []
+        self._refuted.add(frame)
+        self._sightings[frame] = found = self._follower.look(frame, beside.body, self._anchor, [beside])
+        beyond = [other for other in self._sightings if (other - frame) * (frame - beside.frame) > 0]
+        if not (found and beyond):
+            return []
+        other = min(beyond, key=lambda other: abs(other - frame))
+        return [(min(frame, other), max(frame, other))]
 
     def _shifts(self, ends: Sequence[Sighting], frame: int) -> list[np.ndarray]:
         greys = self._follower.footage.greys
