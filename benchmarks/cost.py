@@ -9,6 +9,8 @@ import re
 import subprocess
 import sys
 
+from llvmlite.binding import get_host_cpu_features
+
 from benchmarks.harness import EYES, TWINS, farm, print_table
 from stereoroto.core.settings import load_settings
 
@@ -16,19 +18,21 @@ from stereoroto.core.settings import load_settings
 def main(peer: str) -> None:
     rows: dict[str, dict[str, float | str]] = {}
     with farm() as workers:
-        for precision, flags, qualities in (("float32", [], ["standard"]), ("auto", ["--bf16"], ["standard", "draft"])):
+
+        def timed(*flags: str) -> float:
             command = [sys.executable, peer, TWINS, workers.scratch / "peer", "--short", *flags]
             printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-            theirs = 2 * float(re.findall(r"([\d.]+) CPU-s a frame", printed)[-1])
-            for quality in qualities:
-                settings = load_settings(None, {"quality": quality, "runtime": {"precision": precision}})
-                workers.warm_up(settings)
-                ours = workers.run([TWINS / f"{eye}.mp4" for eye in EYES], workers.scratch / f"{len(rows)}", settings)
-                rows[f"{quality}, {precision}"] = {
-                    "CPU s": ours.cpu,
-                    "peer": theirs,
-                    "ratio": f"1/{theirs / ours.cpu:.1f}",
-                }
+            return 2 * float(re.findall(r"([\d.]+) CPU-s a frame", printed)[-1])
+
+        theirs = {"float32": timed()}
+        # Emulated, bfloat16 is far slower than float32.
+        theirs["auto"] = timed("--bf16") if get_host_cpu_features().get("avx512bf16") else theirs["float32"]
+        for quality, precision in (("standard", "float32"), ("standard", "auto"), ("draft", "auto")):
+            settings = load_settings(None, {"quality": quality, "runtime": {"precision": precision}})
+            workers.warm_up(settings)
+            ours = workers.run([TWINS / f"{eye}.mp4" for eye in EYES], workers.scratch / f"{len(rows)}", settings).cpu
+            ratio = f"1/{theirs[precision] / ours:.1f}"
+            rows[f"{quality}, {precision}"] = {"CPU s": ours, "peer": theirs[precision], "ratio": ratio}
     print_table(rows)
 
 

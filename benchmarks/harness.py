@@ -1,5 +1,6 @@
 """One Prefect server and one Dask cluster for a whole benchmark, with start-up paid before anything is measured."""
 
+import logging
 import os
 import resource
 import tempfile
@@ -83,6 +84,7 @@ def _family_seconds() -> float:
 @contextmanager
 def farm(workers: int = 1) -> Iterator[Farm]:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.disable(logging.INFO)  # This process has read that setting already.
     with private_server() as server, local_cluster(workers) as cluster, tempfile.TemporaryDirectory() as scratch:
         server.wait_until_ready()
         (pem := Path(scratch, "tls.pem")).write_text(cluster.security.tls_client_key + cluster.security.tls_client_cert)

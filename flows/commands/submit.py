@@ -59,9 +59,8 @@ def submit(
         run: Any = run_deployment(SUBMITTED, parameters=parameters, flow_run_name=name, timeout=0)
     except ObjectNotFound as error:
         raise InputError("The server has no deployments of stereoroto; `stereoroto serve flows` adds them.") from error
-    print(
-        f"Submitted {name}: {os.environ['PREFECT_API_URL'].removesuffix('/api')}/v2/runs/flow-run/{run.id}", flush=True
-    )
+    ui = os.environ["PREFECT_API_URL"].removesuffix("/api")
+    print(f"Submitted {name}: {ui}/v2/runs/flow-run/{run.id}", flush=True)
     if wait:
         raise typer.Exit(_await(run.id))
 
