@@ -1,4 +1,4 @@
-"""What a run shows in Prefect's UI: its progress, a table of its shots and a picture of each."""
+"""What a run shows in Prefect's UI: its progress, a table of its shots and their thumbnails."""
 
 import base64
 import contextvars
@@ -21,6 +21,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 
 from stereoroto.core.store.status import ShotStatus, by_change
+from stereoroto.flows.contact_sheets import ContactSheets
 from stereoroto.flows.progress import Progress
 
 _REFRESH_EVERY = 10
@@ -32,6 +33,7 @@ class Board:
 
     def __init__(self, shots: Sequence[ShotStatus], progress: Progress) -> None:
         self._shots, self._progress = {shot.name: shot for shot in shots}, progress
+        self._sheets = ContactSheets([shot.name for shot in shots if shot.wants_work])
         self._run, self._redone = UUID(flow_run.id), set[str]()
         self._news: queue.SimpleQueue[tuple[ShotStatus, bytes | None] | None] = queue.SimpleQueue()
         self._posted: dict[str, tuple[UUID, Any]] = {}
@@ -58,19 +60,15 @@ class Board:
                         self._refresh(client)
                     if (news := self._news.get(timeout=_REFRESH_EVERY)) is None:
                         break
-                    self._note(client, *news)
+                    self._note(*news)
             with suppress(httpx.HTTPError, ObjectNotFound):
                 self._refresh(client)
 
-    def _note(self, client: SyncPrefectClient, shot: ShotStatus, thumbnail: bytes | None) -> None:
+    def _note(self, shot: ShotStatus, thumbnail: bytes | None) -> None:
         self._shots[shot.name] = shot
         if thumbnail:
             self._redone.add(shot.name)
-            picture = f"data:image/jpeg;base64,{base64.b64encode(thumbnail).decode()}"
-            caption = plain(f"{shot.name}, frames {shot.first}-{shot.last}, people: {shot.people}")
-            client.create_artifact(
-                ArtifactCreate(type="image", data=picture, description=caption, flow_run_id=self._run)
-            )
+            self._sheets.add(shot.name, thumbnail)
 
     def _refresh(self, client: SyncPrefectClient) -> None:
         shots = list(self._shots.values())
@@ -80,6 +78,9 @@ class Board:
         if changed := by_change([shot for shot in shots if shot.name in self._redone]):
             rows = [{"shot": shot.name, **shot.change.in_words} for shot in changed if shot.change]
             self._post(client, "changes", "table", _table(rows), "The shots that were redone, the most changed first")
+        for number, names, jpeg in self._sheets.changed():
+            picture, caption = base64.b64encode(jpeg).decode(), " to ".join(dict.fromkeys((names[0], names[-1])))
+            self._post(client, f"thumbnails-{number:03}", "image", f"data:image/jpeg;base64,{picture}", plain(caption))
 
     def _post(self, client: SyncPrefectClient, key: str, kind: str, data: Any, description: str) -> None:
         if key not in self._posted:

@@ -23,6 +23,8 @@ from stereoroto.core.errors import InputError
 _ALWAYS = {
     # The UI comes from the same origin, so no other page has any business with the API.
     "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "",
+    # A graph of a feature's thousands of tasks tells nothing, and stalls the page that has the run's table.
+    "PREFECT_SERVER_FLOW_RUN_GRAPH_MAX_NODES": "500",
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",

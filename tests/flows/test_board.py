@@ -1,6 +1,9 @@
+import cv2
+import numpy as np
 from markdown_it import MarkdownIt
 
 from stereoroto.flows.board import plain
+from stereoroto.flows.contact_sheets import ContactSheets
 from stereoroto.flows.progress import Progress
 
 
@@ -8,6 +11,17 @@ def test_a_name_stays_text_in_markdown():
     name = "# ![a](b) <i>x</i> *y* `z` | 1\\2 &amp;"
     [inline] = [token for token in MarkdownIt().parse(plain(name)) if token.type == "inline"]
     assert [(token.type, token.content) for token in inline.children] == [("text", name)]
+
+
+def test_only_the_sheets_that_gained_a_shot_are_drawn_again():
+    names, jpeg = [f"sh{k}" for k in range(1500)], cv2.imencode(".jpg", np.zeros((16, 36, 3), np.uint8))[1].tobytes()
+    sheets = ContactSheets(names)
+    for name in names[:29]:
+        sheets.add(name, jpeg)
+    drawn = [(len(shots), cv2.imdecode(np.frombuffer(one, np.uint8), 0).shape) for _, shots, one in sheets.changed()]
+    assert drawn == [(24, (240, 160)), (5, (80, 160))]
+    sheets.add(names[-1], jpeg)
+    assert [(number, shots) for number, shots, _ in sheets.changed()] == [(63, ["sh1499"])]
 
 
 def test_work_that_was_already_done_has_no_say_in_the_time_left(monkeypatch):

@@ -154,7 +154,7 @@ def test_empty_black_and_one_frame_shots_succeed_and_urgent_ones_go_first(tmp_pa
     by_key = {one["key"]: one["data"] for one in artifacts}
     assert by_key["progress"] == pytest.approx(100)
     assert [(row["shot"], row["state"]) for row in json.loads(by_key["shots"])] == list(states(summary).items())
-    assert sum(one["type"] == "image" for one in artifacts) == 5
+    assert [one["description"] for one in artifacts if one["type"] == "image"] == ["empty to last"]
 
 
 def test_a_damaged_frame_fails_only_its_shot(tmp_path, scheduler, command):

@@ -104,7 +104,7 @@ def test_the_ui_shows_the_shots(service, submitted, page):
     page.goto(submitted.page)
     page.get_by_role("tab", name="Artifacts").click()
     expect(page.get_by_text("1 of 1 shots: 100%").first).to_be_visible()
-    page.get_by_text("opening, frames 1001-1004, people: ").first.click()
+    page.get_by_text("thumbnails-001").first.click()
     expect(page.locator("img[src^='data:image/jpeg']")).to_be_visible()
     assert page.elsewhere == []
 

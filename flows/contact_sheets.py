@@ -1,0 +1,36 @@
+"""Shots' thumbnails, many to a picture. Prefect's UI lists only 200 of a run's artifacts, and in no order."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+_MOST_SHEETS, _FEWEST_SHOTS, _COLUMNS = 100, 24, 4
+
+
+class ContactSheets:
+    def __init__(self, names: Sequence[str]) -> None:
+        size = max(_FEWEST_SHOTS, -(-len(names) // _MOST_SHEETS))
+        self._sheets = [names[start : start + size] for start in range(0, len(names), size)]
+        self._places = {name: place // size for place, name in enumerate(names)}
+        self._thumbnails: dict[str, bytes] = {}
+        self._changed: set[int] = set()
+
+    def add(self, name: str, jpeg: bytes) -> None:
+        self._thumbnails[name] = jpeg
+        self._changed.add(self._places[name])
+
+    def changed(self) -> Iterator[tuple[int, list[str], bytes]]:
+        """The number, the shots and the JPEG of each sheet that has gained one."""
+        for place in sorted(self._changed):
+            names = [name for name in self._sheets[place] if name in self._thumbnails]
+            tiles = [self._tile(name) for name in names]
+            tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % min(_COLUMNS, len(tiles)))
+            sheet = np.vstack([np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)])
+            yield place + 1, names, cv2.imencode(".jpg", sheet, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
+            self._changed.remove(place)
+
+    def _tile(self, name: str) -> np.ndarray:
+        picture = cv2.imdecode(np.frombuffer(self._thumbnails[name], np.uint8), cv2.IMREAD_COLOR)
+        tile = cv2.copyMakeBorder(picture, 2, 22, 2, 2, cv2.BORDER_CONSTANT)
+        return cv2.putText(tile, name, (4, len(tile) - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (235,) * 3, 1, cv2.LINE_AA)
