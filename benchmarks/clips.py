@@ -61,7 +61,7 @@ def main() -> None:
             figures = scored.figures | ({"idf1": idf1(truth, result)} if (truth.folder / "boxes.txt").exists() else {})
             quality[name] = {figure: figures[figure] for figure in FIGURES if figure in figures}
             total = sum(measured.stages.values())
-            cost[name] = {"people": measured.people, **measured.stages, "total": total, "peak GB": measured.peak}
+            cost[name] = {"found": measured.people, **measured.stages, "total": total, "peak GB": measured.peak}
             judged += scored.judged
             print(
                 name,

@@ -11,7 +11,7 @@ import distributed.system
 from distributed import LocalCluster, Security
 from distributed.cli import dask_scheduler, dask_worker
 
-_WORKER_MEMORY = 3 * 2**30
+_WORKER_MEMORY = 4 * 10**9
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 # Dask's low trim threshold has every picture's pages given back and faulted in again.
 _KEEP_PAGES = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}

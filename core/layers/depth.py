@@ -31,7 +31,8 @@ class Depth:
     def measure(cls, nearness: np.ndarray, shape: Patch) -> "Depth | None":
         known = np.isfinite(nearness)
         inside = nearness[known & (shape.values > 1)]
-        if inside.size < 50:
+        # Someone beyond the right eye's view has only a few matches, and those are false.
+        if inside.size < max(50, 0.3 * np.count_nonzero(shape.values > 1)):
             return None
         middle = float(np.median(inside))
         spread = 0.5 + 2 * float(np.quantile(np.abs(inside - middle), 0.7))

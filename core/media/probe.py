@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, islice
+from pathlib import PurePosixPath
 from typing import cast
 
 import cv2
@@ -18,7 +19,7 @@ from stereoroto.core.media.opening import open_sources
 from stereoroto.core.media.packing import find_layout, is_squeezed
 from stereoroto.core.media.plates import Plates, read_reel, to_working, unpack
 from stereoroto.core.media.settings import MediaSettings
-from stereoroto.core.media.source import Layout
+from stereoroto.core.media.source import Layout, Source
 from stereoroto.core.media.timecode import USUAL_RATE, is_drop_frame, to_frames
 from stereoroto.core.stereo.handedness import find_handedness
 
@@ -57,7 +58,7 @@ def probe(reels: Sequence[tuple[str, str | None]], settings: MediaSettings) -> F
     x, y = min(each.active.x for each in examined), min(each.active.y for each in examined)
     width, height = placed[0].size
     return Film(
-        name=placed[0].sources[0].name,
+        name=_title(placed[0].sources[0]),
         reels=placed,
         rate=rate or USUAL_RATE,
         pixel_aspect=examined[0].pixel_aspect,
@@ -65,6 +66,12 @@ def probe(reels: Sequence[tuple[str, str | None]], settings: MediaSettings) -> F
         lut=lut,
         notes=tuple(notes),
     )
+
+
+def _title(source: Source) -> str:
+    """A file that is named only for its eye takes its folder's name."""
+    names = source.name, *reversed(PurePosixPath(source.location).parts[1:-1])
+    return next((name for name in names if name.lower() not in ("left", "right", "l", "r")), source.name)
 
 
 def _check_eyes(reel: Reel, settings: MediaSettings) -> None:

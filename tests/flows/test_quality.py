@@ -18,9 +18,10 @@ TRUTH = Clip(TESTS / "clips/twins")
 def result(tmp_path_factory, scheduler):
     """In two batches, so that the twins cross on the seam."""
     folder = tmp_path_factory.mktemp("quality")
-    stereoroto.run(
+    summary = stereoroto.run(
         *TRUTH.footage(), store=folder / "store", settings=stereoroto.Settings(batch=24), scheduler=scheduler
     )
+    assert summary.film == "twins"
     stereoroto.export(folder / "store", format="dataset", output=folder / "result")
     return Clip(folder / "result")
 

@@ -23,6 +23,12 @@ def test_tau_orders_two_people_who_overlap():
     assert (chosen[1], chosen[2]) == pytest.approx((3, 8), abs=1)
 
 
+def test_a_few_stray_matches_give_no_depth():
+    nearness = np.full((100, 200), np.nan, np.float32)
+    nearness[20:30] = 70
+    assert Depth.measure(nearness, shape(Box(40, 10, 100, 90))) is None
+
+
 @pytest.mark.parametrize("front", [1, 2])
 def test_whoever_hides_another_is_in_front_though_they_stand_higher(front):
     shapes, places = {}, {}
