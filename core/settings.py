@@ -26,8 +26,9 @@ Quality = Literal["draft", "standard", "best"]
 
 _QUALITIES: dict[str, dict[str, Any]] = {
     "draft": {
-        "detect": {"every": 16, "pixels": 640 * 352},
-        "track": {"every": 8, "agreement": 0.6, "pixels": 110_000},
+        "media": {"pixels": 640 * 360},
+        "detect": {"every": 12, "pixels": 640 * 352},
+        "track": {"agreement": 0.7, "pixels": 80_000},
         "cut": {"overlap": 0, "smoothness": {"temporal": 0}},
         "pose": {"every": 2, "mirror": False},
         "matte": {"sweeps": 0},

@@ -37,8 +37,8 @@ class Bench:
         cv2.setNumThreads(1)
         self.job, self.recipe, self.settings = job, job.recipe, job.recipe.settings
         self.store = Store.open(job.store)
-        if self.film.identity != job.recipe.footage:
-            raise RuntimeError("Another run has taken the store over for other footage.")
+        if (self.film.identity, self.film.working_area) != (job.recipe.footage, self.settings.media.pixels):
+            raise RuntimeError("Another run has taken the store over, for other footage or another working size.")
         self._pictures: dict[tuple[str, int], np.ndarray] = {}
 
     @property

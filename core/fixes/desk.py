@@ -170,10 +170,11 @@ class Desk:
         if not len(rows):
             return ()
         first = rows[np.argmax(track["area"][rows, 0]) if near is None else np.argmin(np.abs(frames[rows] - near))]
-        glimpses = {}
+        # A stale result's tracks may be at another working size than the film now has.
+        glimpses, (*_, height, width) = {}, self._shot.outputs["cut"].volume("labels").shape
         for frame in frames[[first, *rows[np.linspace(0, len(rows) - 1, _GLIMPSES).astype(int)]]].tolist():
             keys = seen(read_cast(self._shot.outputs, range(frame, frame + 1)).get(identity, {}))
             if choices := [(abs(other - frame), other) for other in keys if other in among]:
                 nearest = min(choices)[1]
-                glimpses[nearest] = Glimpse.of(nearest, keys[nearest].mask, self._film.working_size)
+                glimpses[nearest] = Glimpse.of(nearest, keys[nearest].mask, (width, height))
         return tuple(glimpses.values())

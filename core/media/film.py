@@ -14,14 +14,13 @@ from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.lut import Lut
 from stereoroto.core.media.movie import Movie
 from stereoroto.core.media.sequence import ImageSequence
-from stereoroto.core.media.settings import Colourspace
+from stereoroto.core.media.settings import WORKING_AREA, Colourspace
 from stereoroto.core.media.source import Layout
 from stereoroto.core.media.timecode import to_timecode
 
 Eye = Literal["left", "right"]
 AnySource = Annotated[Movie | ImageSequence, Field(discriminator="kind")]
 
-WORKING_AREA = 960 * 540
 
 
 class Rectangle(Frozen):
@@ -97,6 +96,7 @@ class Film(Frozen):
     """A pixel's width over its height: 2 for squeezed side-by-side, 1/2 for squeezed over-under."""
     active: Rectangle
     """The picture without its black bars."""
+    working_area: int = WORKING_AREA
     lut: Lut | None = None
     notes: tuple[str, ...] = ()
     """What was decided from the pictures or assumed, in sentences for the user."""
@@ -120,7 +120,7 @@ class Film(Frozen):
         """Width and height of the active picture as it is analysed, with square pixels."""
         width = self.active.width * max(self.pixel_aspect, Fraction(1))
         height = self.active.height / min(self.pixel_aspect, Fraction(1))
-        scale = min(math.sqrt(WORKING_AREA / (width * height)), 1)
+        scale = min(math.sqrt(self.working_area / (width * height)), 1)
         return round(width * scale), round(height * scale)
 
     @property

@@ -63,6 +63,7 @@ def probe(reels: Sequence[tuple[str, str | None]], settings: MediaSettings) -> F
         rate=rate or USUAL_RATE,
         pixel_aspect=examined[0].pixel_aspect,
         active=Rectangle(x=x, y=y, width=width - 2 * x, height=height - 2 * y),
+        working_area=settings.pixels,
         lut=lut,
         notes=tuple(notes),
     )

@@ -19,6 +19,7 @@ PackingChoice = Literal[
 ]
 Colourspace = Literal["display", "linear", "acescg", "aces2065", "acescct", "cineon", "logc3", "slog3", "pq", "hlg"]
 Fields = Literal["progressive", "upper", "lower"]
+WORKING_AREA = 960 * 540
 
 
 class MediaSettings(Frozen):
@@ -44,6 +45,8 @@ class MediaSettings(Frozen):
     """Which field of an interlaced movie comes first, or `progressive`."""
     crop_bars: bool = True
     """Leave black bars out of the analysis. Mattes have the whole picture's size either way."""
+    pixels: int = Field(default=WORKING_AREA, ge=320 * 180, le=WORKING_AREA)
+    """The largest area at which the picture is analysed."""
 
     @field_validator("packing", "colourspace", "fields", mode="before")
     @classmethod

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stereoroto.core.errors import InputError
-from stereoroto.core.media.film import WORKING_AREA, Film
+from stereoroto.core.media.film import Film
+from stereoroto.core.media.settings import WORKING_AREA
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.fixes import shot_recipe
 from stereoroto.core.store.layout import Store

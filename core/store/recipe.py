@@ -60,7 +60,8 @@ class Recipe(Frozen):
             "matte": {"matte settings": settings.matte},
             "people": {"names": self.names},
         }
-        return {"source": self.footage, "batch size": settings.batch, "program": VERSIONS[stage], **own[stage]}
+        sizes = {"batch size": settings.batch, "working size": settings.media.pixels}
+        return {"source": self.footage, **sizes, "program": VERSIONS[stage], **own[stage]}
 
     def fingerprints(self, shot: Shot) -> dict[Stage, str]:
         prints: dict[Stage, str] = {}
