@@ -22,7 +22,6 @@ Eye = Literal["left", "right"]
 AnySource = Annotated[Movie | ImageSequence, Field(discriminator="kind")]
 
 
-
 class Rectangle(Frozen):
     """In pixels from the top left corner."""
 
