@@ -31,7 +31,8 @@ def _overlook(boxes):
 def overlooked(scheduler):
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with Client(scheduler, set_as_default=False) as client:
-        client.run(_overlook, [Box.around(TRUTH.picture("labels_left", frame) == MISSED) for frame in range(13)])
+        masks = ((TRUTH.picture("labels_left", frame) == MISSED).astype(np.uint8) for frame in range(12))
+        client.run(_overlook, [Box.around(cv2.resize(mask, (640, 360))) for mask in masks])
         yield
         client.run(_overlook, None)
 

@@ -3,12 +3,13 @@
 import pytest
 
 from stereoroto.core.errors import InputError
-from stereoroto.core.geometry import Box
+from stereoroto.core.evaluate.clip import Clip
+from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people import eight_bits, weights
 from stereoroto.core.people.detector import DetectSettings, detect, spaced
 from stereoroto.core.people.runtime import Runtime, load_networks, torch_networks
 from stereoroto.core.people.segmenter import Segmenter
-from tests.core.media.scenes import twins
+from tests.core.media.scenes import TESTS, twins
 
 EXACT = Runtime(device="cpu", precision="float32")
 
@@ -25,25 +26,28 @@ def test_both_engines_find_the_same_two_people():
     assert len(first) == 2 and all(a.iou(b) > 0.97 for a, b in zip(first, second, strict=True))
 
 
-def test_both_engines_outline_and_recall_a_person_alike():
-    pictures, box, masks = twins((640, 360), 2, 1)[0], Box(0, 0, 640, 360), []
-    detector = load_networks("detector", weights.resolve(weights.DETR), EXACT)["detect"]
-    person = max(detect(detector, pictures[0], 0, DetectSettings(pixels=320 * 192)), key=lambda one: one.score).box
-    for segmenter in map(Segmenter, engines("segmenter", weights.SAM)):
-        views = [segmenter.view(picture, person.grown(40) & box, pixels=80_000) for picture in pictures[:2]]
-        first = segmenter.prompt(views[0], person)
-        later = segmenter.recall(views[1], person.centre, segmenter.memorise(first, person.centre), [])
-        assert first.mask.extent.iou(person) > 0.8 and later.present and 0.3 < later.mask.iou(first.mask) < 0.98
-        masks.append(later.mask)
-    assert masks[0].iou(masks[1]) > 0.99
+def near_twin(frame):
+    labels = Clip(TESTS / "clips/twins").picture("labels_left", frame)
+    return Patch(Box.of(labels), labels == 1)
 
 
-def test_eight_bit_weights_draw_nearly_the_same_outline(monkeypatch):
+def outlines(segmenter):
+    """Of the nearer twin: from a box on the first frame, and from memory on the fifth."""
+    person = near_twin(0).extent
+    window = person.grown(60) & near_twin(0).box
+    views = [segmenter.view(picture, window, pixels=100_000) for picture in twins((960, 540), 2)[0]]
+    first = segmenter.prompt(views[0], person)
+    place = near_twin(4).extent.centre
+    return first.mask, segmenter.recall(views[1], place, segmenter.memorise(first, person.centre), []).mask
+
+
+def test_both_engines_and_eight_bit_weights_outline_and_recall_a_person_alike(monkeypatch):
     monkeypatch.setattr(eight_bits, "pays", lambda: True)
-    picture, person, model = twins((640, 360))[0][0], Box(124, 124, 225, 303), weights.resolve(weights.SAM)
-    segmenters = [Segmenter(load_networks("segmenter", model, runtime)) for runtime in (EXACT, Runtime(device="cpu"))]
-    exact, rounded = (one.prompt(one.view(picture, person.grown(40), pixels=80_000), person) for one in segmenters)
-    assert exact.mask.iou(rounded.mask) > 0.95 and (exact.coarse != rounded.coarse).any()
+    rounded = load_networks("segmenter", weights.resolve(weights.SAM), Runtime(device="cpu"))
+    exact, original, rough = (outlines(Segmenter(one)) for one in (*engines("segmenter", weights.SAM), rounded))
+    for k, frame in enumerate((0, 4)):
+        assert exact[k].iou(near_twin(frame)) > 0.88 and exact[k].iou(original[k]) > 0.99
+        assert rough[k].iou(exact[k]) > 0.95 and (rough[k].values != exact[k].values).any()
 
 
 def test_a_model_of_the_wrong_kind_is_refused():
