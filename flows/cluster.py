@@ -31,6 +31,10 @@ def dask_options() -> dict[str, Any]:
         "distributed.nanny.pre-spawn-environ": environment,
         "distributed.worker.preload": [_PRELOAD],
         "distributed.worker.profile.enabled": False,
+        # Nothing reads these gauges, and at Dask's own pace they take a thirtieth of a core.
+        "distributed.admin.tick.interval": "500ms",
+        "distributed.admin.system-monitor.interval": "10s",
+        "distributed.worker.memory.monitor-interval": "10s",
         "distributed.worker.http.routes": [],
         "distributed.scheduler.http.routes": [],
         # The flow gives a lost shot another try of its own, at the end of the run.
