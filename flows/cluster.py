@@ -10,6 +10,8 @@ import dask.system
 import distributed.system
 from distributed import LocalCluster, Security
 from distributed.cli import dask_scheduler, dask_worker
+from distributed.comm import get_address_host
+from distributed.utils import get_ip
 
 _WORKER_MEMORY = 4 * 10**9
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
@@ -78,7 +80,8 @@ def run_scheduler(host: str, port: int) -> None:
 
 
 def run_workers(scheduler: str, workers: int | None) -> None:
-    """Dask's own command. They listen on the interface that leads to the scheduler."""
+    """Dask's own command. They listen only on the address that leads to the scheduler; Dask would take them all."""
+    host = f"--host={get_ip(get_address_host(scheduler))}"
     sizes = f"--nworkers={workers or fitting_workers()}", "--nthreads=1"
     with dask.config.set(dask_options()):
-        dask_worker.main([scheduler, "--protocol=tls", *sizes, *WORKER_ARGUMENTS])
+        dask_worker.main([scheduler, "--protocol=tls", host, *sizes, *WORKER_ARGUMENTS])

@@ -30,14 +30,13 @@ def trials(farm, footage):
     return Trials(farm, footage)
 
 
-@pytest.mark.parametrize("victim", VICTIMS)
+@pytest.mark.parametrize("victim", ["worker", "scheduler", "s3"])
 def test_a_kill_changes_no_label_and_loses_no_batch(trials, victim):
-    """The labels to match are one worker's, and here there are two."""
+    """The labels to match are one worker's, and here there are two. benchmarks/faults.py has every victim."""
     trial = trials.run(victim, seed=VICTIMS.index(victim))
     assert trial.same_labels
     assert trial.finished > 0 and trial.recomputed == []
-    if victim in ("worker", "s3"):
-        assert trial.status == 0, "the run itself should have carried on"
+    assert victim == "scheduler" or trial.status == 0, "the run itself should have carried on"
 
 
 def test_a_film_is_submitted_into_s3_and_no_secret_leaks(farm, footage):
