@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import EYES, TWINS, farm, pictures, print_table, write_movie
+from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.settings import Settings
 
 Make = Callable[[list[np.ndarray]], Iterable[np.ndarray]]
@@ -53,7 +54,9 @@ def measure(make: Make, count: int, *, in_shots: bool) -> dict[str, float | str]
         eyes = [write_movie(workers.scratch / f"{eye}.mp4", make(pictures(TWINS / f"{eye}.mp4"))) for eye in EYES]
         (cuts := workers.scratch / "cuts.csv").write_text("start\n" + "\n".join(map(str, range(0, 6 * _SHOT, _SHOT))))
         workers.warm_up(Settings())
-        found = workers.run(eyes, workers.scratch / "store", Settings(), cuts=cuts if in_shots else None)
+        # Telling the eyes apart takes some seconds for each reel, however long it is.
+        settings = Settings(media=MediaSettings(swap_eyes=False))
+        found = workers.run(eyes, workers.scratch / "store", settings, cuts=cuts if in_shots else None)
     facts = {"frames": str(found.frames), "people": str(found.people), "CPU s a pair": found.cpu}
     return facts | {"in no stage": f"{found.overhead:.1%}", "wall s": f"{found.wall:.0f}", "peak GB": found.peak}
 

@@ -113,10 +113,10 @@ def test_a_film_is_submitted_from_the_form(service, page, tmp_path):
     footage = deserted(tmp_path, only=2)
     page.goto(f"{service.url}/v2/deployments/deployment/{deployment(service, 'stereoroto/film')}/run")
     for field, value in (("Left", footage.eyes[0]), ("Store", tmp_path / "store")):
-        # The form takes a value in a moment after it is typed, and then has the server check it.
-        with page.expect_response(lambda answer, value=value: str(value) in (answer.request.post_data or "")):
-            page.get_by_role("textbox", name=field, exact=True).fill(str(value))
+        page.get_by_role("textbox", name=field, exact=True).fill(str(value))
+        page.wait_for_timeout(1500)  # The form takes a value in only once the typing has paused.
     page.get_by_role("button", name="Submit").click()
+    page.wait_for_url("**tab=Runs*")
     until(lambda: (tmp_path / "store/shots").exists() and list(stereoroto.open(tmp_path / "store")), "the film", 120)
     assert [len(shot.frames) for shot in stereoroto.open(tmp_path / "store")] == [2]
 
