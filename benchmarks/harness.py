@@ -59,7 +59,7 @@ class Farm:
         if summary.failed:
             raise RuntimeError(summary.failed[0].reason)
         shots = summary.shots
-        frames = sum(shot.last - shot.first + 1 for shot in shots)
+        frames = sum(shot.length for shot in shots)
         stages = {stage: sum(shot.seconds[stage] for shot in shots) / frames for stage in shots[0].seconds}
         peaks = self.client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()
         cpu = (sum(after.values()) - sum(before.values())) / frames

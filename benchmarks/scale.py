@@ -22,8 +22,8 @@ _APART = slice(0, 14)
 """The frames before the twins meet."""
 
 
-def to_and_fro(count: int, part: slice = slice(None)) -> Make:
-    return lambda frames: islice(cycle(frames[part] + frames[part][-2:0:-1]), count)
+def to_and_fro(count: int) -> Make:
+    return lambda frames: islice(cycle(frames[_APART] + frames[_APART][-2:0:-1]), count)
 
 
 def enlarged(size: tuple[int, int]) -> Make:
@@ -32,7 +32,7 @@ def enlarged(size: tuple[int, int]) -> Make:
 
 def crowd(frames: list[np.ndarray]) -> Iterable[np.ndarray]:
     """Fifteen copies of the pair, each from another moment."""
-    moments = list(to_and_fro(len(frames) + 15, _APART)(frames))
+    moments = list(to_and_fro(len(frames) + 15)(frames))
     for start in range(len(frames)):
         tiles = [moments[start + k][:, 96:864] for k in range(15)]
         wall = np.vstack([np.hstack(tiles[row : row + 5]) for row in (0, 5, 10)])
@@ -40,10 +40,10 @@ def crowd(frames: list[np.ndarray]) -> Iterable[np.ndarray]:
 
 
 TRIALS: dict[str, dict[str, tuple[Make, int]]] = {
-    "length": {"48 frames": (to_and_fro(48, _APART), 1), "480 frames": (to_and_fro(480, _APART), 1)},
+    "length": {"48 frames": (to_and_fro(48), 1), "480 frames": (to_and_fro(480), 1)},
     "picture": {"1080p": (enlarged((1920, 1080)), 1), "4K": (enlarged((4096, 2304)), 1)},
     "crowd": {"crowd": (crowd, 1)},
-    "workers": {"one worker": (to_and_fro(156, _APART), 1), "two workers": (to_and_fro(156, _APART), 2)},
+    "workers": {"one worker": (to_and_fro(156), 1), "two workers": (to_and_fro(156), 2)},
 }
 _SHOT = 26
 """Frames in each shot of the trial of workers. The other trials are of one shot."""

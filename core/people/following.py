@@ -13,7 +13,7 @@ from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.detector import spaced
 from stereoroto.core.people.limbs import with_limbs
-from stereoroto.core.people.segmenter import Memory, Outline, Segmenter
+from stereoroto.core.people.segmenter import Memory, Outline, Segmenter, View
 from stereoroto.core.people.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
 
@@ -67,12 +67,11 @@ class Follower:
 
     def outline(self, frame: int, box: Box, others: Sequence[np.ndarray] = ()) -> Outline:
         """A first mask for the person in a box."""
-        view = self.segmenter.view(self.footage.pictures[frame], self._window(box), pixels=self.settings.pixels)
-        return self._whole(frame, self.segmenter.prompt(view, box, others=others))
+        return self._whole(frame, self.segmenter.prompt(self._view(frame, self._window(box)), box, others=others))
 
     def adopt(self, frame: int, mask: Patch) -> Outline:
         """A first mask that is already known."""
-        return self.outline(frame, mask.extent).redrawn(mask)
+        return self.segmenter.prompt(self._view(frame, self._window(mask.extent)), mask.extent).redrawn(mask)
 
     def follow(self, frame: int, first: Outline, stops: Sequence[int] = ()) -> "Pursuit":
         """Follow a person both ways in time from their first mask. `stops` are frames that must be keyframes."""
@@ -89,7 +88,7 @@ class Follower:
         if min(window.width, window.height) < 8:
             return None
         for _ in range(2):
-            view = self.segmenter.view(self.footage.pictures[frame], window, pixels=self.settings.pixels)
+            view = self._view(frame, window)
             outline = self.segmenter.recall(view, place, anchor.memory, [one.memory for one in recent])
             if not outline.present or outline.mask.area < _FEWEST_PIXELS:
                 return None
@@ -99,8 +98,10 @@ class Follower:
             window = Box.hull([window, self._window(reach)])  # The window cut a limb off.
         if outline.quality < _DOUBTFUL:
             outline = self._refreshed(frame, outline)
+        if outline.quality < _POOR:
+            return None
         outline = self._whole(frame, self._at_own_depth(frame, outline, last))
-        return self.sighting(frame, outline, body) if outline.quality >= _POOR and outline.mask.area else None
+        return self.sighting(frame, outline, body) if outline.mask.area else None
 
     def _whole(self, frame: int, outline: Outline) -> Outline:
         nearness = self.footage.nearness(frame, outline.view.window)
@@ -109,8 +110,8 @@ class Follower:
     def _at_own_depth(self, frame: int, outline: Outline, last: Sighting) -> Outline:
         """A mask whose depth has leapt is mostly on someone alike who passes. Keep the part that has not leapt."""
         mask, reach = outline.mask, _LEAP + 0.25 * abs(frame - last.frame)
-        nearness = self.footage.nearness(frame, mask.box)
-        if nearness is None or not abs(self.footage.nearness_of(frame, mask) - last.nearness) > reach:
+        leapt = abs(self.footage.nearness_of(frame, mask) - last.nearness) > reach
+        if not leapt or (nearness := self.footage.nearness(frame, mask.box)) is None:
             return outline
         own = cv2.morphologyEx((np.abs(nearness - last.nearness) < reach / 2).view(np.uint8), cv2.MORPH_OPEN, None)
         part = Patch(mask.box, np.where(cv2.dilate(own, None), mask.values, np.minimum(mask.values, -4)))
@@ -139,6 +140,9 @@ class Follower:
         mask, greys = sighting.keyframe.mask, self.footage.greys
         box = mask.box.moved(*shift) & self.footage.box
         return carry(mask, sources(greys[frame], greys[sighting.frame], box, -shift)) if box.area else None
+
+    def _view(self, frame: int, window: Box) -> View:
+        return self.segmenter.view(self.footage.pictures[frame], window, pixels=self.settings.pixels)
 
     def _window(self, body: Box) -> Box:
         return body.grown(_MARGIN * max(body.width, body.height) + 8) & self.footage.box

@@ -23,12 +23,12 @@ _SUREST = 3.0
 def with_limbs(segmenter: Segmenter, outline: Outline, nearness: np.ndarray) -> Outline:
     """`nearness` is on the outline's window. An island counts only if the segmenter sees a thing of that shape."""
     mask = outline.mask
-    logits = mask.values
+    logits, clear = mask.values, ~_widened(mask.values > 0)
     for island in islands(mask.values > 0, nearness):
         heart = np.add(cv2.minMaxLoc(cv2.distanceTransform(island.view(np.uint8), cv2.DIST_L2, 3))[3], mask.box[:2])
         near, wanted = _widened(_widened(island)), Patch(mask.box, island)
         parts = [one.mask.values for one in segmenter.click(outline.view, [heart])]
-        fits = [Patch(mask.box, (part > 0) & ~_widened(mask.values > 0)).iou(wanted) for part in parts]
+        fits = [Patch(mask.box, (part > 0) & clear).iou(wanted) for part in parts]
         if max(fits) > 0.25:
             logits = np.where(near, np.maximum(logits, parts[np.argmax(fits)].clip(max=_SUREST)), logits)
     return outline if logits is mask.values else outline.redrawn(Patch(mask.box, logits))
@@ -44,10 +44,10 @@ def islands(inside: np.ndarray, nearness: np.ndarray) -> Iterator[np.ndarray]:
     between = np.maximum.accumulate(inside, axis=1) & np.maximum.accumulate(inside[:, ::-1], axis=1)[:, ::-1]
     free = cv2.morphologyEx((alike & ~body).view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     _, labels, facts, _ = cv2.connectedComponentsWithStats(free)
-    within = Box.of(inside).grown(-2)
+    within, whole = Box.of(inside).grown(-2), np.count_nonzero(inside)
     for label, (left, top, width, height, area) in enumerate(facts.tolist()):
         box = Box(left, top, left + width, top + height)
-        if label and _SMALLEST < area / np.count_nonzero(inside) < _LARGEST and box & within == box:
+        if label and _SMALLEST < area / whole < _LARGEST and box & within == box:
             island = labels == label
             # Matching also smears a person's depth along their outline, and across the gap between two limbs.
             if body[_widened(island) & ~island].mean() < 0.35 and between[island].mean() < 0.5:
