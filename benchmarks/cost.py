@@ -1,40 +1,60 @@
-"""The CPU time of a stereo pair of `twins`, beside a peer's for two eyes, in one run.
+"""The CPU time of a frame, beside a peer's, in one run.
 
-    python -m benchmarks.cost PEER.py
+    python -m benchmarks.cost PEER.py [--solo CLIP]
+
+That is a stereo pair of `twins`, with the networks and with the classic models, against the peer's two eyes. `--solo`
+adds the left eye of a clip of one person, followed from an exemplar of frame 0, against the peer's one.
 
 `python PEER.py CLIP RESULT --short [--bf16]` must track one eye, and end by printing "<seconds> CPU-s a frame".
 """
 
+import argparse
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features
 
+from benchmarks.classic import with_models
+from benchmarks.exemplar import sitting
 from benchmarks.harness import EYES, TWINS, farm, print_table
+from stereoroto.core.evaluate.clip import Clip
+from stereoroto.core.exemplar.files import save_exemplar
 from stereoroto.core.settings import load_settings
 
 
-def main(peer: str) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("peer")
+    parser.add_argument("--solo", type=Path)
+    asked = parser.parse_args()
     rows: dict[str, dict[str, float | str]] = {}
+    # Emulated, bfloat16 is far slower than float32.
+    fastest = ["--bf16"] if get_host_cpu_features().get("avx512bf16") else []
     with farm() as workers:
 
-        def timed(*flags: str) -> float:
-            command = [sys.executable, peer, TWINS, workers.scratch / "peer", "--short", *flags]
+        def timed(clip: Path, *flags: str) -> float:
+            command = [sys.executable, asked.peer, clip, workers.scratch / "peer", "--short", *flags]
             printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-            return 2 * float(re.findall(r"([\d.]+) CPU-s a frame", printed)[-1])
+            return float(re.findall(r"([\d.]+) CPU-s a frame", printed)[-1])
 
-        theirs = {"float32": timed()}
-        # Emulated, bfloat16 is far slower than float32.
-        theirs["auto"] = timed("--bf16") if get_host_cpu_features().get("avx512bf16") else theirs["float32"]
-        for quality, precision in (("standard", "float32"), ("standard", "auto"), ("draft", "auto")):
-            settings = load_settings(None, {"quality": quality, "runtime": {"precision": precision}})
-            workers.warm_up(settings)
-            ours = workers.run([TWINS / f"{eye}.mp4" for eye in EYES], workers.scratch / f"{len(rows)}", settings).cpu
-            ratio = f"1/{theirs[precision] / ours:.1f}"
-            rows[f"{quality}, {precision}"] = {"CPU s": ours, "peer": theirs[precision], "ratio": ratio}
+        def add(name: str, eyes: list[Path], changes: dict, theirs: float) -> None:
+            workers.warm_up(settings := load_settings(None, changes))
+            ours = workers.run(eyes, workers.scratch / f"{len(rows)}", settings).cpu
+            rows[name] = {"CPU s": ours, "peer": theirs, "ratio": f"1/{theirs / ours:.1f}"}
+
+        pair, exact = [TWINS / f"{eye}.mp4" for eye in EYES], 2 * timed(TWINS)
+        quick = 2 * timed(TWINS, *fastest) if fastest else exact
+        add("standard, float32", pair, {"runtime": {"precision": "float32"}}, exact)
+        add("standard", pair, {}, quick)
+        add("draft", pair, {"quality": "draft"}, quick)
+        add("classic", pair, with_models("classic"), quick)
+        if asked.solo:
+            save_exemplar(sitting(Clip(asked.solo), 0, 1), file := workers.scratch / "exemplar.json")
+            add("exemplar", [asked.solo / "left.mp4"], {"exemplar": {"file": str(file)}}, timed(asked.solo, *fastest))
     print_table(rows)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.parts.hog import Sight
 from stereoroto.core.stereo.disparity import Disparity, Match
 from stereoroto.core.stereo.rig import Rig
 
@@ -37,6 +38,9 @@ class Footage:
     def colours(self) -> Mapping[int, np.ndarray]:
         """uint8 Y, Cr and Cb."""
         return {frame: cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb) for frame, picture in self.pictures.items()}
+
+    def sight(self, frame: int) -> Sight:
+        return Sight.of(self.pictures[frame], self.stereo[frame][1] if frame in self.stereo else None)
 
     def nearness(self, frame: int, box: Box) -> np.ndarray | None:
         """Disparity less the rig's bias, so that it depends on depth alone. NaN where it was not measured."""

@@ -11,11 +11,13 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from stereoroto.core.errors import InputError
+from stereoroto.core.exemplar.settings import ExemplarSettings
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.layers.labelling import CutSettings
 from stereoroto.core.layers.matte import MatteSettings
 from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
 from stereoroto.core.media.settings import MediaSettings
+from stereoroto.core.parts.settings import PartsSettings
 from stereoroto.core.people import weights
 from stereoroto.core.people.detector import DetectSettings
 from stereoroto.core.people.following import TrackSettings
@@ -42,7 +44,7 @@ _QUALITIES: dict[str, dict[str, Any]] = {
 
 
 class Models(Frozen):
-    """Each is a folder, or a hub id: `owner/name`, which follows its main branch, or `owner/name@revision`."""
+    """Each is a folder, `classic`, or a hub id: `owner/name@revision`, or `owner/name` for its main branch."""
 
     detector: str = weights.DETR
     segmenter: str = weights.SAM
@@ -62,6 +64,8 @@ class Settings(Frozen):
     cut: CutSettings = CutSettings()
     pose: PoseSettings = PoseSettings()
     matte: MatteSettings = MatteSettings()
+    parts: PartsSettings = PartsSettings()
+    exemplar: ExemplarSettings = ExemplarSettings()
 
     @model_validator(mode="before")
     @classmethod
@@ -102,7 +106,7 @@ def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _from_folder(given: dict[str, Any], folder: Path) -> dict[str, Any]:
-    for table, name in [("media", "lut"), *(("models", job) for job in Models.model_fields)]:
+    for table, name in [("media", "lut"), ("exemplar", "file"), *(("models", job) for job in Models.model_fields)]:
         value = given[table].get(name) if isinstance(given.get(table), dict) else None
         if isinstance(value, str) and value and (folder / value).exists():
             given[table][name] = str(folder / value)

@@ -8,7 +8,22 @@ import typer
 
 from stereoroto.core.errors import DamagedFrameError, InputError
 
-_COMMANDS = ("run", "probe", "status", "export", "review", "correct", "serve", "submit", "shots", "clean", "models")
+_COMMANDS = (
+    "run",
+    "probe",
+    "status",
+    "export",
+    "review",
+    "correct",
+    "serve",
+    "submit",
+    "shots",
+    "clean",
+    "models",
+    "train",
+    "evaluate",
+    "exemplar",
+)
 
 app = typer.Typer(
     help="Mattes, identities, poses and depth order for every person in a 2D or stereo film.",

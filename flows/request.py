@@ -12,6 +12,7 @@ from stereoroto.core.media.locations import locate, refusing_unreadable
 from stereoroto.core.media.probe import probe
 from stereoroto.core.media.selection import select_shots
 from stereoroto.core.media.shots import Shot
+from stereoroto.core.parts.model import Classic
 from stereoroto.core.people.runtime import converted, has_cuda
 from stereoroto.core.settings import Settings
 from stereoroto.core.store.changes import changes_output, found_shots
@@ -94,8 +95,16 @@ def check_means(prepared: Prepared) -> None:
     request, recipe = prepared.request, prepared.store.root.recipe
     if prepared.has_shots or not (request.frames or request.shots):
         check_space(prepared.store, prepared.shots)
+    models = {"detector": recipe.detector, "segmenter": recipe.segmenter, "pose": recipe.pose}
+    networks = {}
+    for kind, weights in models.items():
+        if weights and weights.is_classic:
+            Classic.load(weights.folder())
+        # Beside an exemplar, a network is only for an artist's fixes.
+        elif weights and not recipe.exemplar and not any(weights.folder().glob("*.tflite")):
+            networks[kind] = weights
     # Converting is the proof. A farm's GPUs may all be on other machines.
-    if recipe.settings.runtime.device == "cpu" or not (recipe.settings.runtime.device == "cuda" or has_cuda()):
-        for kind, weights in (("detector", recipe.detector), ("segmenter", recipe.segmenter), ("pose", recipe.pose)):
-            if kind != "pose" or not any(weights.folder().glob("*.tflite")):
-                converted(kind, weights)
+    device = recipe.settings.runtime.device
+    if networks and (device == "cpu" or not (device == "cuda" or has_cuda())):
+        for kind, weights in networks.items():
+            converted(kind, weights)

@@ -22,6 +22,7 @@ _API = {
     "load_settings": "core.settings:load_settings",
     "open": "core.store.reading:FilmResult",
     "run": "flows.api:run",
+    "train": "flows.train:train",
 }
 
 

@@ -1,10 +1,13 @@
 """Each stage: open, call the core, write."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from stereoroto.core.deliver.doubts import find_doubts
+from stereoroto.core.exemplar.following import follow_performer
 from stereoroto.core.fixes.painting import with_painting
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch, regions
@@ -12,6 +15,7 @@ from stereoroto.core.layers.labelling import label_window, needed_frames
 from stereoroto.core.layers.matte import soften
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_plates
+from stereoroto.core.parts.tracking import track_by_parts
 from stereoroto.core.people.detector import detect, spaced
 from stereoroto.core.people.following import Follower
 from stereoroto.core.people.linking import Linker, Traits
@@ -24,7 +28,7 @@ from stereoroto.core.store.fixes import read_picture
 from stereoroto.core.store.output import Draft
 from stereoroto.core.store.recipe import Stage
 from stereoroto.tasks.corrections import correct, paintings, roll_call
-from stereoroto.tasks.work import Bench
+from stereoroto.tasks.work import Bench, classic_models
 
 _RIG_SAMPLES = 4
 
@@ -43,16 +47,31 @@ def disparity(bench: Bench, batch: range, draft: Draft) -> None:
 
 
 def detections(bench: Bench, batch: range, draft: Draft) -> None:
-    frames, settings = bench.clipped(batch.start, batch.stop + 1), bench.settings.detect
-    pictures = bench.pictures(frames)
-    found = [detect(bench.detector, pictures[frame], frame, settings) for frame in spaced(frames, settings.every)]
+    weights, settings = bench.recipe.detector, bench.recipe.detect_settings
+    frames, found = bench.clipped(batch.start, batch.stop + 1), []
+    if weights and weights.is_classic:
+        classic, footage = classic_models(weights), bench.tracked_footage(batch)
+        found = [classic.detect(footage.sight(frame), frame) for frame in spaced(frames, settings.every)]
+    elif weights:
+        network, pictures = bench.detector(weights), bench.pictures(frames)
+        found = [detect(network, pictures[frame], frame, settings) for frame in spaced(frames, settings.every)]
     draft.tabulate(tables.pack_detections([one for people in found for one in people]))
 
 
 def tracks(bench: Bench, batch: range, draft: Draft) -> None:
-    follower = bench.follower(batch)
-    found = track_people(follower, tables.unpack_detections(bench.outputs["detect"].table(batch)))
-    traits = [Traits.of(track, follower.footage) for track in found]
+    recipe, settings = bench.recipe, bench.settings
+    detected = tables.unpack_detections(bench.outputs["detect"].table(batch))
+    if recipe.exemplar:
+        footage = bench.footage(batch, batch)
+        found = follow_performer(recipe.exemplar, footage, settings.exemplar)
+    elif recipe.segmenter.is_classic:
+        footage, masks = bench.tracked_footage(batch), classic_models(recipe.segmenter).masks
+        options: dict[str, Any] = {"threshold": settings.track.threshold, "shape": settings.parts.shape}
+        found = track_by_parts(footage, detected, bench.estimator(), masks, posing=settings.pose, **options)
+    else:
+        follower = bench.follower(batch)
+        footage, found = follower.footage, track_people(follower, detected)
+    traits = [Traits.of(track, footage) for track in found]
     draft.tabulate(tables.pack_tracks(dict(enumerate(found))) | tables.pack_traits(traits))
 
 
@@ -64,8 +83,10 @@ def link(bench: Bench) -> None:
         bench.forget_pictures()
         return bench.follower(batch)
 
-    linker = Linker(tracked.batches, lambda batch: tables.read_pieces(tracked, batch), follower)
-    people = None
+    pieces = partial(tables.read_pieces, tracked)
+    linker = Linker(tracked.batches, pieces, None if bench.recipe.segmenter.is_classic else follower)
+    # An exemplar is one person, however long they are gone.
+    people = {(place, 0): 1 for place in range(len(tracked.batches))} if bench.recipe.exemplar else None
     for place, batch in enumerate(linked.batches):
         with linked.writing(batch) as draft:
             people = linker.link() if people is None else people
@@ -103,8 +124,10 @@ def poses(bench: Bench, batch: range, draft: Draft) -> None:
     for frame, labels in zip(batch, _labels(bench, batch), strict=True):
         for person, box in regions(labels[0]).items():
             masks.setdefault(person, {})[frame] = Patch(box, labels[0][box.slices] == person)
-    pictures = bench.pictures(batch) if masks else {}
-    draft.tabulate(estimate_poses(bench.estimator, pictures, masks, bench.settings.pose))
+    recipe = bench.recipe
+    footage = bench.footage(batch, batch if recipe.pose.is_classic else range(0)) if masks else Footage({})
+    posed = tables.read_cast(bench.outputs, batch) if recipe.exemplar or recipe.segmenter.is_classic else {}
+    draft.tabulate(estimate_poses(bench.estimator, footage, masks, posed, bench.settings.pose))
 
 
 def mattes(bench: Bench, batch: range, draft: Draft) -> None:

@@ -10,11 +10,15 @@ from stereoroto.core.footage import Footage
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_plates, to_working
 from stereoroto.core.media.shots import Shot
+from stereoroto.core.parts.estimator import PartsEstimator
+from stereoroto.core.parts.model import Classic
 from stereoroto.core.people.estimators import Estimator, load_estimator
 from stereoroto.core.people.following import Follower
+from stereoroto.core.people.grabcut import GrabCut
 from stereoroto.core.people.runtime import Network, Runtime, load_networks
-from stereoroto.core.people.segmenter import Segmenter
+from stereoroto.core.people.segmenter import Sam, Segmenter
 from stereoroto.core.people.weights import Weights
+from stereoroto.core.stereo.disparity import estimate_disparity
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.output import Output
 from stereoroto.core.store.recipe import Recipe, Stage
@@ -71,16 +75,23 @@ class Bench:
         """The left eye, with disparity on the frames of `depth`."""
         return Footage(self.pictures(frames), read_stereo(self.outputs["disparity"], depth))
 
+    def tracked_footage(self, batch: range) -> Footage:
+        """With the next batch's first frame. Its disparity is measured again, as that batch may not have begun."""
+        footage = self.footage(self.clipped(batch.start, batch.stop + 1), batch)
+        if batch.stop in footage.pictures and footage.stereo:
+            rig, seam = footage.stereo[batch.start][0], range(batch.stop, batch.stop + 1)
+            disparity = estimate_disparity(footage.pictures[batch.stop], self.pictures(seam, 1)[batch.stop], rig)
+            return Footage(footage.pictures, {**footage.stereo, batch.stop: (rig, disparity)})
+        return footage
+
     def follower(self, batch: range) -> Follower:
         """Tracks run on to the first frame of the next batch, where they are linked."""
         footage = self.footage(self.clipped(batch.start, batch.stop + 1), batch)
         return Follower(segmenter_for(self.recipe), footage, self.settings.track)
 
-    @property
-    def detector(self) -> Network:
-        return _detector(self.recipe.detector, self.settings.runtime)
+    def detector(self, weights: Weights) -> Network:
+        return _detector(weights, self.settings.runtime)
 
-    @property
     def estimator(self) -> Estimator:
         return _estimator(self.recipe.pose, self.settings.runtime)
 
@@ -97,9 +108,14 @@ def _detector(weights: Weights, runtime: Runtime) -> Network:
 
 @lru_cache(maxsize=1)
 def _segmenter(weights: Weights, runtime: Runtime) -> Segmenter:
-    return Segmenter(load_networks("segmenter", weights, runtime))
+    return GrabCut() if weights.is_classic else Sam(load_networks("segmenter", weights, runtime))
 
 
 @lru_cache(maxsize=1)
 def _estimator(weights: Weights, runtime: Runtime) -> Estimator:
-    return load_estimator(weights, runtime)
+    return PartsEstimator(classic_models(weights)) if weights.is_classic else load_estimator(weights, runtime)
+
+
+@lru_cache(maxsize=3)
+def classic_models(weights: Weights) -> Classic:
+    return Classic.load(weights.folder())

@@ -60,9 +60,9 @@ def _write(clips: Sequence[Clip], folder: Path) -> None:
                 add(plate)
                 _save(folder / f"labels_{eye}", index, ids[clip.labels(frame, eye)])
             if len(film.eyes) == 2:
-                _save(folder / "disparity", index, _coded(clip.shot.disparity(frame), film.size))
+                _save(folder / "disparity", index, coded_disparity(clip.shot.disparity(frame), film.size))
             for person in clip.people(frame):
-                people.append(_row(index, int(ids[person.id]), person, film.size))
+                people.append(person_row(index, int(ids[person.id]), person, film.size))
                 left, top, width, height = *person.box[:2], person.box.width, person.box.height
                 boxes.append(f"{index + 1},{ids[person.id]},{left},{top},{width},{height},1\n")
     (folder / "people.json").write_text(json.dumps(people, separators=(",", ":")))
@@ -84,12 +84,12 @@ def _save(folder: Path, index: int, picture: np.ndarray) -> None:
     (folder / f"{index:06}.png").write_bytes(cv2.imencode(".png", picture)[1])
 
 
-def _coded(disparity: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
+def coded_disparity(disparity: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
     """64 × disparity + 32768, and 0 where it is unknown or does not fit."""
     coded = np.rint(64 * disparity + 32768) if disparity is not None else np.zeros(size[::-1])
     return np.where((coded > 0) & (coded < 2**16), coded, 0).astype(np.uint16)
 
 
-def _row(index: int, name: int, person: Person, size: tuple[int, int]) -> dict[str, Any]:
+def person_row(index: int, name: int, person: Person, size: tuple[int, int]) -> dict[str, Any]:
     facts = {"rank": person.rank, "confidence": round(person.confidence, 4), "keypoints": coco_keypoints(person, size)}
     return {"frame": index, "person": name, **facts}

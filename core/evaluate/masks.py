@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from stereoroto.core.errors import InputError
 from stereoroto.core.evaluate.clip import IGNORE, Clip
 
 _FEWEST_PIXELS = 200
@@ -25,7 +26,9 @@ class Overlaps:
     @classmethod
     def count(cls, truth: Clip, result: Clip, part: str) -> "Overlaps":
         frames = truth.frames(part)
-        codes = (256 * truth.picture(part, one).astype(np.int32) + result.picture(part, one) for one in frames)
+        codes = (
+            256 * true.astype(np.int32) + own for true, own in (paired(truth, result, part, one) for one in frames)
+        )
         shared = np.array([np.bincount(code.ravel(), minlength=256**2).reshape(256, 256)[:IGNORE] for code in codes])
         true, found = shared.sum(axis=2, keepdims=True), shared.sum(axis=1, keepdims=True)
         ious = shared / np.maximum(true + found - shared, 1)
@@ -57,6 +60,14 @@ class Overlaps:
         """The share of the result's person pixels whose id is nobody's."""
         covered = self.areas[1:].sum()
         return float(covered - self.areas[list(ids.values())].sum()) / max(covered, 1)
+
+
+def paired(truth: Clip, result: Clip, part: str, frame: int) -> tuple[np.ndarray, np.ndarray]:
+    true, own = truth.picture(part, frame), result.picture(part, frame)
+    if true.shape != own.shape:
+        sizes = ["×".join(map(str, picture.shape[::-1])) for picture in (true, own)]
+        raise InputError(f"Frame {frame} of {part} is {sizes[0]} in {truth.folder} and {sizes[1]} in {result.folder}.")
+    return true, own
 
 
 def outline_f(true: np.ndarray, found: np.ndarray) -> float:

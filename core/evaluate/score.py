@@ -1,4 +1,4 @@
-"""Every figure that a clip's truth allows. docs/figures.md defines them."""
+"""Every figure that a clip's truth allows."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,11 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from stereoroto.core.evaluate.clip import IGNORE, Clip
-from stereoroto.core.evaluate.masks import Overlaps, outline_f
+from stereoroto.core.evaluate.clip import IGNORE, Clip, is_in_sight
+from stereoroto.core.evaluate.detection import Curve, true_boxes
+from stereoroto.core.evaluate.masks import Overlaps, outline_f, paired
+from stereoroto.core.evaluate.poses import STICKS, stick_hits
+from stereoroto.core.people.torso import HIPS, middle
 
-_UPPER_BODY = (([5, 6], [11, 12]), ([5], [7]), ([7], [9]), ([6], [8]), ([8], [10]))
-"""Sticks, whose ends are means of keypoints: the torso, and the halves of each arm."""
+MEANINGS = {
+    "ap": "average precision of the left eye's boxes, ranked by confidence",
+    "iou": "mean overlap of each person's matte",
+    "iou_right": "the same in the right eye",
+    "iou_upper": "the same in the left eye above the hips",
+    "boundary_f": "F-measure of the outline, within 2 pixels in 960",
+    "jitter": "mean change of a person's overlap from frame to frame",
+    "stray": "share of matted pixels whose id is nobody's",
+    "switches": "times that a person's id changes",
+    "order": "share of pairs, 0.3 m or more apart, that are ranked rightly",
+    "pcp_upper": "torsos and half arms with both ends within half their length",
+    "pcp_limbs": "the same for the eight half limbs",
+    **{f"pcp_{part}": f"the same for the {part.replace('_', ' ')}" for part in STICKS},
+    "bad2_people": "share of people's pixels whose disparity is off by more than 2",
+}
 
 
 @dataclass
@@ -20,11 +36,16 @@ class Score:
     figures: dict[str, float] = field(default_factory=dict)
     judged: list[tuple[float, float]] = field(default_factory=list)
     """The confidence and the IoU of each person in each frame. Someone who was missed was given no warning: 1."""
+    curve: Curve = field(default_factory=Curve)
 
 
 def score(truth: Clip, result: Clip) -> Score:
-    found, samples, ids = Score(), defaultdict[str, list[Any]](list), {}
-    if truth.frames("labels_left"):
+    """Raises InputError if either is malformed, or if the result lacks a frame or has another size."""
+    found, samples = Score(), defaultdict[str, list[Any]](list)
+    ids = _add_boxes(found.curve, truth, result)
+    if found.curve.people:
+        samples["ap"] = [found.curve.average_precision]
+    if truth.frames("labels_left") and result.frames("labels_left"):
         overlaps = Overlaps.count(truth, result, "labels_left")
         ids = overlaps.matches()
         samples |= {"stray": [overlaps.stray(ids)], "switches": [overlaps.switches()]}
@@ -32,16 +53,19 @@ def score(truth: Clip, result: Clip) -> Score:
             samples["iou"] += series.values()
             samples["jitter"] += list(np.abs(np.diff(list(series.values()))))
             for frame, iou in series.items():
-                true, own = (clip.picture("labels_left", frame) for clip in (truth, result))
-                samples["boundary_f"].append(outline_f(true == person, (own == ids.get(person, -1)) & (true != IGNORE)))
+                true, own = paired(truth, result, "labels_left", frame)
+                masks = true == person, (own == ids.get(person, -1)) & (true != IGNORE)
+                samples["boundary_f"].append(outline_f(*masks))
+                if row := truth.people.get((frame, person)):
+                    samples["iou_upper"] += _above_the_hips(*masks, np.array(row["keypoints"]))
                 found.judged.append((result.people.get((frame, ids.get(person, 0)), {}).get("confidence", 1), iou))
     if truth.frames("labels_right") and result.frames("labels_right"):
         for series in Overlaps.count(truth, result, "labels_right").series(ids).values():
             samples["iou_right"] += series.values()
     for name, hit in _people_hits(truth, result, ids):
         samples[name].append(hit)
-    for frame in truth.frames("disparity") if result.frames("disparity") else ():
-        true, own = (clip.picture("disparity", frame).astype(int) for clip in (truth, result))
+    for frame in sorted({*truth.frames("disparity")} & {*truth.frames("labels_left")} & {*result.frames("disparity")}):
+        true, own = (picture.astype(int) for picture in paired(truth, result, "disparity", frame))
         on_people = (true > 0) & ~np.isin(truth.picture("labels_left", frame), (0, IGNORE))
         samples["bad2_people"] += (np.abs(true - own)[on_people] > 2 * 64).tolist()
     found.figures = {name: float(np.mean(values)) for name, values in samples.items() if values}
@@ -54,20 +78,36 @@ def caught(judged: list[tuple[float, float]]) -> tuple[int, int]:
     return int(sum(poor[: len(poor) // 10])), int(sum(poor))
 
 
+def _add_boxes(curve: Curve, truth: Clip, result: Clip) -> dict[int, int]:
+    """Returns each true person's likeliest id, for a result that has no mattes to tell it. With no boxes, their own."""
+    if not all(clip.listed or clip.frames("labels_left") for clip in (truth, result)):
+        return {person: person for _, person in truth.people}
+    finders = defaultdict[int, list[int]](list)
+    for frame in sorted(truth.listed) or truth.frames("labels_left"):
+        true, own = true_boxes(truth, frame), [one for one in result.boxes(frame) if one[2]]
+        scored = [(box, result.people.get((frame, name), {}).get("confidence", 1)) for name, box, _ in own]
+        for person, k in curve.add(list(true.values()), scored).items():
+            finders[list(true)[person]].append(own[k][0])
+    return {person: max(names, key=names.count) for person, names in finders.items()}
+
+
+def _above_the_hips(true: np.ndarray, found: np.ndarray, keypoints: np.ndarray) -> list[float]:
+    """The IoU there, if 200 pixels of the person are. Hips that are unknown are taken to be below the picture."""
+    rows = slice(max(round(np.nan_to_num(middle(keypoints, HIPS)[1], nan=len(true))), 0))
+    true, found = true[rows], found[rows]
+    return [np.count_nonzero(true & found) / np.count_nonzero(true | found)] if true.sum() >= 200 else []
+
+
 def _people_hits(truth: Clip, result: Clip, ids: dict[int, int]) -> Iterator[tuple[str, bool]]:
-    """Of people with six keypoints or more in sight."""
     stands = defaultdict(list)
     for (frame, person), row in truth.people.items():
-        true, own = np.array(row["keypoints"]), result.people.get((frame, ids.get(person, 0)), {})
-        if np.count_nonzero(true[:, 2] == 2) < 6:
-            continue
-        if "distance" in row:
-            stands[frame].append((row["distance"], own.get("rank", np.nan)))
-        guess = np.array(own.get("keypoints") or np.full((17, 3), np.nan))
-        for start, end in _UPPER_BODY:
-            if true[start + end, 2].all():
-                want, got = (np.array([pose[start, :2].mean(0), pose[end, :2].mean(0)]) for pose in (true, guess))
-                yield "pcp_upper", np.hypot(*(want - got).T).max() <= np.hypot(*(want[0] - want[1])) / 2
+        if is_in_sight(true := np.array(row["keypoints"])):
+            own = result.people.get((frame, ids.get(person, 0)), {})
+            if "distance" in row:
+                stands[frame].append((row["distance"], own.get("rank", np.nan)))
+            yield from (
+                (f"pcp_{name}", hit) for name, hit in stick_hits(true, np.array(own["keypoints"]) if own else None)
+            )
     for people in stands.values():
         for (near, front), (far, back) in permutations(people, 2):
             if far - near >= 0.3:

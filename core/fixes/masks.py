@@ -1,6 +1,7 @@
 """Arithmetic on masks of logits, and on the tracks that hold them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -74,7 +75,7 @@ def joined(track: Track, other: Track, greys: Greys) -> Track:
     result = dict(track)
     for frame in {*track, *(frame for frame in other if not witnesses(track, frame))}:
         own, more = track.get(frame), at(other, frame, greys)
-        result[frame] = Keyframe(union(own.mask, more.mask), own.quality) if own and more else own or more
+        result[frame] = replace(own, mask=union(own.mask, more.mask)) if own and more else own or more
     return result
 
 
@@ -84,5 +85,6 @@ def without(track: Track, other: Track, greys: Greys) -> Track:
     for frame, own in track.items():
         if own and (less := at(other, frame, greys)):
             wider = Patch(less.mask.box, cv2.dilate(less.mask.values, np.ones((_RIM, _RIM), np.uint8)))
-            result[frame] = keyframe(difference(own.mask, wider), own.quality)
+            rest = difference(own.mask, wider)
+            result[frame] = replace(own, mask=rest) if rest.area else None
     return result

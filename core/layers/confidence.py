@@ -8,13 +8,16 @@ from stereoroto.core.layers.shape import Evidence
 
 _WEIGHTS = np.array([0.3, 0.7, 0.05, 0.55, 0.05, 0.02])
 """Of the `signs`, in −log IoU. docs/method.md says where they come from."""
+_DOUBTED = 0.6
+"""The most for a frame whose keyframe is marked doubtful."""
 
 
 def confidence(labels: np.ndarray, layer: Layer, evidence: Evidence | None) -> float:
     """An estimate of the matte's IoU with the truth, from 0 to 1. `labels` are on the layer's box."""
     if evidence is None:
         return 1.0  # An artist put them there.
-    return float(np.exp(-_WEIGHTS @ signs(labels, layer, evidence)))
+    estimate = float(np.exp(-_WEIGHTS @ signs(labels, layer, evidence)))
+    return min(estimate, _DOUBTED) if evidence.is_doubtful else estimate
 
 
 def signs(labels: np.ndarray, layer: Layer, evidence: Evidence) -> np.ndarray:

@@ -32,6 +32,7 @@ class Evidence:
     """The IoU that the segmenter expects of the keyframes behind it."""
     agreement: float
     """The IoU between what the keyframes before and after say of this frame."""
+    is_doubtful: bool = False
 
 
 def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | None:
@@ -68,7 +69,7 @@ def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | N
     shape = Patch(box, np.average(np.clip(masks, -_SUREST, _SUREST), axis=0, weights=weights))
     quality = own.quality if own else float(np.mean([key.quality for key in keyframes.values()]))
     colour = outline_colour(colours[frame], shape, masks, references)
-    return Evidence(Patch(box, shape.values + _LEAN), colour, quality, agreement)
+    return Evidence(Patch(box, shape.values + _LEAN), colour, quality, agreement, bool(own and own.is_doubtful))
 
 
 def outline_colour(

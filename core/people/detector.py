@@ -9,8 +9,9 @@ from pydantic import Field
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Box
 from stereoroto.core.people.runtime import Network
+from stereoroto.core.people.torso import Torso
 
-_FAINTEST = 0.3
+FAINTEST = 0.3
 """A box this doubtful starts no track, but it can vouch for one."""
 
 
@@ -26,6 +27,8 @@ class Detection:
     frame: int
     box: Box
     score: float
+    torso: Torso | None = None
+    """If the detector knows it."""
 
 
 def spaced(frames: range, every: int) -> list[int]:
@@ -42,4 +45,4 @@ def detect(network: Network, picture: np.ndarray, frame: int, settings: DetectSe
     centres, sizes = np.split(boxes * np.tile([whole.width, whole.height], 2), 2, axis=1)
     corners = np.rint(np.hstack([centres - sizes / 2, centres + sizes / 2])).astype(int).tolist()
     found = (Detection(frame, Box(*box) & whole, float(score)) for box, score in zip(corners, scores, strict=True))
-    return [detection for detection in found if detection.score >= _FAINTEST and detection.box.area]
+    return [detection for detection in found if detection.score >= FAINTEST and detection.box.area]

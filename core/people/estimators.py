@@ -9,8 +9,10 @@ import numpy as np
 from scipy.special import expit
 
 from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.parts.hog import Sight
 from stereoroto.core.people.runtime import Network, Runtime, load_networks, openvino_network
 from stereoroto.core.people.skeleton import MIRRORED
+from stereoroto.core.people.torso import Torso
 from stereoroto.core.people.weights import Weights
 
 _COCO_OF_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
@@ -33,16 +35,20 @@ class Subject:
     extent: Box
     backdrop: int
     cut_off: bool
+    sight: Sight
+    """The whole frame, as it is."""
+    torso: Torso | None = None
+    """If a detector has found it."""
 
     @classmethod
-    def cut_out(cls, picture: np.ndarray, mask: Patch) -> "Subject":
+    def cut_out(cls, picture: np.ndarray, mask: Patch, sight: Sight, torso: Torso | None = None) -> "Subject":
         box = mask.extent.grown(6) & Box.of(picture)
         inside = (mask.over(box, 0) > 0).astype(np.uint8)
         crop = picture[box.slices]
         backdrop = 200 if np.mean(cv2.mean(crop, inside)[:3]) < 150 else 90
         weight = cv2.blur(cv2.dilate(inside, None).astype(np.float32), (3, 3))
         faded = cv2.blendLinear(crop, np.full_like(crop, backdrop), weight, 1 - weight)
-        return cls(faded, 255 * inside, box, mask.extent, backdrop, cut_off=box.bottom == len(picture))
+        return cls(faded, 255 * inside, box, mask.extent, backdrop, box.bottom == len(picture), sight, torso)
 
     def crop(self, to_frame: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """The picture and the mask on a grid that the 2×3 matrix takes to the frame."""

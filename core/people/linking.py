@@ -74,8 +74,9 @@ class Linker:
         self,
         batches: Sequence[range],
         load: Callable[[range], list[tuple[Track, Traits]]],
-        follower: Callable[[range], Follower],
+        follower: Callable[[range], Follower] | None,
     ) -> None:
+        """With no `follower`, nobody is followed into a batch whose detector missed them."""
         self._batches, self._load, self._follower = batches, load, follower
         self._sketches: dict[Piece, _Sketch] = {}
         self._people = DisjointSet()
@@ -134,7 +135,8 @@ class Linker:
             joined = any(other[0] == place for other in self._people.subset(piece))
             # A mask that the segmenter itself doubts has often slid onto scenery, and would be followed for ever.
             doubtful = seen(givers[piece])[frame].quality < 0.65
-            if joined or doubtful or sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area:
+            claimed = sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area
+            if joined or doubtful or claimed or not self._follower:
                 continue
             follower = follower or self._follower(self._batches[place])
             stops = sorted({stop for track in takers.values() for stop in track})

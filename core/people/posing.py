@@ -1,15 +1,17 @@
 """Each person's pose in each frame: the networks' opinions, and one steady path through them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from pydantic import Field
 from scipy.linalg import solveh_banded
 
+from stereoroto.core.footage import Footage
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Patch
 from stereoroto.core.people.estimators import Estimate, Estimator, Subject
 from stereoroto.core.people.skeleton import MIRRORED
+from stereoroto.core.people.tracks import Track, seen
 
 _FEWEST_PIXELS = 30
 _STIFFNESS = 1.5
@@ -28,18 +30,25 @@ class PoseSettings(Frozen):
 
 
 def estimate_poses(
-    estimator: Estimator,
-    pictures: Mapping[int, np.ndarray],
+    estimator: Callable[[], Estimator],
+    footage: Footage,
     masks: Mapping[int, Mapping[int, Patch]],
+    tracks: Mapping[int, Track],
     settings: PoseSettings,
 ) -> dict[str, np.ndarray]:
-    """A row for each opinion. `masks` are by person, then by frame."""
+    """A row for each opinion. `masks` are by person, then by frame. Someone whose track has poses keeps those."""
     rows = []
     for person, own in masks.items():
+        keys = seen(tracks.get(person, {}))
+        known = {frame: key.pose for frame, key in keys.items() if frame in own and key.pose is not None}
+        if 2 * len(known) >= len(own):
+            rows += [(frame, person, pose, 1.0) for frame, pose in known.items()]
+            continue
         last: Estimate | None = None
         frames = [frame for frame, mask in own.items() if mask.area >= _FEWEST_PIXELS] or list(own)
         for frame in sorted({*frames[:: settings.every], frames[-1]}):
-            found = estimator.estimate(Subject.cut_out(pictures[frame], own[frame]), last, mirror=settings.mirror)
+            subject = Subject.cut_out(footage.pictures[frame], own[frame], footage.sight(frame))
+            found = estimator().estimate(subject, last, mirror=settings.mirror)
             rows += [(frame, person, one.pose, one.fit) for one in found]
             last = found[0]
     return {
@@ -53,21 +62,29 @@ def estimate_poses(
 def steady_poses(wanted: np.ndarray, frames: np.ndarray, poses: np.ndarray, fits: np.ndarray) -> np.ndarray:
     """One person's pose on each `wanted` frame, from opinions on `frames`, which rise and may repeat."""
     size = max(float(np.median(np.ptp(poses[..., :2], axis=1).max(axis=1))), 1)
-    poses = _one_way_round(frames, poses, fits, size)
+    poses = one_way_round(frames, poses, fits, size)
     first = min(wanted.min(), frames.min())
     length, rows = max(wanted.max(), frames.max()) - first + 1, frames - first
     # A joint that the network is not quite sure of seeing is mostly hidden, and is better bridged than believed.
     trust = (1e-4 + poses[..., 2].astype(float) ** 10) * (0.05 + fits[:, None]) ** 2
     steady = np.empty((len(wanted), 17, 3), np.float32)
     for joint in range(17):
-        places, weights = poses[:, joint, :2], trust[:, joint] / trust[:, joint].max()
-        path = _smooth(rows, places, weights, length)
-        for _ in range(3):
-            miss = np.linalg.norm(places - path[rows], axis=1) / (_OUTLIER * size)
-            path = _smooth(rows, places, weights / (1 + miss**2), length)
+        weights = trust[:, joint] / trust[:, joint].max()
+        path = robust_path(rows, poses[:, joint, :2], weights, length, outlier=_OUTLIER * size)
         steady[:, joint, :2] = path[wanted - first]
         steady[:, joint, 2] = np.interp(wanted, frames, poses[:, joint, 2])
     return steady
+
+
+def robust_path(
+    rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: int, *, outlier: float
+) -> np.ndarray:
+    """A smooth path through places on some of its rows. One that is `outlier` off the path has half its weight."""
+    path = _smooth(rows, places, weights, length)
+    for _ in range(3):
+        miss = np.linalg.norm(places - path[rows], axis=1) / outlier
+        path = _smooth(rows, places, weights / (1 + miss**2), length)
+    return path
 
 
 def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: int) -> np.ndarray:
@@ -83,9 +100,11 @@ def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: i
     return solveh_banded(bands, pull, lower=True)
 
 
-def _one_way_round(frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, size: float) -> np.ndarray:
+def one_way_round(
+    frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, size: float, exchanged: np.ndarray = MIRRORED
+) -> np.ndarray:
     """Exchange left and right in the opinions that mistook a front for a back, by dynamic programming."""
-    ways = np.stack([poses, poses[:, MIRRORED]], axis=1)
+    ways = np.stack([poses, poses[:, exchanged]], axis=1)
     jumps = np.linalg.norm(ways[1:, :, None, 5:, :2] - ways[:-1, None, :, 5:, :2], axis=-1).mean(axis=-1)
     jumps /= 0.02 * size * np.maximum(np.diff(frames), 1)[:, None, None]
     own = _TURN * fits[:, None] ** 2 * [0, 1]

@@ -1,6 +1,7 @@
-"""One person's mask in one frame, from a box or from what SAM 2 remembers of them."""
+"""One person's mask in one frame, from a box, from clicks, or from what is remembered of them. SAM 2 is the default."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -70,16 +71,10 @@ class Outline:
         return replace(self, coarse=coarse)
 
 
-class Segmenter:
-    def __init__(self, networks: Mapping[str, Network]) -> None:
-        self._networks = networks
-
+class Segmenter(ABC):
+    @abstractmethod
     def view(self, picture: np.ndarray, window: Box, *, pixels: int) -> View:
         """Encode a window of the picture, scaled to about so many pixels. The cost is in proportion to them."""
-        zoom = min(math.sqrt(pixels / window.area), _MOST_ZOOM)
-        size = [int(np.clip(round(side * zoom / 32) * 32, *_SIDES)) for side in (window.width, window.height)]
-        crop = cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
-        return View(window, self._networks["encode"](crop[None]))
 
     def prompt(self, view: View, box: Box, *, others: Sequence[np.ndarray] = ()) -> Outline:
         """The person in a box. `others` are points (x, y) that belong to other people."""
@@ -91,13 +86,34 @@ class Segmenter:
         """SAM's candidates for the thing that has some points (x, y) and not others: a part of it, or the whole."""
         return self._answers(view, [*inside, *outside], [1] * len(inside) + [0] * len(outside))
 
+    @abstractmethod
+    def recall(self, view: View, place: np.ndarray, anchor: Memory, recent: Sequence[Memory]) -> Outline:
+        """The remembered person, who is expected at `place`. `recent` starts with the latest memory."""
+
+    @abstractmethod
+    def memorise(self, outline: Outline, place: np.ndarray) -> Memory: ...
+
+    @abstractmethod
+    def _answers(self, view: View, points: Sequence[Any], kinds: Sequence[int]) -> list[Outline]:
+        """A kind is 0 for outside, 1 for inside, and 2 and 3 for the corners of a box."""
+
+
+class Sam(Segmenter):
+    def __init__(self, networks: Mapping[str, Network]) -> None:
+        self._networks = networks
+
+    def view(self, picture: np.ndarray, window: Box, *, pixels: int) -> View:
+        zoom = min(math.sqrt(pixels / window.area), _MOST_ZOOM)
+        size = [int(np.clip(round(side * zoom / 32) * 32, *_SIDES)) for side in (window.width, window.height)]
+        crop = cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
+        return View(window, self._networks["encode"](crop[None]))
+
     def _answers(self, view: View, points: Sequence[Any], kinds: Sequence[int]) -> list[Outline]:
         prompts = np.column_stack([view.in_tokens(np.array(points)), kinds])
         masks, quality, pointers, _ = self._networks["prompt"](*view.features, prompts)
         return [Outline(view, *answer, present=True) for answer in zip(masks, pointers, quality, strict=True)]
 
     def recall(self, view: View, place: np.ndarray, anchor: Memory, recent: Sequence[Memory]) -> Outline:
-        """The remembered person, who is expected at `place`. `recent` starts with the latest memory."""
         memories = [anchor, *recent]
         places = [
             np.column_stack([view.in_tokens(memory.places + place), np.full(len(memory.places), age)])

@@ -1,6 +1,6 @@
 """What is known of one person on their keyframes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,10 @@ class Keyframe:
     """Logits for the part of the person that can be seen."""
     quality: float
     """The IoU that the segmenter expects of the mask."""
+    pose: np.ndarray | None = None
+    """If the mask was drawn from one."""
+    is_doubtful: bool = False
+    """Whatever drew it had reason to think it wrong."""
 
 
 Track = dict[int, Keyframe | None]
@@ -50,4 +54,4 @@ def _both(first: Keyframe, second: Keyframe) -> Keyframe:
     box = Box.hull([first.mask.box, second.mask.box])
     combine = np.mean if first.mask.iou(second.mask) > 0.8 else np.max
     logits = combine([first.mask.over(box), second.mask.over(box)], axis=0)
-    return Keyframe(Patch(box, logits), (first.quality + second.quality) / 2)
+    return replace(first, mask=Patch(box, logits), quality=(first.quality + second.quality) / 2)

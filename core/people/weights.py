@@ -16,12 +16,17 @@ from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import disable_progress_bars
 from platformdirs import user_cache_path, user_config_path
 
+from stereoroto.core.deliver.files import PARTIAL
 from stereoroto.core.errors import InputError
 from stereoroto.core.frozen import Frozen
 
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 SAM = "facebook/sam2.1-hiera-tiny@de431c4043854a71d8101e17995dfe596bf101a5"
 BLAZEPOSE = "blazepose"
+CLASSIC = "classic"
+"""The classic models that come with the package."""
+CLASSIC_FILE = "classic.safetensors"
+"""A folder with this file holds classic models, and can stand for the detector, the segmenter or the pose model."""
 
 _BLAZEPOSE_WHEEL = "mediapipe==0.10.21"
 _BLAZEPOSE_MEMBER = "mediapipe/modules/pose_landmark/pose_landmark_full.tflite"
@@ -34,9 +39,10 @@ class Weights(Frozen):
     """A model at one exact version. It is resolved once for a run, so that workers cannot disagree."""
 
     source: str
-    """A folder, `owner/name@commit` on the hub, or `blazepose`."""
+    """A folder, `owner/name@commit` on the hub, `blazepose` or `classic`."""
     digest: str
     """A hash of the files' content: the same model has the same digest wherever it lies."""
+    is_classic: bool = False
 
     def folder(self) -> Path:
         """The files on this machine, fetched if need be."""
@@ -47,19 +53,19 @@ class Weights(Frozen):
 
 
 def resolve(source: str) -> Weights:
-    """Pin a folder, a hub id (`owner/name`, with `@branch` or `@commit` if wished) or `blazepose`."""
+    """Pin a folder, a hub id (`owner/name`, with `@branch` or `@commit` if wished), `blazepose` or `classic`."""
     folder = _fetch(source)
     if Path(source).expanduser().is_dir():
         source = str(folder)
-    elif source != BLAZEPOSE:
+    elif source not in (BLAZEPOSE, CLASSIC):
         source = f"{source.partition('@')[0]}@{folder.name}"
-    return Weights(source=source, digest=_digest(folder))
+    return Weights(source=source, digest=_digest(folder), is_classic=(folder / CLASSIC_FILE).exists())
 
 
 def shelve(weights: Weights, shelf: Path) -> Path:
     """Copy a model into a folder of models, as `owner/name/commit`. One that is a folder already stays where it is."""
     folder = weights.folder()
-    if Path(weights.source).is_absolute():
+    if Path(weights.source).is_absolute() or weights.source == CLASSIC:
         return folder
     if (target := shelf.absolute() / _place(weights.source)).exists():
         return target
@@ -67,7 +73,7 @@ def shelve(weights: Weights, shelf: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             (staged := Path(scratch, "model")).mkdir()
-            for path in _files(folder):
+            for path in model_files(folder):
                 shutil.copyfile(path, staged / path.name)
             return staged.rename(target)
     except OSError as error:
@@ -107,6 +113,8 @@ def _at_hand(source: str) -> Path | None:
     # A branch is never on the shelf, since only the hub knows where it points today.
     if "@" in source or source == BLAZEPOSE:
         folders.append(shelf / _place(source))
+    if source == CLASSIC:
+        folders.append(Path(__file__).parents[1] / "parts" / CLASSIC)
     if source == BLAZEPOSE and (cache_folder() / BLAZEPOSE / Path(_BLAZEPOSE_MEMBER).name).exists():
         folders.append(cache_folder() / BLAZEPOSE)
     return next((folder.resolve() for folder in folders if folder.is_dir()), None)
@@ -129,12 +137,12 @@ def _from_hub(source: str, *, cached: bool = False) -> Path:
         raise InputError(f"The model {source} is not a folder, and could not be fetched from the hub.") from error
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for pattern in _MODEL_FILES for path in folder.glob(pattern))
+def model_files(folder: Path) -> list[Path]:
+    return sorted(path for pattern in _MODEL_FILES for path in folder.glob(pattern) if PARTIAL not in path.name)
 
 
 def _digest(folder: Path) -> str:
-    files = _files(folder)
+    files = model_files(folder)
     if all(path.suffix == ".json" for path in files):
         raise InputError(f"The model in {folder} has no .safetensors or .tflite file.")
     digest = hashlib.sha256()

@@ -1,6 +1,7 @@
 """The ideas of the trade, to and from the store's volumes and tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from stereoroto.core.layers.constraints import Constraint
 from stereoroto.core.layers.labelling import Figure
 from stereoroto.core.people.detector import Detection
 from stereoroto.core.people.linking import Traits
+from stereoroto.core.people.torso import Torso
 from stereoroto.core.people.tracks import Keyframe, Track, merged
 from stereoroto.core.stereo.disparity import Disparity
 from stereoroto.core.stereo.rig import Rig
@@ -41,16 +43,19 @@ def read_stereo(output: Output, frames: range) -> dict[int, tuple[Rig, Disparity
 
 
 def pack_detections(rows: Sequence[Detection]) -> Table:
+    torsos = {"torso": np.array([row.torso for row in rows], np.float32)} if any(row.torso for row in rows) else {}
     return {
         "frame": np.array([row.frame for row in rows], np.int32),
         "box": np.array([row.box for row in rows], np.int32).reshape(-1, 4),
         "score": np.array([row.score for row in rows], np.float32),
+        **torsos,
     }
 
 
 def unpack_detections(table: Table) -> list[Detection]:
-    rows = zip(table["frame"].tolist(), table["box"].tolist(), table["score"].tolist(), strict=True)
-    return [Detection(frame, Box(*box), score) for frame, box, score in rows]
+    torsos = [Torso(*torso) for torso in table["torso"].tolist()] if "torso" in table else [None] * len(table["frame"])
+    rows = zip(table["frame"].tolist(), table["box"].tolist(), table["score"].tolist(), torsos, strict=True)
+    return [Detection(frame, Box(*box), score, torso) for frame, box, score, torso in rows]
 
 
 def pack_tracks(tracks: Mapping[int, Track]) -> Table:
@@ -58,12 +63,17 @@ def pack_tracks(tracks: Mapping[int, Track]) -> Table:
     nothing = Keyframe(Patch(Box(0, 0, 0, 0), np.empty((0, 0))), 0)
     rows = [(name, frame, key or nothing) for name, track in tracks.items() for frame, key in sorted(track.items())]
     logits = [np.rint(key.mask.values.ravel() * _LOGIT_STEPS).astype(np.int8) for *_, key in rows]
+    posed = {
+        "pose": np.array([np.full((17, 3), np.nan) if key.pose is None else key.pose for *_, key in rows], np.float32),
+        "doubtful": np.array([key.is_doubtful for *_, key in rows]),
+    }
     return {
         "track": np.array([name for name, _, _ in rows], np.int32),
         "frame": np.array([frame for _, frame, _ in rows], np.int32),
         "box": np.array([key.mask.box for *_, key in rows], np.int32).reshape(-1, 4),
         "quality": np.array([key.quality for *_, key in rows], np.float32),
         "logits": np.concatenate([np.empty(0, np.int8), *logits]),
+        **(posed if any(key.pose is not None for *_, key in rows) else {}),
     }
 
 
@@ -71,10 +81,13 @@ def unpack_tracks(table: Table) -> dict[int, Track]:
     tracks: dict[int, Track] = {}
     start = 0
     columns = (table[name].tolist() for name in ("track", "frame", "box", "quality"))
-    for name, frame, corners, quality in zip(*columns, strict=True):
+    for row, (name, frame, corners, quality) in enumerate(zip(*columns, strict=True)):
         box = Box(*corners)
         logits = table["logits"][start : start + box.area].reshape(box.height, box.width) / np.float32(_LOGIT_STEPS)
-        tracks.setdefault(name, {})[frame] = Keyframe(Patch(box, logits), quality) if (logits > 0).any() else None
+        key = Keyframe(Patch(box, logits), quality)
+        if "pose" in table and np.isfinite(pose := table["pose"][row]).all():
+            key = replace(key, pose=pose, is_doubtful=bool(table["doubtful"][row]))
+        tracks.setdefault(name, {})[frame] = key if (logits > 0).any() else None
         start += box.area
     return tracks
 

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 Store = Annotated[str, typer.Option("--output", "-o", help="The store: a folder or an fsspec URL.")]
 Quality = Annotated[str | None, typer.Option(help="draft, standard (the default) or best.")]
+Models = Annotated[
+    str | None, typer.Option(help="classic, or a folder that `train` made, in place of the networks.", metavar="FOLDER")
+]
+Exemplar = Annotated[
+    str | None, typer.Option(help="Follow only the performer whom `exemplar make` described.", metavar="FILE")
+]
 First = Annotated[str | None, typer.Option(help="Shots to do before the others, named as for --shots.")]
 Timeout = Annotated[
     float | None,
@@ -31,6 +37,8 @@ def run(
     store: Store,
     quality: Quality = None,
     config: options.Config = None,
+    models: Models = None,
+    exemplar: Exemplar = None,
     frames: options.Frames = None,
     shots: options.Shots = None,
     first: First = None,
@@ -61,10 +69,14 @@ def run(
 
     media = options.given(packing=packing, swap_eyes=swap_eyes, colourspace=colourspace, lut=lut, rate=rate)
     media |= options.given(timecode=timecode, first_frame=first_frame, pixel_aspect=pixel_aspect)
+    chosen = {
+        "models": options.given(detector=models, segmenter=models, pose=models),
+        "exemplar": options.given(file=exemplar),
+    }
     request = Request(
         reels=((left, right), *((reel, None) for reel in reels or ())),
         store=store,
-        settings=load_settings(config, options.given(quality=quality, media=media)),
+        settings=load_settings(config, options.given(quality=quality, media=media, **chosen)),
         exports=tuple(exports or ()),
         **options.given(cuts=cuts, frames=frames, shots=shots, first=first, timeout=timeout, export_to=export_to),
     )

@@ -8,7 +8,7 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people import eight_bits, weights
 from stereoroto.core.people.detector import DetectSettings, detect, spaced
 from stereoroto.core.people.runtime import Runtime, load_networks, torch_networks
-from stereoroto.core.people.segmenter import Segmenter
+from stereoroto.core.people.segmenter import Sam
 from tests.core.media.scenes import TESTS, twins
 
 EXACT = Runtime(device="cpu", precision="float32")
@@ -44,7 +44,7 @@ def outlines(segmenter):
 def test_both_engines_and_eight_bit_weights_outline_and_recall_a_person_alike(monkeypatch):
     monkeypatch.setattr(eight_bits, "pays", lambda: True)
     rounded = load_networks("segmenter", weights.resolve(weights.SAM), Runtime(device="cpu"))
-    exact, original, rough = (outlines(Segmenter(one)) for one in (*engines("segmenter", weights.SAM), rounded))
+    exact, original, rough = (outlines(Sam(one)) for one in (*engines("segmenter", weights.SAM), rounded))
     for k, frame in enumerate((0, 4)):
         assert exact[k].iou(near_twin(frame)) > 0.88 and exact[k].iou(original[k]) > 0.99
         assert rough[k].iou(exact[k]) > 0.95 and (rough[k].values != exact[k].values).any()

@@ -5,6 +5,7 @@ import torch
 from transformers import VitPoseBackboneConfig, VitPoseConfig, VitPoseForPoseEstimation
 
 from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.parts.hog import Sight
 from stereoroto.core.people.estimators import HeatMaps, Subject, load_estimator
 from stereoroto.core.people.posing import steady_poses
 from stereoroto.core.people.runtime import Runtime, load_networks, torch_networks
@@ -15,7 +16,7 @@ PERSON = Box(100, 40, 190, 260)
 
 
 def subject(picture):
-    return Subject.cut_out(picture, Patch(PERSON, np.ones((PERSON.height, PERSON.width))))
+    return Subject.cut_out(picture, Patch(PERSON, np.ones((PERSON.height, PERSON.width))), Sight.of(picture))
 
 
 def test_a_steady_path_drops_noise_a_wild_guess_and_a_mistaken_side():

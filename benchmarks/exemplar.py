@@ -1,0 +1,218 @@
+"""The experiments of Jiang (section 3) on our data. The frame that an exemplar is made from is left out of each score.
+
+python -m benchmarks.exemplar solo CLIP...           one person, from frame 0: in mono and in stereo
+python -m benchmarks.exemplar compare CLIP... [--method M]...   the paper's comparisons, on single frames
+python -m benchmarks.exemplar troupe CLIP...         each person in turn, from the frame that shows them best
+python -m benchmarks.exemplar real CLIP:FRAME... [--previews DIR]   from the networks' mask and pose on that frame
+python -m benchmarks.exemplar pruning CLIP:FRAME...  the energy with the paper's numbers of candidates
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+import stereoroto
+from benchmarks.harness import Farm, farm, pictures, print_table, write_movie
+from stereoroto.core.evaluate.clip import Clip
+from stereoroto.core.evaluate.opening import open_pair
+from stereoroto.core.evaluate.poses import stick_hits
+from stereoroto.core.evaluate.score import score
+from stereoroto.core.exemplar.candidates import Candidates
+from stereoroto.core.exemplar.colours import Palette
+from stereoroto.core.exemplar.files import Sitting, from_store, save_exemplar
+from stereoroto.core.exemplar.following import TOLERANCE, Seeker
+from stereoroto.core.exemplar.frame import Proposal
+from stereoroto.core.exemplar.making import make_exemplar
+from stereoroto.core.exemplar.programme import Answer, Problem, best_tree, solve
+from stereoroto.core.exemplar.settings import ExemplarSettings
+from stereoroto.core.footage import Footage
+from stereoroto.core.geometry import Box, Patch
+
+METHODS = ("programme", "tree", "pruned tree", "max-covering", "superpixels")
+USUAL, PAPERS = ExemplarSettings(), ExemplarSettings(torsos=100, limbs=10_000)
+
+Row = dict[str, float | str]
+
+
+@dataclass(frozen=True)
+class Without(Clip):
+    """The truth, less one frame."""
+
+    frame: int
+
+    def frames(self, part: str) -> list[int]:
+        return [frame for frame in super().frames(part) if frame != self.frame]
+
+    @cached_property
+    def people(self) -> dict[tuple[int, int], dict[str, Any]]:
+        return {key: row for key, row in Clip(self.folder).people.items() if key[0] != self.frame}
+
+
+def name_of(clip: Clip) -> str:
+    return f"{clip.folder.resolve().parent.name}/{clip.folder.name}"
+
+
+def sitting(clip: Clip, frame: int, person: int) -> Sitting:
+    """As a user gives it: a picture and its joints, with no mask."""
+    return Sitting(pictures(clip.footage()[0], frame + 1)[frame], np.array(clip.people[frame, person]["keypoints"]))
+
+
+def follow(workers: Farm, eyes: Sequence[Path], shown: Sitting, folder: Path) -> tuple[Path, float]:
+    """The store, and the CPU seconds a frame."""
+    save_exemplar(shown, file := folder / "exemplar.json")
+    settings = stereoroto.load_settings(None, {"exemplar": {"file": str(file)}})
+    store = workers.scratch / f"store{len(list(workers.scratch.iterdir()))}"
+    return store, sum(workers.run(eyes, store, settings).stages.values())
+
+
+def solo(workers: Farm, clips: Sequence[Clip]) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for clip in clips:
+        for eyes, kind in ((1, "mono"), (2, "stereo")):
+            store, seconds = follow(workers, clip.footage()[:eyes], sitting(clip, 0, 1), workers.scratch)
+            figures = score(Without(clip.folder, 0), open_pair(clip.folder, str(store))[1]).figures
+            rows[f"{name_of(clip)}, {kind}"] = {name: figures[name] for name in ("pcp_limbs", "iou")} | {
+                "CPU s": seconds
+            }
+    return rows
+
+
+def troupe(workers: Farm, clips: Sequence[Clip]) -> dict[str, Row]:
+    """Someone counts where they show half of their largest area, and is followed if most of the matte is on them."""
+    rows: dict[str, Row] = {}
+    for clip in clips:
+        truth = np.array([clip.picture("labels_left", frame) for frame in clip.frames("labels_left")])
+        for person in sorted({person for _, person in clip.people}):
+            seen = [np.array(clip.people[frame, person]["keypoints"])[5:, 2].sum() for frame in range(len(truth))]
+            shown, areas = int(np.argmax(seen)), (truth == person).sum(axis=(1, 2))
+            store, _ = follow(workers, clip.footage()[:1], sitting(clip, shown, person), workers.scratch)
+            result = open_pair(clip.folder, str(store))[1]
+            frames = [frame for frame in np.flatnonzero(areas >= areas.max() / 2).tolist() if frame != shown]
+            masks = [(truth[frame] == person, result.picture("labels_left", frame) > 0) for frame in frames]
+            rows[f"{name_of(clip)}, person {person}"] = {
+                "frames": len(frames),
+                "followed": float(np.mean([2 * (true & own).sum() > own.sum() for true, own in masks])),
+                "iou": float(np.mean([(true & own).sum() / (true | own).sum() for true, own in masks])),
+            }
+    return rows
+
+
+def real(workers: Farm, clips: Sequence[Clip], frames: Sequence[int], previews: Path | None) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for clip, frame in zip(clips, frames, strict=True):
+        folder = (previews or workers.scratch) / clip.folder.name
+        folder.mkdir(parents=True, exist_ok=True)
+        glimpse = write_movie(folder / "glimpse.mp4", pictures(clip.footage()[0], frame + 3)[frame:])
+        workers.run([glimpse], first := workers.scratch / f"{clip.folder.name}.zarr", stereoroto.Settings())
+        (shot,) = stereoroto.open(first)
+        person = max(shot.people(shot.frames[0]), key=lambda one: one.box.area).id
+        store, seconds = follow(workers, clip.footage(), from_store(str(first), str(person), shot.frames[0]), folder)
+        stereoroto.export(store, format="preview", output=folder, scheduler=workers.address)
+        found = np.mean([bool(shot.people(number)) for shot in stereoroto.open(store) for number in shot.frames])
+        rows[clip.folder.name] = row = {"found in": float(found), "CPU s": seconds}
+        if clip.frames("labels_left"):
+            row["iou"] = score(Without(clip.folder, frame), open_pair(clip.folder, str(store))[1]).figures["iou"]
+    return rows
+
+
+def proposals(clip: Clip, frames: Sequence[int]) -> dict[int, Proposal | None]:
+    cv2.setNumThreads(1)
+    exemplar, footage = make_exemplar(*sitting(clip, 0, 1)), Footage(dict(enumerate(pictures(clip.footage()[0]))))
+    seeker = Seeker(exemplar, Palette.of(exemplar), USUAL)
+    return {frame: seeker.propose(footage, frame) for frame in frames}
+
+
+def unpruned(proposal: Proposal) -> Proposal:
+    return Proposal.at(proposal.matcher, proposal.parts[0].sticks[0, 0], PAPERS)
+
+
+def solved(problem: Problem) -> Answer:
+    return solve(problem, nodes=USUAL.nodes, tolerance=TOLERANCE)
+
+
+def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """A pose and the foreground's superpixels, as far as the method gives them."""
+    if method == "tree":  # Dynamic programming has no need to prune.
+        return (every := unpruned(proposal)).pose(best_tree(every.body)), None
+    problem = proposal.problem
+    if method == "pruned tree":
+        return proposal.pose(best_tree(problem)), None
+    if method == "max-covering":  # Every superpixel is foreground.
+        return proposal.pose(solved(replace(problem, colours=np.full_like(problem.colours, -100))).choice), None
+    if method == "superpixels":  # With no parts to hold it, the foreground is held harder to its area.
+        return None, solved(replace(problem, agreement=0, areas=20 * problem.areas, area=20 * problem.area)).foreground
+    return proposal.pose((answer := solved(problem)).choice), answer.foreground
+
+
+def compare(methods: Sequence[str], clip: Clip) -> Row:
+    """Of nine parts, how many are wrong in a frame; and the IoU of the superpixels, before any cut."""
+    samples: dict[str, list[float]] = {}
+    for frame, proposal in proposals(clip, clip.frames("labels_left")[1:]).items():
+        assert proposal, f"The performer was not found on frame {frame}."
+        true, mask = np.array(clip.people[frame, 1]["keypoints"]), clip.picture("labels_left", frame) == 1
+        for method in methods:
+            pose, foreground = by_method(proposal, method)
+            if pose is not None:
+                wrong = sum(not hit for part, hit in stick_hits(true, pose) if part in ("torso", "limbs"))
+                samples.setdefault(f"{method}: wrong", []).append(wrong)
+            if foreground is not None:
+                silhouette = Patch(proposal.window, proposal.silhouette(foreground).values > 0.5)
+                samples.setdefault(f"{method}: iou", []).append(silhouette.iou(Patch(Box.of(mask), mask)))
+    return {name: float(np.mean(values)) for name, values in samples.items()}
+
+
+def pruning(clip: Clip, frame: int) -> Row:
+    """Both sets of candidates are put in one programme, so that they share its superpixels and blocks."""
+    few = proposals(clip, [frame])[frame]
+    assert few
+    many = unpruned(few)
+    parts = [
+        Candidates(*map(np.concatenate, zip(vars(a).values(), vars(b).values(), strict=True)))
+        for a, b in zip(few.parts, many.parts, strict=True)
+    ]
+    problem, row = (
+        replace(few, parts=parts, joints=np.concatenate([few.joints, many.joints])).problem,
+        dict[str, float | str](),
+    )
+    for name, own in (("pruned", problem.among([np.arange(len(part.costs)) for part in few.parts])), ("all", problem)):
+        started, answer = time.process_time(), solved(own)
+        row[f"{name}: candidates"] = " + ".join(str(len(costs)) for costs in own.costs)
+        row |= {f"{name}: energy": own.energy(answer.choice, answer.foreground), f"{name}: bound": answer.bound}
+        row[f"{name}: CPU s"] = time.process_time() - started
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("experiment", choices=("solo", "compare", "troupe", "real", "pruning"))
+    parser.add_argument("clips", nargs="+")
+    parser.add_argument("--method", choices=METHODS, action="append")
+    parser.add_argument("--previews", type=Path)
+    parser.add_argument("--workers", type=int, default=1)
+    asked = parser.parse_args()
+    folders, _, numbers = zip(*(typed.partition(":") for typed in asked.clips), strict=True)
+    clips, frames = [Clip(Path(folder)) for folder in folders], [int(number or 0) for number in numbers]
+    with farm(asked.workers) as workers:
+        if asked.experiment == "compare":
+            rows = workers.client.gather(workers.client.map(partial(compare, asked.method or METHODS), clips))
+            print_table(dict(zip(map(name_of, clips), rows, strict=True)))
+        elif asked.experiment == "pruning":
+            rows = workers.client.gather(workers.client.map(pruning, clips, frames))
+            print_table(
+                {f"{name_of(clip)}, {frame}": row for clip, frame, row in zip(clips, frames, rows, strict=True)}
+            )
+        elif asked.experiment == "real":
+            print_table(real(workers, clips, frames, asked.previews))
+        else:
+            print_table({"solo": solo, "troupe": troupe}[asked.experiment](workers, clips))
+
+
+if __name__ == "__main__":
+    main()

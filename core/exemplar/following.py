@@ -1,0 +1,98 @@
+"""The performer's track through a batch of frames. Each frame is solved alone, with no first guess."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.special import logit
+
+from stereoroto.core.exemplar.candidates import Matcher
+from stereoroto.core.exemplar.cardboard import Exemplar, corners, filled
+from stereoroto.core.exemplar.colours import Palette, Scene
+from stereoroto.core.exemplar.frame import Proposal
+from stereoroto.core.exemplar.programme import Answer, solve
+from stereoroto.core.exemplar.settings import ExemplarSettings
+from stereoroto.core.footage import Footage
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.layers.depth import Depth
+from stereoroto.core.people.posing import one_way_round
+from stereoroto.core.people.tracks import Keyframe, Track
+
+TOLERANCE = 0.02
+"""How far above its bound an answer may be. A half limb that lies on nothing costs about 1."""
+
+_PLACES, _RIVAL = 4, 0.3
+"""How many places for the torso are tried with their limbs, and by how much a place may cost more than the best."""
+_REACH = 2.2
+"""From the hips, in torsos."""
+_ABSENT, _UNSURE = 0.45, 0.6
+"""Of a proposal's likeness."""
+_QUALITY = 0.85
+"""About the IoU of these keyframes."""
+_CHOSEN, _COVERED, _COLOUR, _AWAY, _ELSEWHERE = 4.5, 3.0, 1.2, 20.0, 5.0
+"""A keyframe's logits: on a chosen superpixel, under a card, for colour's log odds, by the torso from a card, and
+less a constant."""
+_PAIRS = (5, 7, 9), (11, 13, 15)
+"""The left keypoints of the arms and of the legs."""
+
+
+@dataclass(frozen=True)
+class Seeker:
+    exemplar: Exemplar
+    palette: Palette
+    settings: ExemplarSettings
+
+    def propose(self, footage: Footage, frame: int) -> Proposal | None:
+        """The candidates around the likeliest place, or None if the performer is not in this frame."""
+        scene = Scene.of(footage.pictures[frame])
+        places = Matcher(self.exemplar, self.palette, scene).places(_PLACES)
+        sticks = places.sticks[places.costs <= places.costs.min(initial=np.inf) + _RIVAL, 0]
+        proposals = [Proposal.at(self._focused(scene, stick, footage, frame), stick, self.settings) for stick in sticks]
+        best = max(proposals, key=lambda one: one.merit, default=None)
+        return best if best and best.likeness > _ABSENT else None
+
+    def _focused(self, scene: Scene, stick: np.ndarray, footage: Footage, frame: int) -> Matcher:
+        size = float(np.linalg.norm(stick[1] - stick[0]))
+        window = Box(0, 0, 1, 1).moved(*stick[1]).grown(_REACH * size) & footage.box
+        torso, odds = corners(stick, self.exemplar.parts[0].shape, size), None
+        if (nearness := footage.nearness(frame, window)) is not None:
+            own = filled(nearness.shape, torso - window[:2]) & (scene.chance(self.palette.whole, window) > 0.5)
+            if depth := Depth.measure(nearness, Patch(window, np.where(own, 2, -2))):
+                # An arm reaches further than the trunk is deep.
+                odds = replace(depth, spread=1.5 * depth.spread).odds(depth.middle).clip(max=1)
+        return Matcher(self.exemplar, self.palette, scene.focused(window, torso, odds))
+
+
+def follow_performer(exemplar: Exemplar, footage: Footage, settings: ExemplarSettings) -> list[Track]:
+    """One track, or none if the performer is in none of the frames."""
+    seeker, keys = Seeker(exemplar, Palette.of(exemplar), settings), dict[int, Keyframe]()
+    for frame in footage.frames:
+        if proposal := seeker.propose(footage, frame):
+            key = keyframe(proposal, solve(proposal.problem, nodes=settings.nodes, tolerance=TOLERANCE))
+            keys |= {frame: key} if key.mask.area else {}
+    return [dict.fromkeys(footage.frames) | _sides_kept(keys)] if keys else []
+
+
+def keyframe(proposal: Proposal, answer: Answer) -> Keyframe:
+    """The superpixels and the cardboard say roughly where the performer is, and each pixel's colour says the rest."""
+    soft = (0, 0), 0.03 * proposal.size
+    cover = cv2.GaussianBlur(proposal.cover(answer.choice).values.astype(np.float32), *soft)
+    chosen = proposal.silhouette(answer.foreground).values
+    away = cv2.distanceTransform((cover < 0.5).view(np.uint8), cv2.DIST_L2, 3) / proposal.size
+    colour = logit(cv2.blur(proposal.chance, (3, 3)).clip(0.02, 0.98))
+    logits = _CHOSEN * chosen + _COVERED * cover + _COLOUR * colour - _AWAY * away - _ELSEWHERE
+    mask = Patch(proposal.window, logits.clip(Patch.OUTSIDE, -Patch.OUTSIDE).astype(np.float32))
+    is_doubtful = not answer.finished or proposal.likeness < _UNSURE
+    return Keyframe(mask.trimmed(24), _QUALITY, proposal.pose(answer.choice), is_doubtful)
+
+
+def _sides_kept(keys: Mapping[int, Keyframe]) -> dict[int, Keyframe]:
+    """Cardboard looks the same from behind, and two legs side by side are easily exchanged. Time tells them apart."""
+    frames, poses = np.array(list(keys)), np.array([key.pose for key in keys.values()])
+    size = max(float(np.median(np.ptp(poses[..., :2], axis=1).max(axis=1))), 1)
+    for pair in map(np.array, _PAIRS):
+        exchanged = np.arange(17)
+        exchanged[pair], exchanged[pair + 1] = pair + 1, pair
+        poses = one_way_round(frames, poses, np.ones(len(poses)), size, exchanged)
+    return {frame: replace(key, pose=pose) for (frame, key), pose in zip(keys.items(), poses, strict=True)}

@@ -1,0 +1,34 @@
+"""`stereoroto exemplar`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stereoroto.core.errors import InputError
+
+exemplar = typer.Typer(help="Describe one performer, for `run --exemplar` to follow.", no_args_is_help=True)
+
+_JOINTS = "With a picture: COCO's 17 keypoints as JSON, or a file of it. Each is [x, y] or [x, y, v], in pixels."
+
+
+@exemplar.command()
+def make(
+    source: Annotated[str, typer.Argument(help="A picture of the whole performer, or a store.")],
+    *,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The exemplar's file.", metavar="FILE")],
+    joints: Annotated[str | None, typer.Option(help=_JOINTS.replace("[", r"\["), metavar="JSON")] = None,
+    person: Annotated[str | None, typer.Option(help="With a store: who, by name or id.")] = None,
+    frame: Annotated[int | None, typer.Option(help="With a store: the frame's number.")] = None,
+) -> None:
+    """Build the cardboard model of a performer, and draw it beside the file."""
+    from stereoroto.core.exemplar.files import from_picture, from_store, save_exemplar
+
+    if joints is not None and person is None and frame is None:
+        sitting = from_picture(source, joints)
+    elif joints is None and person is not None and frame is not None:
+        sitting = from_store(source, person, frame)
+    else:
+        raise InputError("Give a picture with --joints, or a store with --person and --frame.")
+    drawing = save_exemplar(sitting, output.expanduser())
+    print(f"The exemplar is {output}. Check that its cards lie on the performer in {drawing}")
