@@ -24,7 +24,7 @@ from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.poses import stick_hits
 from stereoroto.core.evaluate.score import score
-from stereoroto.core.exemplar.candidates import Candidates
+from stereoroto.core.exemplar.candidates import Candidates, Hints
 from stereoroto.core.exemplar.colours import Palette
 from stereoroto.core.exemplar.files import Sitting, from_store, save_exemplar
 from stereoroto.core.exemplar.following import TOLERANCE, Seeker
@@ -129,18 +129,14 @@ def proposals(clip: Clip, frames: Sequence[int]) -> dict[int, Proposal | None]:
     return {frame: seeker.propose(footage, frame) for frame in frames}
 
 
-def unpruned(proposal: Proposal) -> Proposal:
-    return Proposal.at(proposal.matcher, proposal.parts[0].sticks[0, 0], PAPERS)
-
-
 def solved(problem: Problem) -> Answer:
-    return solve(problem, nodes=USUAL.nodes, tolerance=TOLERANCE)
+    return solve(problem, work=USUAL.work, tolerance=TOLERANCE)
 
 
 def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.ndarray | None]:
     """A pose and the foreground's superpixels, as far as the method gives them."""
     if method == "tree":  # Dynamic programming has no need to prune.
-        return (every := unpruned(proposal)).pose(best_tree(every.body)), None
+        return (every := proposal.with_candidates(PAPERS)).pose(best_tree(every.body)), None
     problem = proposal.problem
     if method == "pruned tree":
         return proposal.pose(best_tree(problem)), None
@@ -151,12 +147,14 @@ def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.nd
     return proposal.pose((answer := solved(problem)).choice), answer.foreground
 
 
-def compare(methods: Sequence[str], clip: Clip) -> Row:
+def compare(methods: Sequence[str], plain: bool, clip: Clip) -> Row:
     """Of nine parts, how many are wrong in a frame; and the IoU of the superpixels, before any cut."""
     samples: dict[str, list[float]] = {}
     for frame, proposal in proposals(clip, clip.frames("labels_left")[1:]).items():
         assert proposal, f"The performer was not found on frame {frame}."
         true, mask = np.array(clip.people[frame, 1]["keypoints"]), clip.picture("labels_left", frame) == 1
+        if plain:
+            proposal = Proposal.at(replace(proposal.matcher, hints=Hints(0, (0, 0))), proposal.place, USUAL)
         for method in methods:
             pose, foreground = by_method(proposal, method)
             if pose is not None:
@@ -172,7 +170,7 @@ def pruning(clip: Clip, frame: int) -> Row:
     """Both sets of candidates are put in one programme, so that they share its superpixels and blocks."""
     few = proposals(clip, [frame])[frame]
     assert few
-    many = unpruned(few)
+    many = few.with_candidates(PAPERS)
     parts = [
         Candidates(*map(np.concatenate, zip(vars(a).values(), vars(b).values(), strict=True)))
         for a, b in zip(few.parts, many.parts, strict=True)
@@ -182,7 +180,7 @@ def pruning(clip: Clip, frame: int) -> Row:
         dict[str, float | str](),
     )
     for name, own in (("pruned", problem.among([np.arange(len(part.costs)) for part in few.parts])), ("all", problem)):
-        started, answer = time.process_time(), solved(own)
+        started, answer = time.process_time(), solve(own, work=10 * USUAL.work, tolerance=TOLERANCE)
         row[f"{name}: candidates"] = " + ".join(str(len(costs)) for costs in own.costs)
         row |= {f"{name}: energy": own.energy(answer.choice, answer.foreground), f"{name}: bound": answer.bound}
         row[f"{name}: CPU s"] = time.process_time() - started
@@ -194,6 +192,7 @@ def main() -> None:
     parser.add_argument("experiment", choices=("solo", "compare", "troupe", "real", "pruning"))
     parser.add_argument("clips", nargs="+")
     parser.add_argument("--method", choices=METHODS, action="append")
+    parser.add_argument("--plain", action="store_true", help="compare with only the paper's costs for the parts")
     parser.add_argument("--previews", type=Path)
     parser.add_argument("--workers", type=int, default=1)
     asked = parser.parse_args()
@@ -201,7 +200,9 @@ def main() -> None:
     clips, frames = [Clip(Path(folder)) for folder in folders], [int(number or 0) for number in numbers]
     with farm(asked.workers) as workers:
         if asked.experiment == "compare":
-            rows = workers.client.gather(workers.client.map(partial(compare, asked.method or METHODS), clips))
+            rows = workers.client.gather(
+                workers.client.map(partial(compare, asked.method or METHODS, asked.plain), clips)
+            )
             print_table(dict(zip(map(name_of, clips), rows, strict=True)))
         elif asked.experiment == "pruning":
             rows = workers.client.gather(workers.client.map(pruning, clips, frames))

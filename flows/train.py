@@ -1,12 +1,15 @@
 """The flow that learns a folder of classic models."""
 
 import os
+import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from uuid import UUID
 
+from filelock import FileLock, Timeout
 from prefect import flow
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
@@ -46,16 +49,14 @@ def train(
     """
     if not 1 <= pictures <= MOST_PICTURES or seed < 0:
         raise InputError(f"Training takes from 1 to {MOST_PICTURES:,} pictures, and a seed of 0 or more.")
-    folder = Path(local_folder(output))
+    folder = local_folder(output)
     if theirs := [path.name for path in model_files(folder) if path.name != CLASSIC_FILE]:
         raise InputError(f"{folder} already has {theirs[0]}, which would count as part of the model; choose another.")
     check_engine(scheduler, workers)
     chosen = choose_pictures([os.fspath(source) for source in sources], pictures)
     learnt = choose_features(features, chosen)
-    folder.mkdir(parents=True, exist_ok=True)
-    # In the folder, since every worker can reach that, and footage should not be left where its owner does not look.
-    with tempfile.TemporaryDirectory(prefix=".training-", dir=folder) as scratch:
-        course = Course(Path(scratch), len(chosen), seed)
+    with _scratch_in(folder) as scratch:
+        course = Course(scratch, len(chosen), seed)
 
         # It takes no parameters, as Prefect would keep every label in its database.
         @flow(name="stereoroto train", persist_result=False)
@@ -67,7 +68,18 @@ def train(
         with whole_file(folder / CLASSIC_FILE) as file:
             file.write_bytes(course.result(learnt))
     people = sum(picture.examples for picture in chosen)
-    return f"Learnt {' and '.join(learnt)} from {people:,} people in {len(chosen):,} pictures, into {folder}"
+    return f"Learnt {', '.join(learnt)} from {people:,} people in {len(chosen):,} pictures, into {folder}"
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """Every worker can reach it there. It holds frames of the footage, so one that a crash has left is removed too."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for left in folder.glob(".training-*"):
+        with suppress(Timeout), FileLock(left / "lock", timeout=0):
+            shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(prefix=".training-", dir=folder) as scratch, FileLock(Path(scratch, "lock")):
+        yield Path(scratch)
 
 
 def _run_course(course: Course, pictures: Sequence[Labelled], features: Sequence[Features]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from stereoroto.core.layers.labelling import label_window, needed_frames
 from stereoroto.core.layers.matte import soften
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_plates
-from stereoroto.core.parts.tracking import track_by_parts
+from stereoroto.core.parts.tracking import PartsTracker
 from stereoroto.core.people.detector import detect, spaced
 from stereoroto.core.people.following import Follower
 from stereoroto.core.people.linking import Linker, Traits
@@ -66,8 +65,7 @@ def tracks(bench: Bench, batch: range, draft: Draft) -> None:
         found = follow_performer(recipe.exemplar, footage, settings.exemplar)
     elif recipe.segmenter.is_classic:
         footage, masks = bench.tracked_footage(batch), classic_models(recipe.segmenter).masks
-        options: dict[str, Any] = {"threshold": settings.track.threshold, "shape": settings.parts.shape}
-        found = track_by_parts(footage, detected, bench.estimator(), masks, posing=settings.pose, **options)
+        found = PartsTracker(footage, bench.estimator(), masks, settings).track(detected)
     else:
         follower = bench.follower(batch)
         footage, found = follower.footage, track_people(follower, detected)
@@ -126,7 +124,9 @@ def poses(bench: Bench, batch: range, draft: Draft) -> None:
             masks.setdefault(person, {})[frame] = Patch(box, labels[0][box.slices] == person)
     recipe = bench.recipe
     footage = bench.footage(batch, batch if recipe.pose.is_classic else range(0)) if masks else Footage({})
-    posed = tables.read_cast(bench.outputs, batch) if recipe.exemplar or recipe.segmenter.is_classic else {}
+    # A network does better on the cut's masks than it did for the tracker. The other models would only say the same.
+    is_posed = recipe.exemplar or (recipe.segmenter.is_classic and recipe.pose.is_classic)
+    posed = tables.read_cast(bench.outputs, batch) if is_posed else {}
     draft.tabulate(estimate_poses(bench.estimator, footage, masks, posed, bench.settings.pose))
 
 

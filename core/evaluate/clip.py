@@ -1,5 +1,6 @@
 """A clip folder, which holds either the truth or a result. docs/deliver.md describes it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -52,7 +53,9 @@ class Clip:
         path, kind = self._files(part).get(frame), np.uint16 if part == "disparity" else np.uint8
         with refusing_unreadable(name := str(path or self.folder / part / f"{frame:06}.png")):
             content = np.frombuffer(read_file(name, limit=LARGEST_LABELS), np.uint8)
-        picture = cv2.imdecode(content, cv2.IMREAD_UNCHANGED) if content.size else None
+        picture = None
+        with suppress(cv2.error):  # It is empty, or claims to be enormous.
+            picture = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
         if picture is None or picture.ndim != 2 or picture.dtype != kind:
             raise InputError(f"{name} is not a grey PNG picture of {np.iinfo(kind).bits} bits.")
         return picture

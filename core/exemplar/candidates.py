@@ -20,16 +20,14 @@ SIZES = 0.06 * 2 ** (np.arange(14) / 4)
 PLAN = 1.2
 """α2: the cost of a torso's length between a limb and its joint."""
 
-_FLANKS, _CHAMFER = 0.65, 0.8
-"""The weights of the performer's colours beside a part, and of edges far from its sides, against colours within."""
+_CHAMFER = 0.8
+"""The weight of edges that lie far from a part's sides, against that of the colours within it."""
 _UNSEEN = 0.4
 """The chance given to whatever lies outside the picture."""
-_LENGTHS = np.array([1.1, 0.92, 0.74, 0.55, 0.35])
+_LENGTHS = np.array([1.18, 1.03, 0.88, 0.72, 0.55, 0.37])
 """Of a half limb as it turns to the camera."""
-_SHORTENED, _BENT, _GAP = 0.55, 0.08, 2.0
+_SHORTENED, _BENT, _GAP = 0.5, 0.06, 2.0
 """The costs of a half limb of no length, of a right angle in a limb, and of a torso's length between its halves."""
-_CROSSED = 1.5, 0.5
-"""The cost of an elbow, and of a knee, that is a torso's length across the body."""
 _FURTHEST_GAP = 0.14
 _BORROWED = 0.5
 """Of a limb's fit on the torso, the share that is held against it when candidates are pruned."""
@@ -37,6 +35,16 @@ LARGER = 0.2
 """What a torso gains by the log of its size. A forearm alone can pass for a tiny person, but explains less."""
 _TURNS = 1.0, 0.55
 """The shoulders' and the hips' span, as the torso turns."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The costs that the paper does not have. Without them an arm matches the shirt as well as its sleeve."""
+
+    flanks: float = 0.65
+    """Of a card's own colours beside it."""
+    crossed: tuple[float, float] = 1.5, 0.5
+    """Of an elbow, and of a knee, that is a torso's length across the body."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,7 @@ class Matcher:
     exemplar: Exemplar
     palette: Palette
     scene: Scene
+    hints: Hints = Hints()
 
     def places(self, count: int) -> Candidates:
         """The likeliest torsos anywhere, of any size and at any angle, no two of them alike."""
@@ -103,7 +112,7 @@ class Matcher:
         starts = np.unique(np.rint(starts / (0.05 * size)), axis=0) * 0.05 * size
         uppers = self._halves(1 + 2 * limb, starts, size)
         crossing = (uppers.sticks[:, 0, 1] - uppers.sticks[:, 0, 0]) @ inward / np.linalg.norm(inward) / size
-        uppers = replace(uppers, costs=uppers.costs + _CROSSED[limb // 2] * crossing.clip(min=0))
+        uppers = replace(uppers, costs=uppers.costs + self.hints.crossed[limb // 2] * crossing.clip(min=0))
         stretched = _stretch(uppers, joints, size)
         uppers = uppers[
             _suppress(uppers, np.full(len(stretched), 0.13 * size * closeness), round(70 / closeness), stretched)
@@ -145,14 +154,16 @@ class Matcher:
         ends = starts[:, None] + reaches * self.exemplar.parts[part].length * size
         sticks = np.stack(np.broadcast_arrays(starts[:, None], ends), axis=2).reshape(-1, 2, 2)
         found = self._matched(part, sticks, np.full(len(sticks), size))
-        shortened = _SHORTENED * np.abs(0.95 - np.linalg.norm(reaches, axis=1))
+        shortened = _SHORTENED * np.abs(1 - np.linalg.norm(reaches, axis=1))
         return replace(found, costs=found.costs + np.tile(shortened, len(starts)))
 
     def _matched(self, part: int, sticks: np.ndarray, sizes: np.ndarray) -> Candidates:
         shape, scene = self.exemplar.parts[part].shape, self.scene
         maps = scene.cells, scene.rival, scene.edges, scene.taken
         fits, flanks, chamfer, borrowed = _match(sticks, sizes, shape, self.palette.cards[part], *maps)
-        return Candidates(sticks[:, None], 1 - fits + _FLANKS * flanks + _CHAMFER * chamfer, fits[:, None], borrowed)
+        return Candidates(
+            sticks[:, None], 1 - fits + self.hints.flanks * flanks + _CHAMFER * chamfer, fits[:, None], borrowed
+        )
 
 
 def _directions(count: int) -> np.ndarray:

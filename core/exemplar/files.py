@@ -1,6 +1,7 @@
 """Where an exemplar comes from, and where it goes."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,10 @@ def from_picture(path: str, joints: str) -> Sitting:
     """`joints` is JSON, or the path of a file of it."""
     with refusing_unreadable(location := locate(path)):
         content = np.frombuffer(read_file(location, limit=_LARGEST_PICTURE), np.uint8)
-    if (picture := cv2.imdecode(content, cv2.IMREAD_COLOR_RGB) if content.size else None) is None:
+    picture = None
+    with suppress(cv2.error):  # It is empty, or claims to be enormous.
+        picture = cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)
+    if picture is None:
         raise InputError(f"{location} is not a PNG, JPEG or TIFF picture; for other footage, take a frame of a store.")
     check_size(location, *picture.shape[1::-1])
     if joints.lstrip().startswith(("[", "{")) and not joints.lower().endswith(".json"):
@@ -78,6 +82,7 @@ def save_exemplar(sitting: Sitting, path: Path) -> Path:
 
 def read_joints(values: Any, name: str) -> np.ndarray:
     """(17, 3) from a list of [x, y] or [x, y, v], or from the same numbers in a row. A null is a missing joint."""
+    values = values.get("keypoints") if isinstance(values, dict) else values
     if isinstance(values, list) and len(values) in (34, 51) and not any(isinstance(one, list) for one in values):
         values = [values[start : start + len(values) // 17] for start in range(0, len(values), len(values) // 17)]
     if not isinstance(values, list) or len(values) > 17:

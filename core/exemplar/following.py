@@ -1,6 +1,6 @@
 """The performer's track through a batch of frames. Each frame is solved alone, with no first guess."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -19,15 +19,18 @@ from stereoroto.core.layers.depth import Depth
 from stereoroto.core.people.posing import one_way_round
 from stereoroto.core.people.tracks import Keyframe, Track
 
-TOLERANCE = 0.02
+TOLERANCE = 0.03
 """How far above its bound an answer may be. A half limb that lies on nothing costs about 1."""
 
 _PLACES, _RIVAL = 4, 0.3
 """How many places for the torso are tried with their limbs, and by how much a place may cost more than the best."""
+_GLANCE = ExemplarSettings(torsos=4, limbs=2)
 _REACH = 2.2
 """From the hips, in torsos."""
-_ABSENT, _UNSURE = 0.45, 0.6
-"""Of a proposal's likeness."""
+_ABSENT, _PRESENT, _SURE = 0.38, 0.55, 0.6
+"""Of a proposal's likeness. Between the first two, it is believed only in an unbroken run with one above the second."""
+_BRIDGED = 3
+"""For so few frames, a performer who comes back where they went is carried across by the cut, and not taken as gone."""
 _QUALITY = 0.85
 """About the IoU of these keyframes."""
 _CHOSEN, _COVERED, _COLOUR, _AWAY, _ELSEWHERE = 4.5, 3.0, 1.2, 20.0, 5.0
@@ -48,9 +51,9 @@ class Seeker:
         scene = Scene.of(footage.pictures[frame])
         places = Matcher(self.exemplar, self.palette, scene).places(_PLACES)
         sticks = places.sticks[places.costs <= places.costs.min(initial=np.inf) + _RIVAL, 0]
-        proposals = [Proposal.at(self._focused(scene, stick, footage, frame), stick, self.settings) for stick in sticks]
-        best = max(proposals, key=lambda one: one.merit, default=None)
-        return best if best and best.likeness > _ABSENT else None
+        glances = [Proposal.at(self._focused(scene, stick, footage, frame), stick, _GLANCE) for stick in sticks]
+        best = max(glances, key=lambda one: one.merit, default=None)
+        return best.with_candidates(self.settings) if best and best.likeness > _ABSENT else None
 
     def _focused(self, scene: Scene, stick: np.ndarray, footage: Footage, frame: int) -> Matcher:
         size = float(np.linalg.norm(stick[1] - stick[0]))
@@ -64,14 +67,46 @@ class Seeker:
         return Matcher(self.exemplar, self.palette, scene.focused(window, torso, odds))
 
 
+@dataclass(frozen=True)
+class Match:
+    frame: int
+    place: np.ndarray
+    likeness: float
+    keyframe: Keyframe
+
+    def leads_to(self, later: "Match") -> bool:
+        """Whether one body could be in both places."""
+        sizes = [float(np.linalg.norm(one.place[1] - one.place[0])) for one in (self, later)]
+        moved = np.linalg.norm((later.place - self.place).mean(axis=0)) / max(sizes)
+        return bool(max(sizes) < 1.7 * min(sizes) and moved < 0.5 + 0.25 * (later.frame - self.frame))
+
+
 def follow_performer(exemplar: Exemplar, footage: Footage, settings: ExemplarSettings) -> list[Track]:
     """One track, or none if the performer is in none of the frames."""
-    seeker, keys = Seeker(exemplar, Palette.of(exemplar), settings), dict[int, Keyframe]()
+    seeker, matches = Seeker(exemplar, Palette.of(exemplar), settings), []
     for frame in footage.frames:
         if proposal := seeker.propose(footage, frame):
-            key = keyframe(proposal, solve(proposal.problem, nodes=settings.nodes, tolerance=TOLERANCE))
-            keys |= {frame: key} if key.mask.area else {}
-    return [dict.fromkeys(footage.frames) | _sides_kept(keys)] if keys else []
+            key = keyframe(proposal, solve(proposal.problem, work=settings.work, tolerance=TOLERANCE))
+            matches += [Match(frame, proposal.place, proposal.likeness, key)] if key.mask.area else []
+    return [track] if (track := as_track(matches, footage.frames)) else []
+
+
+def as_track(matches: Sequence[Match], frames: range) -> Track:
+    runs: list[list[Match]] = []
+    for match in matches:
+        near = (run for run in runs if match.frame - run[-1].frame <= _BRIDGED + 1 and run[-1].leads_to(match))
+        if run := next(near, None):
+            run.append(match)
+        else:
+            runs.append([match])
+    if not (runs := [run for run in runs if max(match.likeness for match in run) > _PRESENT]):
+        return {}
+    # Where a short run interrupts a long one, it is the short one that has gone astray.
+    keys, spanned = dict[int, Keyframe](), set[int]()
+    for run in sorted(runs, key=lambda run: -sum(match.likeness for match in run)):
+        keys |= {match.frame: match.keyframe for match in run if match.frame not in spanned}
+        spanned.update(range(run[0].frame, run[-1].frame + 1))
+    return dict.fromkeys(set(frames) - spanned) | _sides_kept(dict(sorted(keys.items())))
 
 
 def keyframe(proposal: Proposal, answer: Answer) -> Keyframe:
@@ -83,7 +118,7 @@ def keyframe(proposal: Proposal, answer: Answer) -> Keyframe:
     colour = logit(cv2.blur(proposal.chance, (3, 3)).clip(0.02, 0.98))
     logits = _CHOSEN * chosen + _COVERED * cover + _COLOUR * colour - _AWAY * away - _ELSEWHERE
     mask = Patch(proposal.window, logits.clip(Patch.OUTSIDE, -Patch.OUTSIDE).astype(np.float32))
-    is_doubtful = not answer.finished or proposal.likeness < _UNSURE
+    is_doubtful = not answer.finished or proposal.likeness < _SURE
     return Keyframe(mask.trimmed(24), _QUALITY, proposal.pose(answer.choice), is_doubtful)
 
 

@@ -18,10 +18,10 @@ from stereoroto.core.people.skeleton import face_around
 from stereoroto.core.people.torso import FACE
 
 _BLOCKS = 2500
-_TORSO = 64
+_TORSO = 90
 """Its length in pixels where superpixels are found."""
 # Equation 3's weights, for lengths in torsos, and beside a part's cost (α1 = 1).
-_SYMMETRY, _AGREEMENT, _COLOUR, _PERIMETER, _AREA = 0.3, 4.0, 9.0, 0.05, 0.5
+_SYMMETRY, _AGREEMENT, _COLOUR, _PERIMETER, _AREA = 0.3, 8.0, 17.0, 0.05, 0.5
 _TORSO_WEIGHT = 3.0
 
 
@@ -30,7 +30,8 @@ class Proposal:
     """The candidates around one place for the torso."""
 
     matcher: Matcher
-    size: float
+    place: np.ndarray
+    """The torso's stick."""
     parts: list[Candidates]
     """The torso, then each limb."""
     joints: np.ndarray
@@ -40,7 +41,14 @@ class Proposal:
         size = float(np.linalg.norm(place[1] - place[0]))
         torsos, joints = matcher.torsos(place, settings.torsos)
         limbs = [matcher.limbs(limb, joints, size, settings.limbs) for limb in range(LIMBS)]
-        return cls(matcher, size, [torsos, *limbs], joints)
+        return cls(matcher, place, [torsos, *limbs], joints)
+
+    def with_candidates(self, settings: ExemplarSettings) -> Self:
+        return self.at(self.matcher, self.place, settings)
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.linalg.norm(self.place[1] - self.place[0]))
 
     @cached_property
     def likeness(self) -> float:

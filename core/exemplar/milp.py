@@ -1,37 +1,16 @@
 """A mixed integer programme for HiGHS: variables from 0 to 1, with convex, piecewise linear penalties on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import highspy
 import numpy as np
 from scipy import sparse
 
-_OPTIONS: dict[str, Any] = {
-    "output_flag": False,
-    "threads": 1,
-    "mip_rel_gap": 0.0,
-    # The search trees here have tens of nodes, and each of these costs more than it saves on them.
-    "presolve": "off",
-    "mip_detect_symmetry": False,
-    "mip_allow_restart": False,
-    "mip_pscost_minreliable": 0,
-    "mip_heuristic_effort": 0.0,
-    "mip_find_analytic_centre": False,
-    "mip_allow_cut_separation_at_nodes": False,
-    **{f"mip_heuristic_run_{name}": False for name in ("feasibility_jump", "rins", "rens", "root_reduced_cost")},
-}
+from stereoroto.core.exemplar.branching import Outcome, branch_and_bound
 
 Form: TypeAlias = sparse.csr_array
 """Rows of linear forms in the variables."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    values: np.ndarray
-    bound: float
-    finished: bool
 
 
 class Milp:
@@ -60,27 +39,25 @@ class Milp:
         every = np.arange(form.shape[0])
         self.add_largest(np.broadcast_to(weights, len(every)), (every, form, constant), (every, -form, -constant))
 
-    def solve(self, start: np.ndarray, integers: range, *, nodes: int, tolerance: float) -> Outcome:
+    def solve(self, start: np.ndarray, integers: range, *, work: int, tolerance: float) -> Outcome:
         """`start` is a solution, so there always is a best so far. It ends `tolerance` from the bound."""
         forms, constants, slacks = zip(*self._rows, strict=True)
         form, constant, slack = sparse.vstack(forms), np.concatenate(constants), np.concatenate(slacks)
         held = -sparse.eye_array(len(self._weights), format="csr")[slack]
         matrix = sparse.block_array([[form, held], [sparse.vstack(self._sums), None]], format="csr")
-        ones, penalties = np.ones(len(self._sums)), np.zeros(len(self._weights))
-        np.maximum.at(penalties, slack, form @ start + constant)
+        ones, costs = np.ones(len(self._sums)), np.append(self._costs, self._weights)
 
-        highs, count = highspy.Highs(), matrix.shape[1]
-        for name, value in (_OPTIONS | {"mip_max_nodes": nodes, "mip_abs_gap": tolerance + 1e-7}).items():
-            highs.setOptionValue(name, value)
-        highs.addVars(count, np.zeros(count), np.where(np.arange(count) < len(start), 1, np.inf))
-        highs.changeColsCost(count, np.arange(count, dtype=np.int32), np.append(self._costs, self._weights))
-        highs.changeColsIntegrality(len(integers), np.array(integers, np.int32), np.ones(len(integers), np.uint8))
+        highs = highspy.Highs()
+        highs.silent()
+        highs.addVars(len(costs), np.zeros(len(costs)), np.where(np.arange(len(costs)) < len(start), 1, np.inf))
+        highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
         bounds = np.append(np.full(len(slack), -np.inf), ones), np.append(-constant, ones)
         highs.addRows(matrix.shape[0], *bounds, matrix.nnz, matrix.indptr, matrix.indices, matrix.data)
-        highs.setSolution(count, np.arange(count, dtype=np.int32), np.append(start, penalties))
-        highs.run()
 
-        info, finished = highs.getInfo(), highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
-        found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
-        values = np.array(highs.getSolution().col_value[: len(start)]) if found else start
-        return Outcome(values, info.mip_dual_bound, finished)
+        penalties = np.zeros(len(self._weights))
+        np.maximum.at(penalties, slack, form @ start + constant)
+        first = Outcome(start, float(costs @ np.append(start, penalties)), -np.inf, finished=False)
+        stakes = np.abs(self._costs) + self._weights[slack] @ abs(form)
+        return branch_and_bound(
+            highs, np.array(integers, np.int32), stakes[integers], first, work=work, tolerance=tolerance
+        )

@@ -95,17 +95,17 @@ class Answer:
         return [int(shares.argmax()) for shares in self.shares]
 
 
-def solve(problem: Problem, *, nodes: int, tolerance: float = 0.0) -> Answer:
+def solve(problem: Problem, *, work: int, tolerance: float = 0.0) -> Answer:
     """Section 2.3: the parts relaxed and the superpixels binary, then all integer over the candidates that are left.
 
-    The work is limited in nodes of the search and not in time, so the answer is the same on a busy machine.
+    The work is limited in simplex iterations and not in time, so the answer is the same on a busy machine.
     """
-    relaxed = optimise(problem, whole_parts=False, nodes=nodes, tolerance=tolerance)
+    relaxed = optimise(problem, whole_parts=False, work=work, tolerance=tolerance)
     kept = [np.flatnonzero(shares > 1e-6) for shares in relaxed.shares]
     if all(len(rows) == 1 for rows in kept):
         return relaxed
     likeliest = [int(shares[rows].argmax()) for shares, rows in zip(relaxed.shares, kept, strict=True)]
-    whole = optimise(problem.among(kept), whole_parts=True, nodes=nodes, tolerance=tolerance, choice=likeliest)
+    whole = optimise(problem.among(kept), whole_parts=True, work=work, tolerance=tolerance, choice=likeliest)
     shares = [
         np.bincount(rows, own, len(costs)) for rows, own, costs in zip(kept, whole.shares, problem.costs, strict=True)
     ]
@@ -123,7 +123,7 @@ def best_tree(problem: Body) -> list[int]:
 
 
 def optimise(
-    problem: Problem, *, whole_parts: bool, nodes: int, tolerance: float = 0.0, choice: Sequence[int] = ()
+    problem: Problem, *, whole_parts: bool, work: int, tolerance: float = 0.0, choice: Sequence[int] = ()
 ) -> Answer:
     """One programme, with the parts whole or relaxed. It starts from a choice of them, or else from the tree's."""
     sizes, choice = [len(costs) for costs in problem.costs], choice or best_tree(problem)
@@ -131,7 +131,7 @@ def optimise(
     parts = (np.arange(size) == one for size, one in zip(sizes, choice, strict=True))
     start = np.concatenate([*parts, problem.colours + problem.agreement * bare < 0], dtype=float)
     integers = range(0 if whole_parts else sum(sizes), len(start))
-    outcome = _programme(problem).solve(start, integers, nodes=nodes, tolerance=tolerance)
+    outcome = _programme(problem).solve(start, integers, work=work, tolerance=tolerance)
     *shares, labels = np.split(outcome.values, np.cumsum(sizes))
     return Answer(shares, labels > 0.5, outcome.bound, outcome.finished)
 

@@ -8,8 +8,8 @@ from stereoroto.core.layers.shape import Evidence
 
 _WEIGHTS = np.array([0.3, 0.7, 0.05, 0.55, 0.05, 0.02])
 """Of the `signs`, in −log IoU. docs/method.md says where they come from."""
-_DOUBTED = 0.6
-"""The most for a frame whose keyframe is marked doubtful."""
+_POSED, _DOUBTED = 0.92, 0.65
+"""The signs were fitted to a network's keyframes. These scale the estimate for one drawn from a pose, or in doubt."""
 
 
 def confidence(labels: np.ndarray, layer: Layer, evidence: Evidence | None) -> float:
@@ -17,7 +17,9 @@ def confidence(labels: np.ndarray, layer: Layer, evidence: Evidence | None) -> f
     if evidence is None:
         return 1.0  # An artist put them there.
     estimate = float(np.exp(-_WEIGHTS @ signs(labels, layer, evidence)))
-    return min(estimate, _DOUBTED) if evidence.is_doubtful else estimate
+    if (key := evidence.keyframe) and key.pose is not None:
+        return estimate * (_DOUBTED if key.is_doubtful else _POSED)
+    return estimate
 
 
 def signs(labels: np.ndarray, layer: Layer, evidence: Evidence) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.colour import Reference, colour_odds
-from stereoroto.core.people.tracks import Track
+from stereoroto.core.people.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
 
 _SUREST = 6.0
@@ -32,7 +32,8 @@ class Evidence:
     """The IoU that the segmenter expects of the keyframes behind it."""
     agreement: float
     """The IoU between what the keyframes before and after say of this frame."""
-    is_doubtful: bool = False
+    keyframe: Keyframe | None = None
+    """The frame's own."""
 
 
 def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | None:
@@ -69,7 +70,7 @@ def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | N
     shape = Patch(box, np.average(np.clip(masks, -_SUREST, _SUREST), axis=0, weights=weights))
     quality = own.quality if own else float(np.mean([key.quality for key in keyframes.values()]))
     colour = outline_colour(colours[frame], shape, masks, references)
-    return Evidence(Patch(box, shape.values + _LEAN), colour, quality, agreement, bool(own and own.is_doubtful))
+    return Evidence(Patch(box, shape.values + _LEAN), colour, quality, agreement, own)
 
 
 def outline_colour(

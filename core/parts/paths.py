@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 from scipy.ndimage import median_filter
 from scipy.optimize import linear_sum_assignment
+from scipy.stats import theilslopes
 
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
@@ -115,14 +116,19 @@ def _path(chain: Sequence[_Seen], footage: Footage) -> dict[int, Stand]:
     boxes = np.rint(smoothed([one.detection.box for one in chain], 0.3)).astype(int).tolist()
     necks, sizes = smoothed([one.torso[:2] for one in chain], 0.3), smoothed([one.torso[2:] for one in chain], 0.02)
     torsos = np.hstack([necks, sizes.clip(min=size / 4)]).tolist()
-    depths = np.array([one.nearness for one in chain])
-    if (known := np.isfinite(depths)).any():
-        nearness = np.interp(span, frames[known], median_filter(depths[known], 11, mode="mirror"))
-    else:
-        nearness = np.full(len(span), np.nan)
+    nearness = _steady_nearness(span, frames, np.array([one.nearness for one in chain]))
     gaps = np.abs(np.array(span)[:, None] - frames).min(axis=1)
     return {
         frame: Stand(box, Torso(*torsos[k]), nearness[k], gaps[k] <= 2)
         for k, frame in enumerate(span)
         if (box := Box(*boxes[k]) & footage.box).area
     }
+
+
+def _steady_nearness(span: range, frames: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """A running median about the trend, so that someone who passes in front has no say, and an approach is kept."""
+    if not (known := np.isfinite(depths)).any():
+        return np.full(len(span), np.nan)
+    frames, depths = frames[known], depths[known]
+    slope = theilslopes(depths, frames).slope if len(frames) > 2 else 0
+    return slope * np.array(span) + np.interp(span, frames, median_filter(depths - slope * frames, 11, mode="mirror"))

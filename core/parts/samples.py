@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from stereoroto.core.deliver.files import whole_file
 from stereoroto.core.evaluate.clip import is_in_sight
 from stereoroto.core.geometry import Box
 from stereoroto.core.parts.body import parts_of
@@ -53,7 +54,8 @@ class Sample:
         path: Path, grey: np.ndarray, disparity: Disparity | None, labels: np.ndarray, **people: np.ndarray
     ) -> None:
         arrays = {"grey": grey, "labels": labels, **people} | ({"steps": disparity.steps} if disparity else {})
-        np.savez(path, allow_pickle=False, width=grey.shape[1], **arrays)
+        with whole_file(path) as partial:
+            np.savez(partial, allow_pickle=False, width=grey.shape[1], **arrays)
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -5,7 +5,7 @@ is first sharpened by disparity, and by histograms of the colours that it then h
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,10 +17,10 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 from stereoroto.core.parts.paths import Stand
 
-_PRIOR, _DEPTH, _COLOUR = 1.0, 1.0, 1.2
+_PRIOR, _DEPTH, _COLOUR = 0.7, 1.6, 1.2
 """The weights of their log odds."""
-_LEAST, _SPREAD = 0.015, 1.5
-"""The prior beyond a mask, and σ in measured spreads: an arm reaches further than the trunk that they come from."""
+_LEAST = 0.015
+"""The prior beyond a mask."""
 _BINS, _LOW, _HIGH = np.array([12, 32, 32]), np.array([0, 48, 48]), np.array([256, 208, 208])
 """Of a histogram of Y, Cr and Cb."""
 _WAIST = 0.9
@@ -66,7 +66,7 @@ def _with_depth(guess: Guess, footage: Footage, frame: int) -> Patch:
         # The path knows the person's depth even while most of their mask lies on someone in front.
         own = np.where(prior >= 0.8 * prior.max(), 2 * (np.abs(nearness - expected) < 2), -2 * (prior < 0.2))
         depth = Depth.measure(nearness, Patch(box, own)) or Depth(nearness, expected, 1, np.ones_like(nearness))
-        odds += _DEPTH * replace(depth, spread=_SPREAD * depth.spread).odds(depth.middle)
+        odds += _DEPTH * depth.odds(depth.middle)
     return Patch(box, odds)
 
 

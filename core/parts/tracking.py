@@ -1,79 +1,96 @@
 """Everyone's track through a batch, as the paper makes it: boxes, then a pose in each, then a mask on each pose."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stereoroto.core.footage import Footage
-from stereoroto.core.geometry import Patch
+from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.parts.estimator import PartsEstimator
 from stereoroto.core.parts.masks import Masks
 from stereoroto.core.parts.paths import Stand, find_paths
-from stereoroto.core.parts.settings import Shape
 from stereoroto.core.parts.silhouettes import Guess, silhouettes
 from stereoroto.core.people.detector import Detection
 from stereoroto.core.people.estimators import Estimate, Estimator, Subject
-from stereoroto.core.people.posing import PoseSettings, steady_poses
+from stereoroto.core.people.posing import steady_poses
 from stereoroto.core.people.torso import Torso
 from stereoroto.core.people.tracks import Keyframe, Track, seen
+from stereoroto.core.settings import Settings
 
 _QUALITY = 0.8
 """About the IoU of these keyframes."""
+_IN_THE_BOX = 0.3
+"""The chance that a pixel of someone's box is theirs, before their pose is known."""
 _FEWEST_PIXELS = 0.05
 """In squares of a torso's length."""
 
 
-def track_by_parts(
-    footage: Footage,
-    detections: Sequence[Detection],
-    estimator: Estimator,
-    masks: Masks,
-    *,
-    threshold: float,
-    shape: Shape,
-    posing: PoseSettings,
-) -> list[Track]:
-    paths = find_paths(detections, footage, threshold)
-    poses = _poses(paths, footage, estimator, posing)
-    tracks: list[Track] = [dict.fromkeys(footage.frames) for _ in paths]
-    # A network's box says little of where the torso is, but the pose in it does.
-    from_pose = not any(detection.torso for detection in detections)
-    for frame in footage.frames:
-        people, guesses = [k for k, path in enumerate(paths) if frame in path], []
-        for k in people:
-            stand, pose = paths[k][frame], poses[k][frame]
-            torso = (from_pose and Torso.of(pose)) or stand.torso
-            if shape == "pose":
-                prior = masks.pose_mask(pose, torso, footage.box)
-            elif shape == "universal":
-                prior = masks.universal_mask(torso, footage.box)
-            else:
-                prior = Patch(stand.box, np.full((stand.box.height, stand.box.width), 0.5, np.float32))
-            if not prior.box.area:
-                prior = Patch(stand.box, prior.over(stand.box, 0))
-            guesses.append(Guess(stand, prior))
-        for k, mask in zip(people, silhouettes(guesses, footage, frame, colour_only=shape == "colour"), strict=True):
-            if mask.area > _FEWEST_PIXELS * paths[k][frame].torso.size ** 2:
-                tracks[k][frame] = Keyframe(mask, _QUALITY, poses[k][frame], not paths[k][frame].is_detected)
-    return [track for track in tracks if seen(track)]
+@dataclass(frozen=True)
+class PartsTracker:
+    footage: Footage
+    estimator: Estimator
+    masks: Masks
+    settings: Settings
 
+    def track(self, detections: Sequence[Detection]) -> list[Track]:
+        footage, paths = self.footage, find_paths(detections, self.footage, self.settings.track.threshold)
+        # A network's box says little of where the torso is, but the pose in it does.
+        has_torsos = any(detection.torso for detection in detections)
+        poses = self._poses(paths, has_torsos=has_torsos)
+        tracks: list[Track] = [dict.fromkeys(footage.frames) for _ in paths]
+        for frame in footage.frames:
+            stands = {k: path[frame] for k, path in enumerate(paths) if frame in path}
+            if not has_torsos:
+                stands = {k: replace(one, torso=Torso.of(poses[k][frame]) or one.torso) for k, one in stands.items()}
+            guesses = [Guess(stand, self._prior(stand, poses[k][frame])) for k, stand in stands.items()]
+            masks = silhouettes(guesses, footage, frame, colour_only=self.settings.parts.shape == "colour")
+            for (k, stand), mask in zip(stands.items(), masks, strict=True):
+                if mask.area > _FEWEST_PIXELS * stand.torso.size**2:
+                    tracks[k][frame] = Keyframe(mask, _QUALITY, poses[k][frame], not stand.is_detected)
+        return [track for track in tracks if seen(track)]
 
-def _poses(
-    paths: Sequence[Mapping[int, Stand]], footage: Footage, estimator: Estimator, settings: PoseSettings
-) -> list[dict[int, np.ndarray]]:
-    """Steadied through the batch, so that a mask does not jump with one wrong arm."""
-    opinions: list[list[tuple[int, Estimate]]] = [[] for _ in paths]
-    lasts: list[Estimate | None] = [None] * len(paths)
-    for frame in footage.frames:
-        sight = footage.sight(frame)
-        for k, path in enumerate(paths):
-            if (stand := path.get(frame)) and (frame % settings.every == 0 or frame in (min(path), max(path))):
-                inside = Patch(stand.box, np.ones((stand.box.height, stand.box.width), np.float32))
-                subject = Subject.cut_out(footage.pictures[frame], inside, sight, stand.torso)
-                found = estimator.estimate(subject, lasts[k], mirror=settings.mirror)
+    def _prior(self, stand: Stand, pose: np.ndarray) -> Patch:
+        if self.settings.parts.shape == "pose":
+            prior = self.masks.pose_mask(pose, stand.torso, self.footage.box)
+        elif self.settings.parts.shape == "universal":
+            prior = self.masks.universal_mask(stand.torso, self.footage.box)
+        else:
+            return _even(stand.box, 0.5)
+        return prior if prior.box.area else _even(stand.box, 0)
+
+    def _poses(self, paths: Sequence[Mapping[int, Stand]], *, has_torsos: bool) -> list[dict[int, np.ndarray]]:
+        """Steadied through the batch, so that a mask does not jump with one wrong arm."""
+        opinions: list[list[tuple[int, Estimate]]] = [[] for _ in paths]
+        lasts: list[Estimate | None] = [None] * len(paths)
+        for frame in self.footage.frames:
+            stands = {k: path[frame] for k, path in enumerate(paths) if frame in path}
+            if frame % self.settings.pose.every and all(lasts[k] and frame + 1 in paths[k] for k in stands):
+                continue
+            picture, sight = self.footage.pictures[frame], self.footage.sight(frame)
+            for (k, stand), mask in zip(stands.items(), self._rough_masks(stands.values(), frame), strict=True):
+                subject = Subject.cut_out(picture, mask, sight, stand.torso if has_torsos else None)
+                found = self.estimator.estimate(subject, lasts[k], mirror=self.settings.pose.mirror)
                 opinions[k] += [(frame, one) for one in found]
                 lasts[k] = found[0]
-    poses = []
-    for path, own in zip(paths, opinions, strict=True):
-        columns = zip(*((frame, one.pose, one.fit) for frame, one in own), strict=True)
-        poses.append(dict(zip(path, steady_poses(np.array(list(path)), *map(np.array, columns)), strict=True)))
-    return poses
+        poses = []
+        for path, own in zip(paths, opinions, strict=True):
+            columns = zip(*((frame, one.pose, one.fit) for frame, one in own), strict=True)
+            poses.append(dict(zip(path, steady_poses(np.array(list(path)), *map(np.array, columns)), strict=True)))
+        return poses
+
+    def _rough_masks(self, stands: Collection[Stand], frame: int) -> list[Patch]:
+        """A network wants all but the person faded out. The mixture of parts only wants to know where to look."""
+        boxes = [_even(stand.box, 1) for stand in stands]
+        if isinstance(self.estimator, PartsEstimator):
+            return boxes
+        priors = [self.masks.universal_mask(one.torso, self.footage.box).over(one.box, 0) for one in stands]
+        guesses = [
+            Guess(one, Patch(one.box, own.clip(min=_IN_THE_BOX))) for one, own in zip(stands, priors, strict=True)
+        ]
+        masks = silhouettes(guesses, self.footage, frame)
+        return [mask if mask.area > 0.1 * box.area else box for mask, box in zip(masks, boxes, strict=True)]
+
+
+def _even(box: Box, value: float) -> Patch:
+    return Patch(box, np.full((box.height, box.width), value, np.float32))

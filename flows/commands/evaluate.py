@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from stereoroto.core.errors import InputError
+
 
 def evaluate(
     truth: Annotated[Path, typer.Argument(help="A clip folder with the truth.")],
@@ -22,6 +24,8 @@ def evaluate(
 
     scored = score(*open_pair(truth, result))
     figures = {name: round(scored.figures[name], 4) for name in MEANINGS if name in scored.figures}
+    if not figures:
+        raise InputError(f"{truth} and {result} have no kind of label in common.")
     if plot:
         from stereoroto.core.evaluate.plot import plot_curves
 

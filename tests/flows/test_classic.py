@@ -87,7 +87,7 @@ def test_an_export_is_trained_on_and_a_new_training_is_a_model_update(command, s
         changes = {"models": dict.fromkeys(("detector", "segmenter", "pose"), str(folder))}
         return film.run(tmp_path / "store", scheduler, changes=changes)
 
-    assert "hog and hogcomb from 24 people in 12 pictures" in train()[0]
+    assert "hog, hogcomb from 24 people in 12 pictures" in train()[0]
     assert [shot.people for shot in run().shots] == [2] and not run().computed
     before = markers(tmp_path / "store")
     assert train("--features=hog", "--seed=1") == train("--features=hog", "--seed=1")
@@ -97,6 +97,7 @@ def test_an_export_is_trained_on_and_a_new_training_is_a_model_update(command, s
 def test_a_training_that_fails_leaves_the_folder_as_it_was(command, scheduler, tmp_path):
     clip, folder = shutil.copytree(TWINS.folder, tmp_path / "clip"), tmp_path / "models"
     shutil.copytree(weights.resolve("classic").folder(), folder)
+    shutil.copytree(clip / "disparity", folder / ".training-crashed")
     cv2.imwrite(str(clip / "labels_left/000000.png"), np.zeros((10, 10), np.uint8))
     failed = command("train", clip, "-o", folder, "--pictures=12", "--scheduler", scheduler)
     assert failed.status == 2 and "frame 0 of" in failed.err and "10×10" in failed.err

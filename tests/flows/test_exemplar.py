@@ -79,7 +79,7 @@ def test_an_exemplar_from_a_store_or_a_picture_is_drawn_and_its_content_decides_
 
 
 def test_frames_at_the_work_limit_are_listed_as_doubts(scheduler, footage, store, tmp_path):
-    changes = {"exemplar": {"file": str(store.parent / "red.json"), "nodes": 0}}
+    changes = {"exemplar": {"file": str(store.parent / "red.json"), "work": 0}}
     footage.run(tmp_path, scheduler, changes=changes)
     (shot,) = stereoroto.open(tmp_path)
     doubts = [(doubt.first, doubt.last) for doubt in shot.doubts if doubt.reason == "low confidence"]

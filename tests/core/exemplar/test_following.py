@@ -1,13 +1,15 @@
+import cv2
 import numpy as np
 import pytest
 
 from stereoroto.core.evaluate.poses import stick_hits
-from stereoroto.core.exemplar.following import follow_performer
+from stereoroto.core.exemplar.following import Match, as_track, follow_performer
 from stereoroto.core.exemplar.making import make_exemplar
 from stereoroto.core.exemplar.settings import ExemplarSettings
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.posing import one_way_round
+from stereoroto.core.people.tracks import Keyframe
 from tests.core.exemplar.puppet import TEAL, drawn, joints, wall
 
 
@@ -49,7 +51,7 @@ def test_another_person_is_neither_followed_nor_taken_for_the_performer(exemplar
 
 def test_a_frame_at_its_work_limit_is_kept_and_marked(exemplar):
     picture, mask = drawn(joints(200))
-    (track,) = follow(exemplar, picture, nodes=0)
+    (track,) = follow(exemplar, picture, work=0)
     assert track[0].is_doubtful and track[0].mask.iou(Patch(Box.of(mask), mask)) > 0.8
 
 
@@ -58,3 +60,26 @@ def test_legs_that_are_exchanged_for_a_frame_are_put_back_and_the_arms_left_alon
     muddled = poses.copy()
     muddled[3] = poses[3, legs]
     assert np.array_equal(one_way_round(np.arange(7), muddled, np.ones(7), 200, legs), poses)
+
+
+def test_a_faint_match_needs_a_sure_one_beside_it_and_a_stray_frame_is_left_to_the_cut():
+    def match(frame, x, likeness):
+        key = Keyframe(Patch(Box(0, 0, 1, 1), np.ones((1, 1))), 1, joints(x))
+        return Match(frame, np.array([[x, 100], [x, 170]]), likeness, key)
+
+    matches = [match(0, 100, 0.4), match(1, 105, 0.8), match(2, 400, 0.7), match(3, 115, 0.8), match(9, 300, 0.5)]
+    track = as_track(matches, range(10))
+    assert [frame for frame, key in track.items() if key] == [0, 1, 3]
+    assert sorted(track) == [0, 1, *range(3, 10)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_picture_of_the_performers_colours_gives_a_track_within_it_or_none(exemplar, seed):
+    rng, colours = np.random.default_rng(seed), np.unique(drawn(joints())[0].reshape(-1, 3), axis=0)
+    blotches = colours[rng.integers(len(colours), size=rng.integers(1, 9, 2))]
+    crop = drawn(joints())[0][rng.integers(150) :, rng.integers(250) :][
+        : rng.integers(16, 200), : rng.integers(16, 200)
+    ]
+    for picture in (cv2.resize(blotches, rng.integers(16, 200, 2), interpolation=cv2.INTER_NEAREST), crop.copy()):
+        for key in filter(None, (track[0] for track in follow(exemplar, picture, limbs=20))):
+            assert key.mask.box & Box.of(picture) == key.mask.box and np.isfinite(key.pose).all()

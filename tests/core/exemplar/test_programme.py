@@ -55,12 +55,12 @@ def test_the_integer_programme_equals_exhaustive_search_and_the_relaxation_bound
     labellings = np.array(list(product([False, True], repeat=4)))
     least = min(problem.energy(choice, labels) for choice in product(range(2), repeat=5) for labels in labellings)
 
-    whole, relaxed = (optimise(problem, whole_parts=kind, nodes=10_000) for kind in (True, False))
+    whole, relaxed = (optimise(problem, whole_parts=kind, work=10**6) for kind in (True, False))
     assert whole.finished and whole.bound == pytest.approx(least, abs=1e-5)
     assert problem.energy(whole.choice, whole.foreground) == pytest.approx(least)
     assert relaxed.finished and relaxed.bound <= least + 1e-6
 
-    answer = solve(problem, nodes=10_000)
+    answer = solve(problem, work=10**6)
     assert all(relaxed.shares[part][one] > 0 for part, one in enumerate(answer.choice))
     assert answer.bound - 1e-6 <= least <= problem.energy(answer.choice, answer.foreground) + 1e-9
 
@@ -79,10 +79,10 @@ def test_dynamic_programming_finds_the_best_tree(seed):
     assert tuple(best_tree(problem)) == min(product(range(3), repeat=5), key=cost)
 
 
-@pytest.mark.parametrize("nodes", [0, 1])
-def test_at_its_work_limit_it_gives_the_best_so_far_and_always_the_same(nodes):
+@pytest.mark.parametrize("work", [0, 400])
+def test_at_its_work_limit_it_gives_the_best_so_far_and_always_the_same(work):
     problem = random_problem(1, candidates=12, superpixels=25, blocks=120)
-    first, second = (solve(problem, nodes=nodes) for _ in range(2))
+    first, second = (solve(problem, work=work) for _ in range(2))
     assert not first.finished and all(shares.max() == pytest.approx(1) for shares in first.shares)
     assert (first.choice, first.foreground.tolist()) == (second.choice, second.foreground.tolist())
     assert problem.energy(first.choice, first.foreground) >= first.bound
