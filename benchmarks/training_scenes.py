@@ -1,21 +1,24 @@
 """Many short, varied clip folders to train the classic models on.
 
-    python -m benchmarks.training_scenes RENDERER.py FOLDER [--scenes 260]
+    python -m benchmarks.training_scenes RENDERER.py FOLDER [--scenes 340]
 
 The renderer is the script that made tests/clips. Its five scenes show each body in one place and a narrow range of
 poses, so here it is given random scenes of two frames that lie far apart in time. The seeds start at 1000. The first
-160 scenes have the renderer's own two walls, and the rest have walls of random shapes and furniture among the people.
+160 scenes have the renderer's own two walls. The next 100 have walls of random shapes, and furniture among the people.
+In the rest people also turn side on and lower their arms, as passers-by do, and the walls are of grass or gravel too.
 """
 
 import argparse
 import importlib.util
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from skimage import data
 
-_FIRST_SEED, _PLAIN = 1000, 160
+_FIRST_SEED, _PLAIN, _FURNISHED = 1000, 160, 260
 
 Quad = tuple[list[tuple[float, float, float]], np.ndarray]
 """Corners as (across, away, up) in metres, and a texture."""
@@ -68,11 +71,33 @@ def furnished(quads: list[Quad], rng: np.random.Generator) -> list[Quad]:
     return quads
 
 
+def passers_by(scene: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+    calm = rng.uniform(0.3, 0.8)
+    return scene | {"calm": calm, "facing": 1.7 / calm, "eye": scene.get("eye", rng.uniform(0.8, 1.6))}
+
+
+def overgrown(quads: list[Quad], rng: np.random.Generator) -> list[Quad]:
+    """The wall and the floor, each under a photograph of a texture."""
+
+    def covered(texture: np.ndarray) -> np.ndarray:
+        photograph = np.tile((data.grass, data.gravel, data.brick)[rng.integers(3)](), (3, 6))
+        height = rng.integers(300, 1000)
+        photograph = cv2.resize(photograph[:height, : 3 * height], (1600, 520), interpolation=cv2.INTER_AREA)
+        shade = (
+            cv2.resize(dead_leaves(rng, 400, 130), (1600, 520))
+            if rng.random() < 0.6
+            else cv2.resize(texture, (1600, 520))
+        )
+        return shade * (1 + rng.uniform(0.2, 1.2) * (photograph[..., None] / 128 - 1))
+
+    return [*((corners, covered(texture)) for corners, texture in quads[:2]), *quads[2:]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("renderer", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--scenes", type=int, default=260)
+    parser.add_argument("--scenes", type=int, default=340)
     asked = parser.parse_args()
     spec = importlib.util.spec_from_file_location("renderer", asked.renderer)
     assert spec and spec.loader
@@ -81,13 +106,19 @@ def main() -> None:
     body = renderer.anny.Anny().to(dtype=renderer.torch.float32)
 
     posed, plain = renderer.Person.posed, renderer.scenery
+
+    def scenery(number: int, scene: dict[str, Any], rng: np.random.Generator) -> list[Quad]:
+        quads = plain(scene, rng) if number < _PLAIN else furnished(plain(scene, rng), rng)
+        return quads if number < _FURNISHED else overgrown(quads, rng)
+
     renderer.Person.posed = lambda person, seconds: posed(person, 1000 * seconds)
     renderer.FRAMES = 2
     for number in range(asked.scenes):
         folder, rng = asked.folder / f"scene{_FIRST_SEED + number}", np.random.default_rng(_FIRST_SEED + number)
         if not (folder / "people.json").exists():  # It is written last.
-            renderer.scenery = plain if number < _PLAIN else lambda scene, rng: furnished(plain(scene, rng), rng)
-            renderer.SCENES["random"] = random_scene(rng)
+            scene = random_scene(rng)
+            renderer.scenery = partial(scenery, number)
+            renderer.SCENES["random"] = scene if number < _FURNISHED else passers_by(scene, rng)
             renderer.render("random", folder, body, rng)
 
 

@@ -29,7 +29,7 @@ def _cells(picture: np.ndarray) -> np.ndarray:
     return (bins[..., 0] * int(_BINS[1]) + bins[..., 1]) * int(_BINS[2]) + bins[..., 2]
 
 
-def _density(cells: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def density_of(cells: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     counts = np.bincount(cells.ravel(), weights, _BINS.prod()).astype(np.float32).reshape(_BINS)
     return gaussian_filter(counts / counts.sum(), _SPREAD, truncate=3).ravel()
 
@@ -46,7 +46,7 @@ class Palette:
     def of(cls, exemplar: Exemplar) -> Self:
         def density(histogram: Histogram) -> np.ndarray:
             rows = np.array(histogram)
-            return _density(_cells(rows[None, :, :3].astype(np.uint8)), rows[:, 3])
+            return density_of(_cells(rows[None, :, :3].astype(np.uint8)), rows[:, 3])
 
         whole = density(exemplar.histogram)
         own = [np.array([density(card.histogram) for card in part.cards]) for part in exemplar.parts]
@@ -93,4 +93,4 @@ class Scene:
 
 
 def _rival(cells: np.ndarray) -> np.ndarray:
-    return np.float32(_DOUBT) * _density(cells) + np.float32(_RAREST)
+    return np.float32(_DOUBT) * density_of(cells) + np.float32(_RAREST)

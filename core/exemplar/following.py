@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
-from scipy.special import logit
 
 from stereoroto.core.exemplar.candidates import Matcher
 from stereoroto.core.exemplar.cardboard import Exemplar, corners, filled
@@ -13,6 +11,7 @@ from stereoroto.core.exemplar.colours import Palette, Scene
 from stereoroto.core.exemplar.frame import Proposal
 from stereoroto.core.exemplar.programme import Answer, solve
 from stereoroto.core.exemplar.settings import ExemplarSettings
+from stereoroto.core.exemplar.silhouette import shape_prior
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
@@ -33,9 +32,6 @@ _BRIDGED = 3
 """For so few frames, a performer who comes back where they went is carried across by the cut, and not taken as gone."""
 _QUALITY = 0.85
 """About the IoU of these keyframes."""
-_CHOSEN, _COVERED, _COLOUR, _AWAY, _ELSEWHERE = 4.5, 3.0, 1.2, 20.0, 5.0
-"""A keyframe's logits: on a chosen superpixel, under a card, for colour's log odds, by the torso from a card, and
-less a constant."""
 _PAIRS = (5, 7, 9), (11, 13, 15)
 """The left keypoints of the arms and of the legs."""
 
@@ -110,16 +106,8 @@ def as_track(matches: Sequence[Match], frames: range) -> Track:
 
 
 def keyframe(proposal: Proposal, answer: Answer) -> Keyframe:
-    """The superpixels and the cardboard say roughly where the performer is, and each pixel's colour says the rest."""
-    soft = (0, 0), 0.03 * proposal.size
-    cover = cv2.GaussianBlur(proposal.cover(answer.choice).values.astype(np.float32), *soft)
-    chosen = proposal.silhouette(answer.foreground).values
-    away = cv2.distanceTransform((cover < 0.5).view(np.uint8), cv2.DIST_L2, 3) / proposal.size
-    colour = logit(cv2.blur(proposal.chance, (3, 3)).clip(0.02, 0.98))
-    logits = _CHOSEN * chosen + _COVERED * cover + _COLOUR * colour - _AWAY * away - _ELSEWHERE
-    mask = Patch(proposal.window, logits.clip(Patch.OUTSIDE, -Patch.OUTSIDE).astype(np.float32))
     is_doubtful = not answer.finished or proposal.likeness < _SURE
-    return Keyframe(mask.trimmed(24), _QUALITY, proposal.pose(answer.choice), is_doubtful)
+    return Keyframe(shape_prior(proposal, answer), _QUALITY, proposal.pose(answer.choice), is_doubtful)
 
 
 def _sides_kept(keys: Mapping[int, Keyframe]) -> dict[int, Keyframe]:

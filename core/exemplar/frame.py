@@ -64,7 +64,7 @@ class Proposal:
     @cached_property
     def window(self) -> Box:
         ends = np.concatenate([part.sticks.reshape(-1, 2) for part in self.parts])
-        head = self._cards(0, 0)[0]
+        head = self.cards(0, 0)[0]
         low, high = (extreme(np.vstack([ends, head]), axis=0).astype(int).tolist() for extreme in (np.min, np.max))
         return Box(*low, *high).grown(0.25 * self.size) & Box.of(self.matcher.scene.picture)
 
@@ -128,7 +128,7 @@ class Proposal:
             pose[[first, middle, last], :2] = upper[0], (upper[1] + lower[0]) / 2, lower[1]
             pose[[first, middle, last], 2] = torso.fits.item(), (near + far) / 2, far
         neck, hips = torso.sticks[0, 0]
-        head = self._cards(0, choice[0])[0].mean(axis=0)
+        head = self.cards(0, choice[0])[0].mean(axis=0)
         pose[FACE, :2] = face_around(head, hips - neck, np.sign(self.matcher.exemplar.shoulders))
         pose[FACE, 2] = torso.fits.item()
         pose[:, 2] = (0.3 + 1.2 * pose[:, 2]).clip(max=1)
@@ -136,7 +136,7 @@ class Proposal:
 
     def cover(self, choice: list[int]) -> Patch:
         """True under the chosen cards, on the window."""
-        cards = np.concatenate([self._cards(part, one) for part, one in enumerate(choice)])
+        cards = np.concatenate([self.cards(part, one) for part, one in enumerate(choice)])
         return Patch(self.window, filled(self.chance.shape, cards - self.window[:2]))
 
     def silhouette(self, foreground: np.ndarray) -> Patch:
@@ -147,7 +147,7 @@ class Proposal:
     def _shapes(self, part: int) -> list[np.ndarray]:
         return [one.shape for one in self.matcher.exemplar.parts[max(2 * part - 1, 0) : 2 * part + 1]]
 
-    def _cards(self, part: int, candidate: int) -> np.ndarray:
+    def cards(self, part: int, candidate: int) -> np.ndarray:
         halves = zip(self.parts[part].sticks[candidate], self._shapes(part), strict=True)
         return np.concatenate([corners(stick, shape, self.size) for stick, shape in halves])
 

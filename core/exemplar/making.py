@@ -17,7 +17,7 @@ _HUMAN = {
     "upper arm": (0.54, [(-0.1, 0.5, 0.2), (0.5, 1, 0.17)]),
     "lower arm": (0.46, [(0, 0.5, 0.15), (0.5, 1, 0.12), (1, 1.38, 0.14)]),
     "upper leg": (0.8, [(0, 0.5, 0.3), (0.5, 1, 0.24)]),
-    "lower leg": (0.78, [(0, 0.5, 0.2), (0.5, 0.95, 0.15), (0.95, 1.2, 0.17)]),
+    "lower leg": (0.78, [(0, 0.5, 0.2), (0.5, 0.95, 0.15), (0.95, 1.3, 0.18)]),
 }
 """A usual length, and each card's start, stop and width. The picture overrules them, within reason."""
 _LEAST = 0.95
@@ -106,9 +106,10 @@ def _check(joints: np.ndarray, picture: Box) -> None:
 
 
 def _grab(picture: np.ndarray, places: Sequence[np.ndarray], size: float) -> np.ndarray:
-    """Hands and feet bend away from their limbs, so they are only likely."""
-    likely = filled(picture.shape, np.concatenate(places))
-    sure = filled(picture.shape, [*places[0], *(card for cards in places[1:] for card in cards[:2])], 0.3)
+    """Hands and feet bend away from their limbs, so only their near halves are sure."""
+    likely, tips = filled(picture.shape, np.concatenate(places)), [cards[2] for cards in places[2::2]]
+    stumps = [(tip + tip[[0, 0, 3, 3]]) / 2 for tip in tips]
+    sure = filled(picture.shape, [*places[0], *(card for cards in places[1:] for card in cards[:2]), *stumps], 0.3)
     near = cv2.distanceTransform((~likely).astype(np.uint8), cv2.DIST_L2, 3) < 0.2 * size
     verdicts = np.select([sure, likely, near], [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD).astype(np.uint8)
     if not likely.all():
