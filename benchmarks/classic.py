@@ -1,10 +1,10 @@
 """The experiments of Alahari et al. (2013, section 5) on our data.
 
-    python -m benchmarks.classic CLIPS [--train SCENES] [--coco FOLDER] [--plot FILE] [--only PART]...
+    python -m benchmarks.classic CLIPS [--models FOLDER [--train SCENES]] [--coco FOLDER] [--plot FILE] [--only PART]...
 
-CLIPS holds the stereo clips to test on. With `--train`, the three kinds of features are first learnt from SCENES, and
-that is timed; without it, the shipped models are measured. `--coco` has person_keypoints_train2017.json and
-person_keypoints_val2017.json.
+CLIPS holds the stereo clips to test on. The models are the shipped ones unless `--models` names others. With `--train`,
+all three kinds of features are first learnt from SCENES into that folder, and that is timed. `--coco` has
+person_keypoints_train2017.json and person_keypoints_val2017.json.
 """
 
 import argparse
@@ -158,18 +158,21 @@ def with_models(models: str) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clips", type=Path)
+    parser.add_argument("--models", default=weights.CLASSIC)
     parser.add_argument("--train", type=Path)
     parser.add_argument("--coco", type=Path)
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--only", choices=PARTS, action="append")
     asked = parser.parse_args()
-    clips, parts, models = find_clips(asked.clips), asked.only or PARTS, weights.CLASSIC
+    clips, parts, models = find_clips(asked.clips), asked.only or PARTS, asked.models
+    if asked.train and models == weights.CLASSIC:
+        parser.error("--train needs --models, the folder to write.")
     with farm(2) as workers:
         if asked.train:
-            models, started = str(workers.scratch / "models"), time.monotonic()
+            started, before = time.monotonic(), sum(workers.client.run(time.process_time).values())
             print(stereoroto.train([asked.train], output=models, features=FEATURES, scheduler=workers.address))
-            same = weights.resolve(models).digest == weights.resolve(weights.CLASSIC).digest
-            print(f"That took {(time.monotonic() - started) / 60:.1f} minutes. They equal the shipped models: {same}\n")
+            wall, cpu = time.monotonic() - started, sum(workers.client.run(time.process_time).values()) - before
+            print(f"That took {wall / 60:.1f} minutes, and {cpu / 60:.1f} of CPU time.\n", flush=True)
         if "features" in parts:
             features_table(workers, models, clips, asked.plot)
         if "masks" in parts:

@@ -25,7 +25,7 @@ from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.training import gather_samples, learn_masks, teach
 
-PICTURES, MOST_PICTURES = 600, 2000
+PICTURES, MOST_PICTURES = 800, 2000
 _LOT = 20
 """Pictures in one task."""
 _WORK = {"gather": 3, "detector": 1.5, "pose": 1}

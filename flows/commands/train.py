@@ -15,7 +15,7 @@ def train(
     *,
     output: Annotated[str, typer.Option("--output", "-o", help="The model folder.", metavar="FOLDER")],
     features: Annotated[list[str] | None, typer.Option(help=_FEATURES, metavar="NAME")] = None,
-    pictures: Annotated[int | None, typer.Option(help="The most to learn from, evenly spread: 600 by default.")] = None,
+    pictures: Annotated[int | None, typer.Option(help="The most to learn from, evenly spread: 800 by default.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed and pictures give the same models.")] = 0,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
