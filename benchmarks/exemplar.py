@@ -27,10 +27,11 @@ from stereoroto.core.evaluate.score import score
 from stereoroto.core.exemplar.candidates import Candidates, Hints
 from stereoroto.core.exemplar.colours import Palette
 from stereoroto.core.exemplar.files import Sitting, from_store, save_exemplar
-from stereoroto.core.exemplar.following import TOLERANCE, Seeker
-from stereoroto.core.exemplar.frame import Proposal
+from stereoroto.core.exemplar.following import TOLERANCE
 from stereoroto.core.exemplar.making import make_exemplar
 from stereoroto.core.exemplar.programme import Answer, Problem, best_tree, solve
+from stereoroto.core.exemplar.proposal import Proposal
+from stereoroto.core.exemplar.seeking import Seeker
 from stereoroto.core.exemplar.settings import ExemplarSettings
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch

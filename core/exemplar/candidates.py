@@ -3,6 +3,7 @@
 A stick is the (2, 2) ends of a part in the picture. A cost of 1 is about what a part pays for lying on nothing.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,6 +14,7 @@ from scipy.spatial import KDTree
 
 from stereoroto.core.exemplar.cardboard import Exemplar
 from stereoroto.core.exemplar.colours import Palette, Scene
+from stereoroto.core.exemplar.matching import match
 from stereoroto.core.geometry import Box
 
 SIZES = 0.06 * 2 ** (np.arange(14) / 4)
@@ -22,8 +24,6 @@ PLAN = 1.2
 
 _CHAMFER = 0.8
 """The weight of edges that lie far from a part's sides, against that of the colours within it."""
-_UNSEEN = 0.4
-"""The chance given to whatever lies outside the picture."""
 _LENGTHS = np.array([1.18, 1.03, 0.88, 0.72, 0.55, 0.37])
 """Of a half limb as it turns to the camera."""
 _SHORTENED, _BENT, _GAP = 0.5, 0.06, 2.0
@@ -97,10 +97,10 @@ class Matcher:
     def torsos(self, place: np.ndarray, count: int) -> tuple[Candidates, np.ndarray]:
         """Near one stick. With each, the (limb, 2) joints at which its limbs begin."""
         size, near = float(np.linalg.norm(place[1] - place[0])), self._around(place, 0.07)
-        kept = _suppress(near, np.full(len(near.costs), 0.08 * size * min(1, 10 / count)), -(-count // len(_TURNS)))
-        torsos = near[np.repeat(kept, len(_TURNS))]
+        kept = _suppressed(near, 0.08 * size * min(1, 10 / count), math.ceil(count / len(_TURNS)))
+        torsos = kept[np.arange(len(kept.costs)).repeat(len(_TURNS))]
         along = torsos.sticks[:, 0, 1] - torsos.sticks[:, 0, 0]
-        across = along[:, ::-1] * [1, -1] * np.tile(_TURNS, len(kept))[:, None]
+        across = along[:, ::-1] * [1, -1] * np.tile(_TURNS, len(kept.costs))[:, None]
         spans = np.array([self.exemplar.shoulders, -self.exemplar.shoulders, self.exemplar.hips, -self.exemplar.hips])
         return torsos, torsos.sticks[:, 0, [0, 0, 1, 1]] + spans[:, None] * across[:, None]
 
@@ -113,14 +113,9 @@ class Matcher:
         uppers = self._halves(1 + 2 * limb, starts, size)
         crossing = (uppers.sticks[:, 0, 1] - uppers.sticks[:, 0, 0]) @ inward / np.linalg.norm(inward) / size
         uppers = replace(uppers, costs=uppers.costs + self.hints.crossed[limb // 2] * crossing.clip(min=0))
-        stretched = _stretch(uppers, joints, size)
-        uppers = uppers[
-            _suppress(uppers, np.full(len(stretched), 0.13 * size * closeness), round(70 / closeness), stretched)
-        ]
+        uppers = _suppressed(uppers, 0.13 * size * closeness, round(70 / closeness), _stretch(uppers, joints, size))
         lowers = self._halves(2 + 2 * limb, uppers.sticks[:, 0, 1], size)
-        lowers = lowers[
-            _suppress(lowers, np.full(len(lowers.costs), 0.1 * size * closeness), round(500 / closeness**2))
-        ]
+        lowers = _suppressed(lowers, 0.1 * size * closeness, round(500 / closeness**2))
 
         elbows = KDTree(uppers.sticks[:, 0, 1]), KDTree(lowers.sticks[:, 0, 0])
         pairs = elbows[0].sparse_distance_matrix(elbows[1], _FURTHEST_GAP * size, output_type="ndarray")
@@ -130,9 +125,7 @@ class Matcher:
         straightness = (along[:, 0] * along[:, 1]).sum(axis=1) / np.linalg.norm(along, axis=2).prod(axis=1)
         costs = upper.costs + lower.costs + _GAP * pairs["v"] / size + _BENT * (1 - straightness) ** 2
         whole = Candidates(sticks, costs, np.hstack([upper.fits, lower.fits]), upper.borrowed + lower.borrowed)
-        return whole[
-            _suppress(whole, np.full(len(costs), 0.17 * size * closeness**3), count, _stretch(whole, joints, size))
-        ]
+        return _suppressed(whole, 0.17 * size * closeness**3, count, _stretch(whole, joints, size))
 
     def _around(self, stick: np.ndarray, step: float) -> Candidates:
         moves = step * np.linalg.norm(stick[1] - stick[0]) * np.vstack([[0, 0], _directions(6), 2 * _directions(8)])
@@ -146,8 +139,7 @@ class Matcher:
         found = self._torsos(sticks)
         sizes = np.linalg.norm(sticks[:, 1] - sticks[:, 0], axis=1)
         larger = LARGER * found.fits[:, 0] * np.log(sizes / len(self.scene.picture) / SIZES[0])
-        found = replace(found, costs=found.costs - larger)
-        return found[_suppress(found, 0.4 * sizes, count)]
+        return _suppressed(replace(found, costs=found.costs - larger), 0.4 * sizes, count)
 
     def _halves(self, part: int, starts: np.ndarray, size: float) -> Candidates:
         reaches = (_LENGTHS[:, None, None] * _directions(36)).reshape(-1, 2)
@@ -160,10 +152,9 @@ class Matcher:
     def _matched(self, part: int, sticks: np.ndarray, sizes: np.ndarray) -> Candidates:
         shape, scene = self.exemplar.parts[part].shape, self.scene
         maps = scene.cells, scene.rival, scene.edges, scene.taken
-        fits, flanks, chamfer, borrowed = _match(sticks, sizes, shape, self.palette.cards[part], *maps)
-        return Candidates(
-            sticks[:, None], 1 - fits + self.hints.flanks * flanks + _CHAMFER * chamfer, fits[:, None], borrowed
-        )
+        fits, flanks, chamfer, borrowed = match(sticks, sizes, shape, self.palette.cards[part], *maps)
+        costs = 1 - fits + self.hints.flanks * flanks + _CHAMFER * chamfer
+        return Candidates(sticks[:, None], costs, fits[:, None], borrowed)
 
 
 def _directions(count: int) -> np.ndarray:
@@ -176,10 +167,11 @@ def _stretch(limbs: Candidates, joints: np.ndarray, size: float) -> np.ndarray:
     return PLAN * KDTree(joints).query(limbs.sticks[:, 0, 0], p=1)[0] / size
 
 
-def _suppress(found: Candidates, radii: np.ndarray, count: int, extra: np.ndarray | float = 0) -> np.ndarray:
-    """The cheapest, of which no two have all their ends within a radius of each other."""
+def _suppressed(found: Candidates, radius: np.ndarray | float, count: int, extra: np.ndarray | float = 0) -> Candidates:
+    """The most promising, of which no two have all their ends within a radius of each other."""
     order = np.argsort(found.promise + extra, kind="stable")
-    return order[_distinct(found.sticks[order].reshape(len(order), 2 * found.sticks.shape[1], 2), radii[order], count)]
+    ends = found.sticks[order].reshape(len(order), 2 * found.sticks.shape[1], 2)
+    return found[order[_distinct(ends, np.broadcast_to(radius, len(order))[order], count)]]
 
 
 @numba.njit(cache=True)
@@ -198,39 +190,3 @@ def _distinct(points: np.ndarray, radii: np.ndarray, most: int) -> np.ndarray:
             if count == most:
                 break
     return kept[:count]
-
-
-@numba.njit(cache=True, fastmath=True)
-def _match(
-    sticks: np.ndarray,
-    sizes: np.ndarray,
-    shape: np.ndarray,
-    densities: np.ndarray,
-    cells: np.ndarray,
-    rival: np.ndarray,
-    edges: np.ndarray,
-    taken: np.ndarray,
-) -> np.ndarray:
-    """For each stick, from 0 to 1: its colours in its cards and beside them, its chamfer cost, and what it borrows."""
-    result, (height, width), rows = np.zeros((4, len(sticks))), cells.shape, 4
-    for k in range(len(sticks)):
-        dx, dy = sticks[k, 1, 0] - sticks[k, 0, 0], sticks[k, 1, 1] - sticks[k, 0, 1]
-        for card, (start, stop, wide) in enumerate(shape):
-            reach = wide * sizes[k] / max(np.hypot(dx, dy), 1e-6)
-            beside = 0.5 + 0.06 / wide
-            for row in range(rows):
-                along = start + (stop - start) * (row + 0.25) / (rows - 0.5)
-                for column, across in enumerate((-0.38, 0.0, 0.38, -beside, beside, -0.5, 0.5)):
-                    x = int(sticks[k, 0, 0] + along * dx + across * reach * dy + 0.5)
-                    y = int(sticks[k, 0, 1] + along * dy - across * reach * dx + 0.5)
-                    kind = (column > 2) + (column > 4)
-                    if not (0 <= x < width and 0 <= y < height):
-                        result[kind, k] += _UNSEEN
-                    elif kind == 2:
-                        result[kind, k] += min(edges[y, x] / (0.08 * sizes[k]), 1)
-                    else:
-                        own = densities[card, cells[y, x]]
-                        result[kind, k] += own / (own + rival[y, x])
-                        if kind == 0 and taken[y, x]:
-                            result[3, k] += own / (own + rival[y, x])
-    return result / (rows * len(shape) * np.array([[3], [2], [2], [3]]))

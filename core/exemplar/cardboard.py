@@ -67,9 +67,11 @@ class Exemplar(Frozen):
     """Both of the whole foreground."""
 
     @model_validator(mode="after")
-    def _has_every_part(self) -> Self:
+    def _is_a_body(self) -> Self:
         if tuple(part.name for part in self.parts) != PARTS:
             raise ValueError(f"its parts must be the {', '.join(PARTS)}")
+        if len(self.parts[0].cards) < 3 or not self.shoulders * self.hips:
+            raise ValueError("its torso needs three cards, and shoulders and hips that are apart")
         return self
 
 

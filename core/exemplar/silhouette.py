@@ -5,8 +5,8 @@ import numpy as np
 from scipy.special import logit
 
 from stereoroto.core.exemplar.colours import density_of
-from stereoroto.core.exemplar.frame import Proposal
 from stereoroto.core.exemplar.programme import Answer
+from stereoroto.core.exemplar.proposal import Proposal
 from stereoroto.core.geometry import Box, Patch
 
 _CHOSEN, _COVERED, _COLOUR, _AWAY, _ELSEWHERE = 4.5, 3.0, 1.2, 20.0, 5.0

@@ -1,4 +1,4 @@
-"""One frame: from its candidates and superpixels to the programme, and from an answer to a pose and a silhouette."""
+"""The candidates and superpixels around one place: as a programme, and what an answer to that means in the picture."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -144,12 +144,12 @@ class Proposal:
         size = self.window.width, self.window.height
         return Patch(self.window, cv2.resize(foreground[self.superpixels].astype(np.float32), size))
 
-    def _shapes(self, part: int) -> list[np.ndarray]:
-        return [one.shape for one in self.matcher.exemplar.parts[max(2 * part - 1, 0) : 2 * part + 1]]
-
     def cards(self, part: int, candidate: int) -> np.ndarray:
         halves = zip(self.parts[part].sticks[candidate], self._shapes(part), strict=True)
         return np.concatenate([corners(stick, shape, self.size) for stick, shape in halves])
+
+    def _shapes(self, part: int) -> list[np.ndarray]:
+        return [one.shape for one in self.matcher.exemplar.parts[max(2 * part - 1, 0) : 2 * part + 1]]
 
     def _covers(self, part: int, blocks: np.ndarray) -> sparse.csr_array:
         covered = np.zeros((len(self.parts[part].costs), len(blocks)), bool)
