@@ -36,9 +36,9 @@ def drawn(pose, shirt=RED, picture=None):
     strokes = [(neck - 0.5 * down, neck - 0.3 * down, 0.3, _SKIN), (neck + 0.2 * down, neck + 0.7 * down, 0.56, shirt)]
     strokes.append((at[11], at[12], 0.3, _TROUSERS))
     for name, (start, end) in HALF_LIMBS.items():
-        hand = 0.4 * (at[end] - at[start]) * name.endswith("lower arm")
+        tip = (0.15 if "leg" in name else 0.4) * (at[end] - at[start]) * ("lower" in name)
         colour = _TROUSERS if "leg" in name else shirt if "upper" in name else _SKIN
-        strokes.append((at[start], at[end] + hand, 0.24 if "leg" in name else 0.16, colour))
+        strokes.append((at[start], at[end] + tip, 0.24 if "leg" in name else 0.16, colour))
     for start, end, width, colour in strokes:
         for canvas, value in ((picture, colour), (mask, 1)):
             cv2.line(canvas, *np.rint([start, end]).astype(int).tolist(), value, round(width * size))
