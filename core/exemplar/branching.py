@@ -52,9 +52,9 @@ def branch_and_bound(
             best = replace(best, values=values, cost=cost)
         return cost, values[binaries]
 
-    order, free = count(), (np.zeros(len(binaries)), np.ones(len(binaries)))
-    bound, values = relax(*free)
-    branches = [(bound, next(order), values, *free)]
+    order, low, high = count(), np.zeros(len(binaries)), np.ones(len(binaries))
+    bound, values = relax(low, high)
+    branches: list[tuple[float, int, np.ndarray, np.ndarray, np.ndarray]] = [(bound, next(order), values, low, high)]
     for opened in count():
         if (finished := branches[0][0] >= best.cost - tolerance - _WHOLE) or work <= 0:
             break
