@@ -54,7 +54,7 @@ def branch_and_bound(
 
     order, low, high = count(), np.zeros(len(binaries)), np.ones(len(binaries))
     bound, values = relax(low, high)
-    branches: list[tuple[float, int, np.ndarray, np.ndarray, np.ndarray]] = [(bound, next(order), values, low, high)]
+    branches = [(bound, next(order), values, low, high)]
     for opened in count():
         if (finished := branches[0][0] >= best.cost - tolerance - _WHOLE) or work <= 0:
             break
@@ -62,7 +62,7 @@ def branch_and_bound(
         if opened % _ROUND_EVERY == 0:
             relax(values.round(), values.round())
         split = np.arange(len(binaries)) == (np.minimum(values, 1 - values) * (stakes + _WHOLE)).argmax()
-        for limits in ((low, high * ~split), (np.maximum(low, split), high)):
-            own, values = relax(*limits)
-            heapq.heappush(branches, (max(own, bound), next(order), values, *limits))
+        for floor, ceiling in ((low, high * ~split), (np.maximum(low, split), high)):
+            own, values = relax(floor, ceiling)
+            heapq.heappush(branches, (max(own, bound), next(order), values, floor, ceiling))
     return replace(best, bound=min(branches[0][0], best.cost), finished=finished)
