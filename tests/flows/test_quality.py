@@ -39,4 +39,5 @@ def test_our_figures_are_the_reference_scorers(result):
         subprocess.check_output([sys.executable, SHARED.parent / "tools/score.py", TRUTH.folder, result.folder])
     )
     ours = score(TRUTH, result).figures
-    assert ours == pytest.approx({name: theirs[name] for name in ours}, abs=1e-4)
+    del theirs["bad2"]  # Ours is of people only.
+    assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=1e-4)
