@@ -9,6 +9,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import stereoroto
 from stereoroto.core.evaluate.clip import Clip
@@ -37,7 +38,7 @@ def store(tmp_path_factory, scheduler, twins):
     """Made in two batches, by a command and a worker that have no network, no downloads and no torch."""
     folder = tmp_path_factory.mktemp("classic")
     (folder / "torch.py").write_text(f"open({str(folder / 'imported')!r}, 'w')\nraise ImportError")
-    (folder / "settings.toml").write_text("batch = 6\n")
+    (folder / "settings.toml").write_text('quality = "draft"\nbatch = 6\n')
     bare = {"PYTHONPATH": str(folder), "HF_HUB_OFFLINE": "1", "HF_HOME": str(folder), "XDG_CACHE_HOME": str(folder)}
     arguments = ["run", *twins, "-o", folder / "store", "--models=classic", "--workers=1", "--config=settings.toml"]
     program = [sys.executable, "-c", "from stereoroto.flows.cli import main; main()"]
@@ -81,16 +82,19 @@ def test_an_export_is_trained_on_and_a_new_training_is_a_model_update(command, s
     def train(*options):
         trained = command("train", tmp_path / "clip", "-o", folder, "--scheduler", scheduler, *options)
         assert trained.status == 0 and [path.name for path in folder.iterdir()] == [weights.CLASSIC_FILE]
-        return trained.out, weights.resolve(str(folder)).digest
+        return trained.out
 
     def run():
         changes = {"models": dict.fromkeys(("detector", "segmenter", "pose"), str(folder))}
         return film.run(tmp_path / "store", scheduler, changes=changes)
 
-    assert "hog, hogcomb from 24 people in 12 pictures" in train()[0]
+    assert "hog, hogcomb from 24 people in 12 pictures" in train()
     assert [shot.people for shot in run().shots] == [2] and not run().computed
     before = markers(tmp_path / "store")
-    assert train("--features=hog", "--seed=1") == train("--features=hog", "--seed=1")
+    first = load_file(folder / weights.CLASSIC_FILE)
+    train("--features=hog")
+    second = load_file(folder / weights.CLASSIC_FILE)
+    assert second.keys() < first.keys() and all(second[name].tobytes() == first[name].tobytes() for name in second)
     assert run().computed == ("sh1",) and "disparity" not in computed_since(before, markers(tmp_path / "store"))
 
 
