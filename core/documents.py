@@ -1,8 +1,10 @@
-"""JSON files that a user wrote, or that another program did."""
+"""JSON files and single pictures that a user wrote, or that another program did."""
 
 import json
 from typing import TypeVar
 
+import cv2
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from stereoroto.core.errors import InputError
@@ -29,6 +31,16 @@ def parse_document(content: bytes | str, name: str, form: type[T]) -> T:
         raise InputError(f"{name} is malformed: {'; '.join(faults[:_NAMED])}{more}.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid JSON: {error}.") from error
+
+
+def decode_picture(location: str, flags: int, *, limit: int) -> np.ndarray | None:
+    """With OpenCV's `flags`. None if the file holds no picture; raises InputError if it cannot be read."""
+    with refusing_unreadable(location):
+        content = np.frombuffer(read_file(location, limit=limit), np.uint8)
+    try:
+        return cv2.imdecode(content, flags)
+    except cv2.error:  # It is empty, or claims to be enormous.
+        return None
 
 
 def _place(steps: tuple[int | str, ...]) -> str:

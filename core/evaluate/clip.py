@@ -1,6 +1,5 @@
 """A clip folder, which holds either the truth or a result. docs/deliver.md describes it."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
-from stereoroto.core.documents import read_document
+from stereoroto.core.documents import decode_picture, read_document
 from stereoroto.core.errors import InputError
 from stereoroto.core.geometry import Box, regions
 from stereoroto.core.media.locations import read_file, refusing_unreadable
@@ -51,11 +50,8 @@ class Clip:
 
     def picture(self, part: str, frame: int) -> np.ndarray:
         path, kind = self._files(part).get(frame), np.uint16 if part == "disparity" else np.uint8
-        with refusing_unreadable(name := str(path or self.folder / part / f"{frame:06}.png")):
-            content = np.frombuffer(read_file(name, limit=LARGEST_LABELS), np.uint8)
-        picture = None
-        with suppress(cv2.error):  # It is empty, or claims to be enormous.
-            picture = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+        name = str(path or self.folder / part / f"{frame:06}.png")
+        picture = decode_picture(name, cv2.IMREAD_UNCHANGED, limit=LARGEST_LABELS)
         if picture is None or picture.ndim != 2 or picture.dtype != kind:
             raise InputError(f"{name} is not a grey PNG picture of {np.iinfo(kind).bits} bits.")
         return picture

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from stereoroto.core.errors import InputError
 from stereoroto.core.evaluate.clip import IGNORE, Clip
 
-_FEWEST_PIXELS = 200
+FEWEST_PIXELS = 200
 """A person of whom less is seen is not scored in that frame."""
 
 
@@ -32,7 +32,7 @@ class Overlaps:
         shared = np.array([np.bincount(code.ravel(), minlength=256**2).reshape(256, 256)[:IGNORE] for code in codes])
         true, found = shared.sum(axis=2, keepdims=True), shared.sum(axis=1, keepdims=True)
         ious = shared / np.maximum(true + found - shared, 1)
-        scored = true[..., 0] >= _FEWEST_PIXELS
+        scored = true[..., 0] >= FEWEST_PIXELS
         scored[:, 0], ious[..., 0] = False, 0
         return cls(frames, ious * scored[..., None], scored, found.sum(axis=(0, 1)))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stereoroto.core.evaluate.clip import IGNORE, Clip, is_in_sight
 from stereoroto.core.evaluate.detection import Curve, true_boxes
-from stereoroto.core.evaluate.masks import Overlaps, outline_f, paired
+from stereoroto.core.evaluate.masks import FEWEST_PIXELS, Overlaps, outline_f, paired
 from stereoroto.core.evaluate.poses import STICKS, stick_hits
 from stereoroto.core.people.torso import HIPS, middle
 
@@ -92,10 +92,10 @@ def _add_boxes(curve: Curve, truth: Clip, result: Clip) -> dict[int, int]:
 
 
 def _above_the_hips(true: np.ndarray, found: np.ndarray, keypoints: np.ndarray) -> list[float]:
-    """The IoU there, if 200 pixels of the person are. Hips that are unknown are taken to be below the picture."""
+    """The IoU there, if enough of the person is. Hips that are unknown are taken to be below the picture."""
     rows = slice(max(round(np.nan_to_num(middle(keypoints, HIPS)[1], nan=len(true))), 0))
     true, found = true[rows], found[rows]
-    return [np.count_nonzero(true & found) / np.count_nonzero(true | found)] if true.sum() >= 200 else []
+    return [np.count_nonzero(true & found) / np.count_nonzero(true | found)] if true.sum() >= FEWEST_PIXELS else []
 
 
 def _people_hits(truth: Clip, result: Clip, ids: dict[int, int]) -> Iterator[tuple[str, bool]]:

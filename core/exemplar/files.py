@@ -1,7 +1,6 @@
 """Where an exemplar comes from, and where it goes."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,13 +8,13 @@ import cv2
 import numpy as np
 
 from stereoroto.core.deliver.files import whole_file, write_text
-from stereoroto.core.documents import parse_document, read_document
+from stereoroto.core.documents import decode_picture, parse_document, read_document
 from stereoroto.core.errors import InputError
 from stereoroto.core.exemplar.cardboard import load_exemplar
 from stereoroto.core.exemplar.drawing import draw_exemplar
 from stereoroto.core.exemplar.making import make_exemplar
 from stereoroto.core.media.limits import check_size
-from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
+from stereoroto.core.media.locations import locate
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.people.skeleton import KEYPOINTS
 from stereoroto.core.store.reading import FilmResult
@@ -33,11 +32,7 @@ class Sitting(NamedTuple):
 
 def from_picture(path: str, joints: str) -> Sitting:
     """`joints` is JSON, or the path of a file of it."""
-    with refusing_unreadable(location := locate(path)):
-        content = np.frombuffer(read_file(location, limit=_LARGEST_PICTURE), np.uint8)
-    picture = None
-    with suppress(cv2.error):  # It is empty, or claims to be enormous.
-        picture = cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)
+    picture = decode_picture(location := locate(path), cv2.IMREAD_COLOR_RGB, limit=_LARGEST_PICTURE)
     if picture is None:
         raise InputError(f"{location} is not a PNG, JPEG or TIFF picture; for other footage, take a frame of a store.")
     check_size(location, *picture.shape[1::-1])

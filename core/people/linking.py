@@ -135,8 +135,9 @@ class Linker:
             joined = any(other[0] == place for other in self._people.subset(piece))
             # A mask that the segmenter itself doubts has often slid onto scenery, and would be followed for ever.
             doubtful = seen(givers[piece])[frame].quality < 0.65
-            claimed = sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area
-            if joined or doubtful or claimed or not self._follower:
+            if joined or doubtful or not self._follower:
+                continue
+            if sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area:
                 continue
             follower = follower or self._follower(self._batches[place])
             stops = sorted({stop for track in takers.values() for stop in track})
