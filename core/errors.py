@@ -1,9 +1,18 @@
-"""The two ways in which footage, or what a user typed, can be at fault."""
+"""Errors whose messages are written for the user."""
 
 
-class InputError(Exception):
+class PlainError(Exception):
+    """Its message says what is wrong without the name of its class."""
+
+
+class InputError(PlainError):
     """Bad input, found before any work. The message is one sentence for the user; the exit status is 2."""
 
 
-class DamagedFrameError(Exception):
+class DamagedFrameError(PlainError):
     """A frame that cannot be decoded. It fails its own shot, and is not worth a retry."""
+
+
+def cause_of(error: Exception) -> str:
+    """On one line."""
+    return " ".join((str(error) if isinstance(error, PlainError) else f"{type(error).__name__}: {error}").split())

@@ -11,7 +11,7 @@ from prefect.schedules import Schedule
 from prefect.types.entrypoint import EntrypointType
 from prefect_dask import DaskTaskRunner
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.errors import InputError, cause_of
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.flows.api import fulfil
 from stereoroto.flows.engine import check_encrypted
@@ -19,7 +19,6 @@ from stereoroto.flows.film import Summary, carry_out
 from stereoroto.flows.report import plural
 from stereoroto.flows.request import prepare
 from stereoroto.flows.submission import Submission, register, registered, unregister
-from stereoroto.flows.update import cause_of
 
 SUBMITTED = "stereoroto/film"
 _SCHEDULER: str | None = dask.config.get("scheduler-address", None)

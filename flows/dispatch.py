@@ -18,17 +18,18 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
+from stereoroto.core.errors import PlainError
 from stereoroto.tasks.watchdog import HANGS
 
 _SURVEY_EVERY = 1.0
 """Seconds between looks at the cluster, for workers that have come, gone or hung."""
 
 
-class RunStoppedError(Exception):
+class RunStoppedError(PlainError):
     """The run cannot go on, through no fault of a shot's. The message is one sentence; the exit status is 1."""
 
 
-class LostTaskError(Exception):
+class LostTaskError(PlainError):
     """A task hung, or took its worker down with it."""
 
 

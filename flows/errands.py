@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from prefect import flow
 
-from stereoroto.core.errors import DamagedFrameError, InputError
-from stereoroto.flows.dispatch import LostTaskError, Plan, dispatch
+from stereoroto.flows.dispatch import Plan, dispatch
 from stereoroto.flows.engine import engine
 
 _BRIEF = 100
@@ -38,11 +37,6 @@ def run_errand(
 
     with engine(scheduler, workers) as runner, suppress(_IncompleteError):
         on_the_cluster.with_options(task_runner=runner)()
-
-
-def cause_of(error: Exception) -> str:
-    plain = isinstance(error, DamagedFrameError | InputError | LostTaskError)
-    return str(error) if plain else f"{type(error).__name__}: {error}"
 
 
 def _work_here(plans: Iterable[Plan]) -> None:

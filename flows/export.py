@@ -11,13 +11,13 @@ from stereoroto.core.deliver.formats import FORMATS, known_format, local_folder,
 from stereoroto.core.deliver.order import Order
 from stereoroto.core.deliver.pieces import Piece, choose_clips, cut_up
 from stereoroto.core.deliver.receipts import Ledger, remember
-from stereoroto.core.errors import InputError
+from stereoroto.core.errors import InputError, cause_of
 from stereoroto.core.media.selection import select_shots
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.dispatch import Call, Plan, dispatch
-from stereoroto.flows.errands import Dispatcher, cause_of, run_errand
+from stereoroto.flows.errands import Dispatcher, run_errand
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.deliveries import write_piece
 

@@ -19,7 +19,7 @@ from stereoroto.core.deliver.review.page import claim_folder, write_page
 from stereoroto.core.deliver.review.reels import file_names
 from stereoroto.core.deliver.review.rows import folder_of, read_rows
 from stereoroto.core.deliver.review.server import Studio, application
-from stereoroto.core.errors import InputError
+from stereoroto.core.errors import InputError, cause_of
 from stereoroto.core.media.selection import select_shots
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.layout import Store
@@ -28,7 +28,7 @@ from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.correct import recompute
 from stereoroto.flows.dispatch import Call, Plan
 from stereoroto.flows.engine import engine
-from stereoroto.flows.errands import Dispatcher, cause_of, run_errand
+from stereoroto.flows.errands import Dispatcher, run_errand
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.deliveries import write_review_files
 from stereoroto.tasks.work import segmenter_for

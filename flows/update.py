@@ -7,16 +7,16 @@ from typing import TypeVar
 
 from prefect import get_run_logger
 
-from stereoroto.core.errors import DamagedFrameError, InputError
+from stereoroto.core.errors import cause_of
 from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.changes import changes_output, found_shots
 from stereoroto.core.store.fixes import shot_recipe
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.status import shot_status
 from stereoroto.flows.board import Board
-from stereoroto.flows.dispatch import Call, LostTaskError, Plan, RunStoppedError, capacity, dispatch
+from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, capacity, dispatch
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.steps import STEPS, Outcome, StageError, complete_shot, is_disk_full, measure, numbers, run_step
+from stereoroto.tasks.steps import STEPS, Outcome, complete_shot, is_disk_full, measure, numbers, run_step
 from stereoroto.tasks.work import Job
 
 T = TypeVar("T")
@@ -158,11 +158,6 @@ def patiently(store: Store, action: Callable[[], T], seconds: float) -> T:
                 ) from error
             get_run_logger().warning("Waiting for the store %s: %s", store.location, error)
             time.sleep(_PAUSE)
-
-
-def cause_of(error: Exception) -> str:
-    plain = isinstance(error, DamagedFrameError | InputError | StageError | LostTaskError | RunStoppedError)
-    return " ".join((str(error) if plain else f"{type(error).__name__}: {error}").split())
 
 
 def _stop_if_full(store: Store, error: Exception) -> None:

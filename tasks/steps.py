@@ -11,7 +11,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from stereoroto.core.errors import DamagedFrameError, InputError
+from stereoroto.core.errors import DamagedFrameError, InputError, PlainError
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.shots import measure_changes
 from stereoroto.core.store.changes import changes_output
@@ -29,7 +29,7 @@ Guard = Callable[[str], AbstractContextManager[None]]
 """Surrounds each piece of work, and is told what it is in words."""
 
 
-class StageError(Exception):
+class StageError(PlainError):
     """Its message names the stage, the frames and the cause."""
 
 
