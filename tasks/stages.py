@@ -153,7 +153,7 @@ def people(bench: Bench) -> None:
     for person in np.unique(opinions["person"]):
         rows, own = figures["person"] == person, opinions["person"] == person
         known = (opinions[column][own] for column in ("frame", "keypoints", "fit"))
-        keypoints[rows] = steady_poses(figures["frame"][rows], *known)
+        keypoints[rows] = steady_poses(figures["frame"][rows], *known, by_pairs=bool(bench.recipe.exemplar))
     zoom = np.array([film.active.width, film.active.height]) / film.working_size
     corner = np.array([film.active.x, film.active.y])
     keypoints[..., :2] = (keypoints[..., :2] + 0.5) * zoom - 0.5 + corner

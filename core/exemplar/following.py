@@ -1,7 +1,7 @@
 """The performer's track through a batch of frames. Each frame is solved alone, with no first guess."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from stereoroto.core.exemplar.seeking import Seeker
 from stereoroto.core.exemplar.settings import ExemplarSettings
 from stereoroto.core.exemplar.silhouette import shape_prior
 from stereoroto.core.footage import Footage
-from stereoroto.core.people.posing import one_way_round
 from stereoroto.core.people.tracks import Keyframe, Track
 
 TOLERANCE = 0.03
@@ -25,8 +24,6 @@ _BRIDGED = 3
 """For so few frames, a performer who comes back where they went is carried across by the cut, and not taken as gone."""
 _QUALITY = 0.85
 """About the IoU of these keyframes."""
-_PAIRS = (5, 7, 9), (11, 13, 15)
-"""The left keypoints of the arms and of the legs."""
 
 
 @dataclass(frozen=True)
@@ -68,20 +65,9 @@ def as_track(matches: Sequence[Match], frames: range) -> Track:
     for run in sorted(runs, key=lambda run: -sum(match.likeness for match in run)):
         keys |= {match.frame: match.keyframe for match in run if match.frame not in spanned}
         spanned.update(range(run[0].frame, run[-1].frame + 1))
-    return dict.fromkeys(set(frames) - spanned) | _sides_kept(dict(sorted(keys.items())))
+    return dict.fromkeys(set(frames) - spanned) | dict(sorted(keys.items()))
 
 
 def keyframe(proposal: Proposal, answer: Answer) -> Keyframe:
     is_doubtful = not answer.finished or proposal.likeness < _SURE
     return Keyframe(shape_prior(proposal, answer), _QUALITY, proposal.pose(answer.choice), is_doubtful)
-
-
-def _sides_kept(keys: Mapping[int, Keyframe]) -> dict[int, Keyframe]:
-    """Cardboard looks the same from behind, and two legs side by side are easily exchanged. Time tells them apart."""
-    frames, poses = np.array(list(keys)), np.array([key.pose for key in keys.values()])
-    size = max(float(np.median(np.ptp(poses[..., :2], axis=1).max(axis=1))), 1)
-    for pair in map(np.array, _PAIRS):
-        exchanged = np.arange(17)
-        exchanged[pair], exchanged[pair + 1] = pair + 1, pair
-        poses = one_way_round(frames, poses, np.ones(len(poses)), size, exchanged)
-    return {frame: replace(key, pose=pose) for (frame, key), pose in zip(keys.items(), poses, strict=True)}

@@ -10,7 +10,7 @@ from stereoroto.core.footage import Footage
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.geometry import Patch
 from stereoroto.core.people.estimators import Estimate, Estimator, Subject
-from stereoroto.core.people.skeleton import MIRRORED
+from stereoroto.core.people.skeleton import ARMS_MIRRORED, LEGS_MIRRORED, MIRRORED
 from stereoroto.core.people.tracks import Track, seen
 
 _FEWEST_PIXELS = 30
@@ -59,10 +59,16 @@ def estimate_poses(
     }
 
 
-def steady_poses(wanted: np.ndarray, frames: np.ndarray, poses: np.ndarray, fits: np.ndarray) -> np.ndarray:
-    """One person's pose on each `wanted` frame, from opinions on `frames`, which rise and may repeat."""
+def steady_poses(
+    wanted: np.ndarray, frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, *, by_pairs: bool = False
+) -> np.ndarray:
+    """One person's pose on each `wanted` frame, from opinions on `frames`, which rise and may repeat.
+
+    A network mistakes a whole front for a back. Cardboard exchanges the arms or the legs alone, and so goes `by_pairs`.
+    """
     size = max(float(np.median(np.ptp(poses[..., :2], axis=1).max(axis=1))), 1)
-    poses = one_way_round(frames, poses, fits, size)
+    for exchanged in (ARMS_MIRRORED, LEGS_MIRRORED) if by_pairs else (MIRRORED,):
+        poses = _one_way_round(frames, poses, fits, size, exchanged)
     first = min(wanted.min(), frames.min())
     length, rows = max(wanted.max(), frames.max()) - first + 1, frames - first
     # A joint that the network is not quite sure of seeing is mostly hidden, and is better bridged than believed.
@@ -100,10 +106,10 @@ def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: i
     return solveh_banded(bands, pull, lower=True)
 
 
-def one_way_round(
-    frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, size: float, exchanged: np.ndarray = MIRRORED
+def _one_way_round(
+    frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, size: float, exchanged: np.ndarray
 ) -> np.ndarray:
-    """Exchange left and right in the opinions that mistook a front for a back, by dynamic programming."""
+    """Exchange left and right in the opinions that mistook them, by dynamic programming."""
     ways = np.stack([poses, poses[:, exchanged]], axis=1)
     jumps = np.linalg.norm(ways[1:, :, None, 5:, :2] - ways[:-1, None, :, 5:, :2], axis=-1).mean(axis=-1)
     jumps /= 0.02 * size * np.maximum(np.diff(frames), 1)[:, None, None]

@@ -6,6 +6,7 @@ _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 KEYPOINTS = ("nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right")))
 MIRRORED = np.array([0, *(k + 1 if k % 2 else k - 1 for k in range(1, 17))])
 """`pose[MIRRORED]` exchanges left and right."""
+ARMS_MIRRORED, LEGS_MIRRORED = (np.r_[:k, MIRRORED[k : k + 6], k + 6 : 17] for k in (5, 11))
 BONES = (
     *((0, 1), (0, 2), (1, 3), (2, 4)),
     *((5, 6), (5, 11), (6, 12), (11, 12)),

@@ -8,7 +8,7 @@ from stereoroto.core.exemplar.making import make_exemplar
 from stereoroto.core.exemplar.settings import ExemplarSettings
 from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.people.posing import one_way_round
+from stereoroto.core.people.posing import steady_poses
 from stereoroto.core.people.tracks import Keyframe
 from tests.core.exemplar.puppet import TEAL, drawn, joints, wall
 
@@ -55,11 +55,11 @@ def test_a_frame_at_its_work_limit_is_kept_and_marked(exemplar):
     assert track[0].is_doubtful and track[0].mask.iou(Patch(Box.of(mask), mask)) > 0.8
 
 
-def test_legs_that_are_exchanged_for_a_frame_are_put_back_and_the_arms_left_alone():
-    poses, legs = np.array([joints(200 + 2 * frame) for frame in range(7)]), np.r_[:11, 12, 11, 14, 13, 16, 15]
+def test_legs_that_are_exchanged_for_some_frames_are_put_back_and_the_arms_left_alone():
+    frames, poses = np.arange(20), np.array([joints(200 + 2 * frame) for frame in range(20)]) * [1, 1, 0.5]
     muddled = poses.copy()
-    muddled[3] = poses[3, legs]
-    assert np.array_equal(one_way_round(np.arange(7), muddled, np.ones(7), 200, legs), poses)
+    muddled[8:11] = poses[8:11, np.r_[:11, 12, 11, 14, 13, 16, 15]]
+    assert steady_poses(frames, frames, muddled, np.ones(20), by_pairs=True) == pytest.approx(poses, abs=0.1)
 
 
 def test_a_faint_match_needs_a_sure_one_beside_it_and_a_stray_frame_is_left_to_the_cut():
