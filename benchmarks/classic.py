@@ -29,14 +29,16 @@ from stereoroto.core.evaluate.score import score
 from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.parts.detector import SMALLEST
 from stereoroto.core.parts.estimator import PartsEstimator
+from stereoroto.core.parts.gathering import Reader
 from stereoroto.core.parts.hog import FEATURES, Sight
 from stereoroto.core.parts.model import Classic
 from stereoroto.core.parts.samples import is_example
-from stereoroto.core.parts.sources import read_eyes, read_labels, survey
+from stereoroto.core.parts.sources import survey
 from stereoroto.core.people import weights
 from stereoroto.core.people.detector import DetectSettings, detect
 from stereoroto.core.people.estimators import Subject, load_estimator
 from stereoroto.core.people.runtime import Runtime, load_networks
+from stereoroto.core.settings import choices
 from stereoroto.core.stereo.disparity import estimate_disparity
 from stereoroto.core.stereo.rig import estimate_rig
 
@@ -63,7 +65,8 @@ def pcp(hits: Hits) -> dict[str, float | str]:
 
 
 def sights(clip: Clip) -> Iterator[tuple[int, Sight]]:
-    pairs = {picture.frame: read_eyes(picture) for picture in survey(str(clip.folder))[::_EVERY]}
+    reader = Reader()
+    pairs = {picture.frame: reader.eyes(picture) for picture in survey(str(clip.folder))[::_EVERY]}
     rig = estimate_rig(list(pairs.values())[::6])
     assert rig
     return (
@@ -107,7 +110,7 @@ def masks_table(workers: Farm, models: str, clips: list[Clip]) -> None:
     """Each clip has one store, so its disparity and detections are shared by the variants."""
     rows: dict[str, dict[str, float | str]] = {}
     for name, changes in VARIANTS.items():
-        settings, figures = stereoroto.load_settings(None, with_models(models) | changes), {}
+        settings, figures = stereoroto.load_settings(None, choices(None, models, None) | changes), {}
         for clip in clips:
             workers.run(clip.footage(), store := workers.scratch / clip.folder.name, settings)
             figures[clip.folder.name] = score(*open_pair(clip.folder, str(store))).figures
@@ -128,8 +131,8 @@ def coco_table(workers: Farm, shipped: str, folder: Path) -> None:
     estimators |= {"DETR and BlazePose": load_estimator(weights.resolve(weights.BLAZEPOSE), runtime)}
     curves, hits = {name: (Curve(), Curve()) for name in estimators}, {name: defaultdict(list) for name in estimators}
     for labelled in survey(str(folder / "person_keypoints_val2017.json")):
-        (picture,) = read_eyes(labelled)
-        (labels, people), sight = read_labels(labelled, picture.shape[:2]), Sight.of(picture)
+        (picture,) = Reader().eyes(labelled)
+        (labels, people), sight = Reader().labels(labelled, picture.shape[:2]), Sight.of(picture)
         for name, estimator in estimators.items():
             if name in loaded:
                 found = loaded[name].detectors["hog"].detect(sight, faintest=0.02)
@@ -149,10 +152,6 @@ def coco_table(workers: Farm, shipped: str, folder: Path) -> None:
         for name, (every, tall) in curves.items()
     }
     print_table({name: averages[name] | pcp(hits[name]) for name in estimators})
-
-
-def with_models(models: str) -> dict[str, Any]:
-    return {"models": dict.fromkeys(("detector", "segmenter", "pose"), models)}
 
 
 def main() -> None:

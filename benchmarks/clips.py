@@ -15,20 +15,17 @@ import stereoroto
 from benchmarks.harness import farm, print_table
 from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.score import caught, score
-from stereoroto.core.geometry import Box
 
 FIGURES = ("iou", "iou_right", "boundary_f", "jitter", "stray", "switches", "order", "pcp_upper", "bad2_people", "idf1")
 
 
 def idf1(truth: Clip, result: Clip) -> float:
     """By py-motmetrics, with boxes that match at an IoU of a half."""
-    true, found = (np.loadtxt(clip.folder / "boxes.txt", delimiter=",", ndmin=2) for clip in (truth, result))
     accumulator = motmetrics.MOTAccumulator(auto_id=True)
-    for frame in np.unique(true[:, 0]):
-        rows = [table[(table[:, 0] == frame) & (table[:, 6] > 0)] for table in (true, found)]
-        boxes = [[Box(x, y, x + width, y + height) for x, y, width, height in table[:, 2:6]] for table in rows]
-        apart = np.array([[1 - a.iou(b) for b in boxes[1]] for a in boxes[0]]).reshape(len(boxes[0]), len(boxes[1]))
-        accumulator.update(rows[0][:, 1], rows[1][:, 1], np.where(apart > 0.5, np.nan, apart))
+    for frame in sorted(truth.listed):
+        true, found = ({person: box for person, box, counts in clip.boxes(frame) if counts} for clip in (truth, result))
+        apart = np.array([[1 - a.iou(b) for b in found.values()] for a in true.values()]).reshape(len(true), len(found))
+        accumulator.update(list(true), list(found), np.where(apart > 0.5, np.nan, apart))
     return float(motmetrics.metrics.create().compute(accumulator, metrics=["idf1"])["idf1"].iloc[0])
 
 
@@ -58,7 +55,7 @@ def main() -> None:
             result = Clip(work / "result")
             stereoroto.export(work / "store", format="dataset", output=result.folder, scheduler=workers.address)
             scored = score(truth, result)
-            figures = scored.figures | ({"idf1": idf1(truth, result)} if (truth.folder / "boxes.txt").exists() else {})
+            figures = scored.figures | ({"idf1": idf1(truth, result)} if truth.listed else {})
             quality[name] = {figure: figures[figure] for figure in FIGURES if figure in figures}
             total = sum(measured.stages.values())
             cost[name] = {"found": measured.people, **measured.stages, "total": total, "peak GB": measured.peak}

@@ -16,12 +16,11 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features
 
-from benchmarks.classic import with_models
 from benchmarks.exemplar import sitting
 from benchmarks.harness import EYES, TWINS, farm, print_table
 from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.exemplar.files import save_exemplar
-from stereoroto.core.settings import load_settings
+from stereoroto.core.settings import choices, load_settings
 
 
 def main() -> None:
@@ -49,7 +48,7 @@ def main() -> None:
         add("standard, float32", pair, {"runtime": {"precision": "float32"}}, exact)
         add("standard", pair, {}, quick)
         add("draft", pair, {"quality": "draft"}, quick)
-        add("classic", pair, with_models("classic"), quick)
+        add("classic", pair, choices(None, "classic", None), quick)
         if asked.solo:
             save_exemplar(sitting(Clip(asked.solo), 0, 1), file := workers.scratch / "exemplar.json")
             add("exemplar", [asked.solo / "left.mp4"], {"exemplar": {"file": str(file)}}, timed(asked.solo, *fastest))

@@ -76,6 +76,13 @@ class Settings(Frozen):
         return _merged(_QUALITIES.get(quality, {}), given | {"quality": quality})
 
 
+def choices(quality: str | None, models: str | None, exemplar: str | None) -> dict[str, Any]:
+    """As `overrides`, of those that were given. `models` fills every slot."""
+    chosen: dict[str, Any] = {} if quality is None else {"quality": quality}
+    chosen |= {} if models is None else {"models": dict.fromkeys(Models.model_fields, models)}
+    return chosen | ({} if exemplar is None else {"exemplar": {"file": exemplar}})
+
+
 def load_settings(path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """The file's settings, under any `overrides` of the same form. Paths in the file start from its own folder."""
     given: dict[str, Any] = {}

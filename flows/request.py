@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from stereoroto.core.errors import InputError
+from stereoroto.core.exemplar.cardboard import load_exemplar
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.cuts import read_cuts
 from stereoroto.core.media.film import Film
@@ -82,6 +83,8 @@ def check_footage(request: Request) -> tuple[Film, list[Shot] | None]:
         raise InputError("--export and --export-to go together: a format, and the folder for it.")
     if request.export_to:
         check_export(request.exports, request.export_to)
+    if request.settings.exemplar.file is not None:
+        load_exemplar(request.settings.exemplar.file)
     film = probe(request.reels, request.settings.media)
     check_claim(locate(request.store), film)
     listed = read_cuts(request.cuts, film) if request.cuts else None

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from stereoroto.core.frozen import Frozen
 from stereoroto.core.media.locations import locate
-from stereoroto.core.settings import Quality, load_settings
+from stereoroto.core.settings import Quality, choices, load_settings
 from stereoroto.core.store.recipe import fingerprint
 from stereoroto.flows.request import TIMEOUT, Request
 
@@ -27,6 +27,10 @@ class Submission(Frozen):
     quality: Quality | None = None
     config: str = ""
     """A TOML file of settings. Each scheduled rerun reads it again."""
+    models: str = ""
+    """classic, or a folder that `train` made, in place of the networks."""
+    exemplar: str = ""
+    """Follow only the performer whom `exemplar make` described in this file."""
     cuts: str = ""
     """The shots, as an EDL, OTIO or CSV file."""
     reels: list[str] = Field(default_factory=list)
@@ -43,10 +47,11 @@ class Submission(Frozen):
     def request(self) -> Request:
         """An empty field counts as not given: for one that may be None, the UI's form would have two tabs."""
         chosen: dict[str, Any] = {name: getattr(self, name) or None for name in ("cuts", "frames", "shots", "first")}
+        overrides = choices(self.quality, self.models or None, self.exemplar or None)
         return Request(
             reels=((self.left, self.right or None), *((reel, None) for reel in self.reels)),
             store=self.store,
-            settings=load_settings(self.config or None, {"quality": self.quality} if self.quality else {}),
+            settings=load_settings(self.config or None, overrides),
             timeout=self.timeout,
             **chosen,
         )

@@ -8,8 +8,9 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from stereoroto.core.parts.course import Course, Model
+from stereoroto.core.parts.gathering import gather
 from stereoroto.core.parts.hog import Features
-from stereoroto.core.parts.sources import Labelled, gather
+from stereoroto.core.parts.sources import Labelled
 
 _OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 

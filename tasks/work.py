@@ -44,6 +44,7 @@ class Bench:
         if (self.film.identity, self.film.working_area) != (job.recipe.footage, self.settings.media.pixels):
             raise RuntimeError("Another run has taken the store over, for other footage or another working size.")
         self._pictures: dict[tuple[str, int], np.ndarray] = {}
+        self._tracked: dict[range, Footage] = {}
 
     @property
     def film(self) -> Film:
@@ -70,6 +71,7 @@ class Bench:
 
     def forget_pictures(self) -> None:
         self._pictures.clear()
+        self._tracked.clear()
 
     def footage(self, frames: range, depth: range) -> Footage:
         """The left eye, with disparity on the frames of `depth`."""
@@ -77,12 +79,14 @@ class Bench:
 
     def tracked_footage(self, batch: range) -> Footage:
         """With the next batch's first frame. Its disparity is measured again, as that batch may not have begun."""
-        footage = self.footage(self.clipped(batch.start, batch.stop + 1), batch)
-        if batch.stop in footage.pictures and footage.stereo:
-            rig, seam = footage.stereo[batch.start][0], range(batch.stop, batch.stop + 1)
-            disparity = estimate_disparity(footage.pictures[batch.stop], self.pictures(seam, 1)[batch.stop], rig)
-            return Footage(footage.pictures, {**footage.stereo, batch.stop: (rig, disparity)})
-        return footage
+        if batch not in self._tracked:
+            footage = self.footage(self.clipped(batch.start, batch.stop + 1), batch)
+            if batch.stop in footage.pictures and footage.stereo:
+                rig, seam = footage.stereo[batch.start][0], range(batch.stop, batch.stop + 1)
+                disparity = estimate_disparity(footage.pictures[batch.stop], self.pictures(seam, 1)[batch.stop], rig)
+                footage = Footage(footage.pictures, {**footage.stereo, batch.stop: (rig, disparity)})
+            self._tracked[batch] = footage
+        return self._tracked[batch]
 
     def follower(self, batch: range) -> Follower:
         """Tracks run on to the first frame of the next batch, where they are linked."""

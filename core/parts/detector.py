@@ -50,9 +50,8 @@ class Level:
     @classmethod
     def around(cls, sight: Sight, features: Features, torso: Torso) -> "Level":
         """Just the root's window."""
-        cell = torso.size / TORSO
-        grid = Grid(torso.neck - NECK * cell, cell, 2 * SIDE, SIDE)
-        finer = Grid(grid.corner, cell / 2, 2 * grid.rows, 2 * grid.columns)
+        grid = root_grid(torso)
+        finer = Grid(grid.corner, grid.cell / 2, 2 * grid.rows, 2 * grid.columns)
         return cls(grid, sight.describe(features, grid), sight.describe(features, finer))
 
     def torso(self, x: int, y: int) -> Torso:
@@ -61,6 +60,11 @@ class Level:
 
     def root(self, x: int, y: int) -> np.ndarray:
         return self.coarse[y : y + 2 * SIDE, x : x + SIDE]
+
+
+def root_grid(torso: Torso) -> Grid:
+    cell = torso.size / TORSO
+    return Grid(torso.neck - NECK * cell, cell, 2 * SIDE, SIDE)
 
 
 def pyramid(sight: Sight, features: Features, smallest: float) -> Iterator[Level]:

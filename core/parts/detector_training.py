@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.linalg import solve
 
 from stereoroto.core.geometry import Box
-from stereoroto.core.parts.detector import ANCHORS, FILTERS, SIDE, SMALLEST, Detector, Level, Scan, pyramid
+from stereoroto.core.parts.detector import ANCHORS, FILTERS, SIDE, SMALLEST, Detector, Level, Scan, pyramid, root_grid
 from stereoroto.core.parts.hog import Features, depth_of
 from stereoroto.core.parts.samples import Example, Sample
 from stereoroto.core.parts.svm import Constraint, Svm
@@ -132,7 +132,7 @@ class DetectorLesson:
                 x, y, size = example.torso
                 across, down, zoom = self.rng.normal(0, 0.08, 3).tolist()
                 rough = Torso(x + across * size, y + down * size, size * np.exp(zoom))
-                roots.append(Level.around(sight, self.features, rough).coarse.ravel())
+                roots.append(sight.describe(self.features, root_grid(rough)).ravel())
                 cut_off = np.abs(np.subtract(example.box, Box.of(sight.grey))) < 2
                 edges = np.where(cut_off, np.nan, _edges(example.box, rough))
                 wanted.append([*edges, *(example.torso.neck - rough.neck) / rough.size, -zoom])

@@ -61,7 +61,7 @@ def run(
 ) -> None:
     """Matte every person in a film. Run it again to resume, or to bring the store up to date."""
     started = time.monotonic()
-    from stereoroto.core.settings import load_settings
+    from stereoroto.core.settings import choices, load_settings
     from stereoroto.flows.api import fulfil
     from stereoroto.flows.dispatch import RunStoppedError
     from stereoroto.flows.report import print_summary
@@ -69,14 +69,10 @@ def run(
 
     media = options.given(packing=packing, swap_eyes=swap_eyes, colourspace=colourspace, lut=lut, rate=rate)
     media |= options.given(timecode=timecode, first_frame=first_frame, pixel_aspect=pixel_aspect)
-    chosen = {
-        "models": options.given(detector=models, segmenter=models, pose=models),
-        "exemplar": options.given(file=exemplar),
-    }
     request = Request(
         reels=((left, right), *((reel, None) for reel in reels or ())),
         store=store,
-        settings=load_settings(config, options.given(quality=quality, media=media, **chosen)),
+        settings=load_settings(config, choices(quality, models, exemplar) | {"media": media}),
         exports=tuple(exports or ()),
         **options.given(cuts=cuts, frames=frames, shots=shots, first=first, timeout=timeout, export_to=export_to),
     )

@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -9,7 +10,7 @@ import typer
 
 from stereoroto.core.errors import InputError
 from stereoroto.flows.commands import options
-from stereoroto.flows.commands.run import First, Quality, Store, Timeout
+from stereoroto.flows.commands.run import Exemplar, First, Models, Quality, Store, Timeout
 from stereoroto.flows.commands.serve import PORT
 
 
@@ -20,6 +21,8 @@ def submit(
     store: Store,
     quality: Quality = None,
     config: options.Config = None,
+    models: Models = None,
+    exemplar: Exemplar = None,
     cuts: options.Cuts = None,
     reels: options.Reels = None,
     frames: options.Frames = None,
@@ -44,12 +47,14 @@ def submit(
     from stereoroto.flows.request import check_footage
     from stereoroto.flows.submission import Submission
 
-    paths = options.given(left=left, right=right, store=store, config=config, cuts=cuts)
+    paths = options.given(left=left, right=right, store=store, config=config, cuts=cuts, exemplar=exemplar)
+    if models and Path(models).expanduser().is_dir():
+        models = locate(models)
     film = Submission(
         **{name: locate(path) for name, path in paths.items()},
         reels=[locate(reel) for reel in reels or ()],
         quality=load_settings(None, {"quality": quality}).quality if quality else None,
-        **options.given(frames=frames, shots=shots, first=first, timeout=timeout),
+        **options.given(models=models, frames=frames, shots=shots, first=first, timeout=timeout),
     )
     check_server()
     # A slip is better told now than in the morning.

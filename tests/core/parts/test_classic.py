@@ -10,11 +10,12 @@ from stereoroto.core.footage import Footage
 from stereoroto.core.geometry import Box, Patch, regions
 from stereoroto.core.parts.body import MIXTURES, PARTS, SEEN_MIXTURES, learn_mixtures, mixtures_of, parts_of, pose_of
 from stereoroto.core.parts.estimator import PartsEstimator
+from stereoroto.core.parts.gathering import gather
 from stereoroto.core.parts.hog import FEATURES
 from stereoroto.core.parts.model import Classic
 from stereoroto.core.parts.paths import find_paths
 from stereoroto.core.parts.samples import Sample
-from stereoroto.core.parts.sources import gather, survey
+from stereoroto.core.parts.sources import survey
 from stereoroto.core.people import weights
 from stereoroto.core.people.detector import Detection
 from stereoroto.core.people.estimators import Subject

@@ -8,8 +8,9 @@ import pytest
 
 from stereoroto.core.errors import InputError
 from stereoroto.core.parts.course import choose_features, choose_pictures
+from stereoroto.core.parts.gathering import gather
 from stereoroto.core.parts.samples import Sample
-from stereoroto.core.parts.sources import gather, survey
+from stereoroto.core.parts.sources import survey
 from tests.core.media.scenes import TESTS
 
 TWINS = TESTS / "clips/twins"
