@@ -79,8 +79,8 @@ class Segmenter(ABC):
     def prompt(self, view: View, box: Box, *, others: Sequence[np.ndarray] = ()) -> Outline:
         """The person in a box. `others` are points (x, y) that belong to other people."""
         outlines = self._answers(view, [box[:2], box[2:], *others], [2, 3] + [0] * len(others))
-        # SAM is as sure of a shirt, or of all the bare skin, as of the person. So a mask must also fill the box.
-        return max(outlines, key=lambda one: one.quality + one.mask.extent.iou(box) + one.mask.area / box.area)
+        # SAM is as sure of a shirt, or of the wall too, as of the person. So a mask must also fit the box and fill it.
+        return max(outlines, key=lambda one: one.quality + one.mask.extent.iou(box) + (one.mask.over(box) > 0).mean())
 
     def click(self, view: View, inside: Sequence[Any], outside: Sequence[Any] = ()) -> list[Outline]:
         """SAM's candidates for the thing that has some points (x, y) and not others: a part of it, or the whole."""

@@ -27,7 +27,7 @@ INPUTS: dict[Stage, tuple[Stage, ...]] = {
     "people": ("pose",),
 }
 VERSIONS: dict[Stage, int] = dict.fromkeys(STAGES, 1)
-"""Raise a stage's version with any change to the code that changes its output."""
+"""Raise a stage's version when its code changes so that stored results are worth redoing. That reruns every film."""
 
 
 class Recipe(Frozen):

@@ -1,5 +1,6 @@
 """The real models, through torch as on CUDA, beside OpenVINO."""
 
+import numpy as np
 import pytest
 
 from stereoroto.core.errors import InputError
@@ -8,7 +9,7 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people import eight_bits, weights
 from stereoroto.core.people.detector import DetectSettings, detect, spaced
 from stereoroto.core.people.runtime import Runtime, load_networks, torch_networks
-from stereoroto.core.people.segmenter import Sam
+from stereoroto.core.people.segmenter import Sam, View
 from tests.core.media.scenes import TESTS, twins
 
 EXACT = Runtime(device="cpu", precision="float32")
@@ -48,6 +49,18 @@ def test_both_engines_and_eight_bit_weights_outline_and_recall_a_person_alike(mo
     for k, frame in enumerate((0, 4)):
         assert exact[k].iou(near_twin(frame)) > 0.88 and exact[k].iou(original[k]) > 0.99
         assert rough[k].iou(exact[k]) > 0.95 and (rough[k].values != exact[k].values).any()
+
+
+def test_a_box_gives_the_figure_in_it_and_not_a_part_or_the_wall_around_it():
+    box, window = Box(40, 20, 80, 120), Box(0, 0, 140, 140)
+
+    def prompted(*features):
+        masks = [Patch(own, np.ones((own.height, own.width), np.float32)).over(window) for own in candidates]
+        return np.array(masks), np.ones(3), np.zeros((3, 256)), None
+
+    candidates = Box(42, 40, 78, 70), window, Box(44, 20, 76, 120)
+    view = View(window, [np.zeros((1, 256, 8, 8))])
+    assert Sam({"prompt": prompted}).prompt(view, box).mask.extent == candidates[2]
 
 
 def test_a_model_of_the_wrong_kind_is_refused():
