@@ -56,7 +56,7 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
     for k, name in enumerate(PARTS):
         twin = PARTS.index(name.replace("left", "right") if "left" in name else name.replace("right", "left"))
         # A limb looks shorter as it points at the camera, and wider as it touches another. One that is hidden has
-        # someone else's colours.
+        # someone else's colours, and its joints are guesses.
         shown, usual = twin if unseen[twin] < unseen[k] else k, shapes[k][:, 2]
         width = np.minimum(widths[k], widths[twin]).clip(0.75 * usual, 1.15 * bulk * usual)
         pixels = [_colours(crop, inside, card) for card in places[shown]]
@@ -64,7 +64,7 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
             Card(start=round(start, 3), stop=round(stop, 3), width=round(wide, 3), histogram=_histogram(own, 80, rng))
             for (start, stop, _), wide, own in zip(shapes[k], width, pixels, strict=True)
         )
-        length = round(max(lengths[k], lengths[twin], _LEAST * _human(name)[0]), 3)
+        length = round(max([_LEAST * _human(name)[0], *(lengths[one] for one in (k, twin) if not unseen[one])]), 3)
         colour = np.concatenate(pixels if k else pixels[1:]).mean(axis=0).round().astype(int).tolist()
         parts.append(Part(name=name, length=length, colour=tuple(colour), cards=cards))
 

@@ -58,6 +58,12 @@ def test_bad_joints_are_refused_by_name(rows, message):
         make_exemplar(PICTURE, read_joints(rows, "joints"))
 
 
+def test_a_hidden_arm_takes_its_length_and_colours_from_the_other():
+    parts = make_exemplar(PICTURE, np.array(changed(10, [20, 20, 1])), MASK).parts
+    assert parts[4].length == parts[2].length == make_exemplar(PICTURE, JOINTS, MASK).parts[2].length
+    assert parts[4].colour == parts[2].colour
+
+
 def test_an_ear_that_cannot_be_seen_is_no_fault():
     assert make_exemplar(PICTURE, read_joints(changed(3, None), "joints")).area > 1
 
