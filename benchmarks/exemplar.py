@@ -144,7 +144,8 @@ def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.nd
     if method == "max-covering":  # Every superpixel is foreground.
         return proposal.pose(solved(replace(problem, colours=np.full_like(problem.colours, -100))).choice), None
     if method == "superpixels":  # With no parts to hold it, the foreground is held harder to its area.
-        return None, solved(replace(problem, agreement=0, areas=20 * problem.areas, area=20 * problem.area)).foreground
+        alone = replace(problem, agreement=0 * problem.agreement, areas=20 * problem.areas, area=20 * problem.area)
+        return None, solved(alone).foreground
     return proposal.pose((answer := solved(problem)).choice), answer.foreground
 
 

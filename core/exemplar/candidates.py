@@ -26,7 +26,7 @@ _CHAMFER = 0.8
 """The weight of edges that lie far from a part's sides, against that of the colours within it."""
 _LENGTHS = np.array([1.18, 1.03, 0.88, 0.72, 0.55, 0.37])
 """Of a half limb as it turns to the camera."""
-_SHORTENED, _BENT, _GAP = 0.5, 0.06, 2.0
+_SHORTENED, _BENT, _GAP = 0.5, 0.06, 1.0
 """The costs of a half limb of no length, of a right angle in a limb, and of a torso's length between its halves."""
 _FURTHEST_GAP = 0.14
 _BORROWED = 0.5

@@ -1,7 +1,7 @@
 """The performer's track through a batch of frames. Each frame is solved alone, with no first guess."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,10 +60,12 @@ def as_track(matches: Sequence[Match], frames: range) -> Track:
             runs.append([match])
     if not (runs := [run for run in runs if max(match.likeness for match in run) > _PRESENT]):
         return {}
-    # Where a short run interrupts a long one, it is the short one that has gone astray.
+    # Where a short run interrupts a long one, it has gone astray. Where it only follows on elsewhere, it may have.
     keys, spanned = dict[int, Keyframe](), set[int]()
     for run in sorted(runs, key=lambda run: -sum(match.likeness for match in run)):
-        keys |= {match.frame: match.keyframe for match in run if match.frame not in spanned}
+        has_leapt = not spanned.isdisjoint(range(run[0].frame - _BRIDGED, run[-1].frame + _BRIDGED + 1))
+        for match in (match for match in run if match.frame not in spanned):
+            keys[match.frame] = replace(match.keyframe, is_doubtful=match.keyframe.is_doubtful or has_leapt)
         spanned.update(range(run[0].frame, run[-1].frame + 1))
     return dict.fromkeys(set(frames) - spanned) | dict(sorted(keys.items()))
 

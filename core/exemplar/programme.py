@@ -40,8 +40,8 @@ class Problem(Body):
     """For each part, (candidate, block): 1 where it covers."""
     owners: np.ndarray
     """Each block's superpixel."""
-    agreement: float
-    """The cost of a block that is covered or foreground, but not both."""
+    agreement: np.ndarray
+    """The cost of each block, if it is covered or foreground, but not both."""
     colours: np.ndarray
     """c_i and b_i: what each superpixel costs as foreground."""
     neighbours: np.ndarray
@@ -74,9 +74,7 @@ class Problem(Body):
         body += self.plan * np.abs(slips).sum() + self.symmetry * np.abs(slips[::2] + slips[1::2]).sum()
         parted = foreground[self.neighbours[:, 0]] != foreground[self.neighbours[:, 1]]
         labelling = self.colours @ foreground + self.borders @ parted + abs(self.areas @ foreground - self.area)
-        return float(
-            body + labelling + self.agreement * np.count_nonzero(self.covered(choice) != foreground[self.owners])
-        )
+        return float(body + labelling + self.agreement @ (self.covered(choice) != foreground[self.owners]))
 
 
 @dataclass(frozen=True)
@@ -127,9 +125,9 @@ def optimise(
 ) -> Answer:
     """One programme, with the parts whole or relaxed. It starts from a choice of them, or else from the tree's."""
     sizes, choice = [len(costs) for costs in problem.costs], choice or best_tree(problem)
-    bare = np.bincount(problem.owners, 1 - 2.0 * problem.covered(choice), len(problem.colours))
+    bare = np.bincount(problem.owners, problem.agreement * (1 - 2 * problem.covered(choice)), len(problem.colours))
     parts = (np.arange(size) == one for size, one in zip(sizes, choice, strict=True))
-    start = np.concatenate([*parts, problem.colours + problem.agreement * bare < 0], dtype=float)
+    start = np.concatenate([*parts, problem.colours + bare < 0], dtype=float)
     integers = range(0 if whole_parts else sum(sizes), len(start))
     outcome = _programme(problem).solve(start, integers, work=work, tolerance=tolerance)
     *shares, labels = np.split(outcome.values, np.cumsum(sizes))
@@ -153,12 +151,12 @@ def _programme(problem: Problem) -> Milp:
     # Blocks of one superpixel that the same candidates cover share a row. Those that none covers only cost their y.
     coverers = np.packbits(sparse.vstack(problem.covers).T.astype(bool).toarray(), axis=1)
     kinds = np.unique(coverers, axis=0, return_inverse=True)[1].ravel() * len(problem.colours) + problem.owners
-    _, blocks, counts = np.unique(kinds, return_index=True, return_counts=True)
-    reached = coverers[blocks].any(axis=1)
-    milp.add_cost(y[problem.owners[blocks[~reached]]], problem.agreement * counts[~reached])
+    _, blocks, shared = np.unique(kinds, return_index=True, return_inverse=True)
+    reached, weights = coverers[blocks].any(axis=1), np.bincount(shared, problem.agreement)
+    milp.add_cost(y[problem.owners[blocks[~reached]]], weights[~reached])
     owner = y[problem.owners[blocks[reached]]]
     covers = [Form(cover.T)[blocks[reached]] @ own for cover, own in zip(problem.covers, x, strict=True)]
     bare = np.arange(owner.shape[0]), owner - sum(covers[1:], covers[0]), 0.0
     spilt = [(rows := np.flatnonzero(np.diff(cover.indptr)), (cover - owner)[rows], 0.0) for cover in covers]
-    milp.add_largest(problem.agreement * counts[reached], bare, *spilt)
+    milp.add_largest(weights[reached], bare, *spilt)
     return milp

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from skimage.segmentation import felzenszwalb
 
+from stereoroto.core.exemplar.blocks import lay_blocks
 from stereoroto.core.exemplar.candidates import LARGER, PLAN, SIZES, Candidates, Matcher
 from stereoroto.core.exemplar.cardboard import HALF_LIMBS, LIMBS, corners, filled
 from stereoroto.core.exemplar.programme import Body, Problem
@@ -17,11 +18,10 @@ from stereoroto.core.geometry import Box, Patch
 from stereoroto.core.people.skeleton import face_around
 from stereoroto.core.people.torso import FACE
 
-_BLOCKS = 2500
 _TORSO = 90
 """Its length in pixels where superpixels are found."""
 # Equation 3's weights, for lengths in torsos, and beside a part's cost (α1 = 1).
-_SYMMETRY, _AGREEMENT, _COLOUR, _PERIMETER, _AREA = 0.3, 8.0, 17.0, 0.05, 0.5
+_SYMMETRY, _AGREEMENT, _COLOUR, _PERIMETER, _AREA = 0.3, 5.0, 17.0, 0.05, 0.5
 _TORSO_WEIGHT = 3.0
 
 
@@ -101,9 +101,7 @@ class Proposal:
         pairs = np.sort([np.append(labels[1:], labels[:, 1:]), np.append(labels[:-1], labels[:, :-1])], axis=0)
         neighbours, lengths = np.unique(pairs[:, pairs[0] != pairs[1]].T, axis=0, return_counts=True)
 
-        side = np.sqrt(window.area / _BLOCKS)
-        columns, rows = (max(round(length / side), 1) for length in (window.width, window.height))
-        middles = (Box(0, 0, columns, rows).grid().reshape(-1, 2) + 0.5) / (columns, rows)
+        middles, shares = lay_blocks(self.chance > 0.5)
         owners = labels[tuple((middles[:, ::-1] * labels.shape).astype(int).T)]
         blocks = middles * (window.width, window.height) + window[:2] - 0.5
         return Problem(
@@ -111,7 +109,7 @@ class Proposal:
             covers=[self._covers(part, blocks) for part in range(len(self.parts))],
             symmetry=_SYMMETRY,
             owners=owners,
-            agreement=_AGREEMENT * window.area / len(blocks) / self.size**2,
+            agreement=_AGREEMENT * shares * window.area / self.size**2,
             colours=colours + _PERIMETER * pixel * rim,
             neighbours=neighbours,
             borders=_PERIMETER * pixel * lengths,

@@ -62,11 +62,18 @@ def test_legs_that_are_exchanged_for_some_frames_are_put_back_and_the_arms_left_
     assert steady_poses(frames, frames, muddled, np.ones(20), by_pairs=True) == pytest.approx(poses, abs=0.1)
 
 
-def test_a_faint_match_needs_a_sure_one_beside_it_and_a_stray_frame_is_left_to_the_cut():
-    def match(frame, x, likeness):
-        key = Keyframe(Patch(Box(0, 0, 1, 1), np.ones((1, 1))), 1, joints(x))
-        return Match(frame, np.array([[x, 100], [x, 170]]), likeness, key)
+def match(frame, x, likeness):
+    key = Keyframe(Patch(Box(0, 0, 1, 1), np.ones((1, 1))), 1, joints(x))
+    return Match(frame, np.array([[x, 100], [x, 170]]), likeness, key)
 
+
+def test_a_leap_across_the_picture_is_doubtful_and_a_return_there_after_a_while_is_not():
+    places = {0: 100, 1: 100, 2: 100, 3: 400, 4: 400, 12: 100}
+    track = as_track([match(frame, x, 0.8) for frame, x in places.items()], range(13))
+    assert {frame: key.is_doubtful for frame, key in track.items() if key} == {f: x == 400 for f, x in places.items()}
+
+
+def test_a_faint_match_needs_a_sure_one_beside_it_and_a_stray_frame_is_left_to_the_cut():
     matches = [match(0, 100, 0.4), match(1, 105, 0.8), match(2, 400, 0.7), match(3, 115, 0.8), match(9, 300, 0.5)]
     track = as_track(matches, range(10))
     assert [frame for frame, key in track.items() if key] == [0, 1, 3]

@@ -20,7 +20,7 @@ def random_problem(seed, candidates=2, superpixels=4, blocks=14):
         symmetry=0.2,
         covers=[sparse.csr_array(rng.random((candidates, blocks)) < 0.15, dtype=float) for _ in range(5)],
         owners=rng.integers(superpixels, size=blocks),
-        agreement=0.4,
+        agreement=rng.uniform(0.1, 0.7, blocks),
         colours=rng.normal(0, 0.5, superpixels),
         neighbours=neighbours,
         borders=rng.uniform(0, 0.3, len(neighbours)),
@@ -39,14 +39,14 @@ def test_the_energy_on_paper():
         symmetry=100,
         covers=[sparse.csr_array([[0.0, 1, 1]])] * 5,
         owners=np.array([0, 0, 1]),
-        agreement=1000,
+        agreement=np.array([1000, 2000, 4000]),
         colours=np.array([0.5, 0.25]),
         neighbours=np.array([[0, 1]]),
         borders=np.array([0.01]),
         areas=np.array([0.002, 0.001]),
         area=0.005,
     )
-    assert problem.energy([0] * 5, np.array([True, False])) == pytest.approx(5 + 70 + 700 + 2000 + 0.5 + 0.01 + 0.003)
+    assert problem.energy([0] * 5, np.array([True, False])) == pytest.approx(5 + 70 + 700 + 5000 + 0.5 + 0.01 + 0.003)
 
 
 @pytest.mark.parametrize("seed", range(8))
