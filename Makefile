@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The programs are fetched beside the packages, and the lint runs beside the tests.
+MAKEFLAGS += --jobs=2
 
 .PHONY: install programs demo test lint
 
@@ -15,9 +17,10 @@ demo: install
 	$(BIN)/stereoroto export build/demo/store --format preview -o build/demo
 
 # The tests drive these. One that cannot be had here (no root, no apt, no micromamba) has its tests skipped.
-programs: .venv/programs
+programs: build/fetched
 
-.venv/programs: | .venv/installed
+build/fetched:
+	mkdir -p build
 	-command -v chromium && command -v oiiotool && ls /usr/lib/postgresql/*/bin/initdb || \
 		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium openimageio-tools postgresql; }
 	-test -x build/programs/bin/weed || \
