@@ -20,27 +20,30 @@ import numpy as np
 
 import stereoroto
 from benchmarks.harness import Farm, farm, print_table
-from stereoroto.core.evaluate.clip import Clip, find_clips, is_in_sight
+from stereoroto.core.backends.classic.detector import SMALLEST
+from stereoroto.core.backends.classic.estimator import PartsEstimator
+from stereoroto.core.backends.classic.gathering import Reader
+from stereoroto.core.backends.classic.hog import FEATURES, Sight
+from stereoroto.core.backends.classic.model import Classic
+from stereoroto.core.backends.classic.samples import is_example
+from stereoroto.core.backends.classic.sources import survey
+from stereoroto.core.backends.neural.detector import detect
+from stereoroto.core.backends.neural.keypoints import load_keypoint_model
+from stereoroto.core.base.footage import Frame
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.evaluate.detection import Curve, true_boxes
 from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.plot import plot_curves
 from stereoroto.core.evaluate.poses import stick_hits
 from stereoroto.core.evaluate.score import score
-from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.parts.detector import SMALLEST
-from stereoroto.core.parts.estimator import PartsEstimator
-from stereoroto.core.parts.gathering import Reader
-from stereoroto.core.parts.hog import FEATURES, Sight
-from stereoroto.core.parts.model import Classic
-from stereoroto.core.parts.samples import is_example
-from stereoroto.core.parts.sources import survey
-from stereoroto.core.people import weights
-from stereoroto.core.people.detector import DetectSettings, detect
-from stereoroto.core.people.estimators import Subject, load_estimator
-from stereoroto.core.people.runtime import Runtime, load_networks
-from stereoroto.core.settings import choices
+from stereoroto.core.media.clip_folder import Clip, find_clips, is_in_sight
+from stereoroto.core.models import weights
+from stereoroto.core.models.runtime import Runtime, load_networks
+from stereoroto.core.pipeline.settings import choices
+from stereoroto.core.pose.subject import Subject
 from stereoroto.core.stereo.disparity import estimate_disparity
 from stereoroto.core.stereo.rig import estimate_rig
+from stereoroto.core.tracking.settings import DetectSettings
 
 _STILL = {"smoothness": {"temporal": 0}}
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -70,7 +73,8 @@ def sights(clip: Clip) -> Iterator[tuple[int, Sight]]:
     rig = estimate_rig(list(pairs.values())[::6])
     assert rig
     return (
-        (frame or 0, Sight.of(left, estimate_disparity(left, right, rig))) for frame, (left, right) in pairs.items()
+        (frame or 0, Sight.of(Frame(left, estimate_disparity(left, right, rig))))
+        for frame, (left, right) in pairs.items()
     )
 
 
@@ -128,21 +132,21 @@ def coco_table(workers: Farm, shipped: str, folder: Path) -> None:
     classics = {"HOG from COCO": str(trained), "HOG from rendered scenes": shipped}
     loaded = {name: Classic.load(weights.resolve(source).folder()) for name, source in classics.items()}
     estimators = {name: PartsEstimator(classic) for name, classic in loaded.items()}
-    estimators |= {"DETR and BlazePose": load_estimator(weights.resolve(weights.BLAZEPOSE), runtime)}
+    estimators |= {"DETR and BlazePose": load_keypoint_model(weights.resolve(weights.BLAZEPOSE), runtime)}
     curves, hits = {name: (Curve(), Curve()) for name in estimators}, {name: defaultdict(list) for name in estimators}
     for labelled in survey(str(folder / "person_keypoints_val2017.json")):
         (picture,) = Reader().eyes(labelled)
-        (labels, people), sight = Reader().labels(labelled, picture.shape[:2]), Sight.of(picture)
+        (labels, people), shown = Reader().labels(labelled, picture.shape[:2]), Frame(picture)
         for name, estimator in estimators.items():
             if name in loaded:
-                found = loaded[name].detectors["hog"].detect(sight, faintest=0.02)
+                found = loaded[name].detectors["hog"].detect(Sight.of(shown), faintest=0.02)
             else:
                 found = detect(network, picture, 0, DetectSettings())
             for curve, least in zip(curves[name], (0, 3.45 * SMALLEST * len(picture)), strict=True):
                 truth = [(one.box, is_in_sight(one.keypoints) and one.box.height >= least) for one in people if one.box]
                 curve.add(truth, [(one.box, one.score) for one in found])
             for person in (one for one in people if is_example(one.keypoints)):
-                subject = Subject.cut_out(picture, Patch(Box.of(labels), labels == person.id), sight)
+                subject = Subject.cut_out(shown, Patch(Box.of(labels), labels == person.id))
                 for part, hit in stick_hits(person.keypoints, estimator.estimate(subject, None, mirror=False)[0].pose):
                     hits[name][part].append(hit)
     counts = [curve.people for curve in curves["HOG from COCO"]]

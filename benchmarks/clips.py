@@ -13,8 +13,8 @@ import numpy as np
 
 import stereoroto
 from benchmarks.harness import farm, print_table
-from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.score import caught, score
+from stereoroto.core.media.clip_folder import Clip
 
 FIGURES = ("iou", "iou_right", "boundary_f", "jitter", "stray", "switches", "order", "pcp_upper", "bad2_people", "idf1")
 

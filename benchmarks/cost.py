@@ -18,9 +18,9 @@ from llvmlite.binding import get_host_cpu_features
 
 from benchmarks.exemplar import sitting
 from benchmarks.harness import EYES, TWINS, farm, print_table
-from stereoroto.core.evaluate.clip import Clip
-from stereoroto.core.exemplar.files import save_exemplar
-from stereoroto.core.settings import choices, load_settings
+from stereoroto.core.backends.exemplar.files import save_exemplar
+from stereoroto.core.media.clip_folder import Clip
+from stereoroto.core.pipeline.settings import choices, load_settings
 
 
 def main() -> None:

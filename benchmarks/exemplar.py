@@ -20,21 +20,22 @@ import numpy as np
 
 import stereoroto
 from benchmarks.harness import Farm, farm, pictures, print_table, write_movie
-from stereoroto.core.evaluate.clip import Clip
+from stereoroto.core.backends.exemplar.candidates import Candidates, Hints
+from stereoroto.core.backends.exemplar.colours import Palette
+from stereoroto.core.backends.exemplar.files import Sitting, save_exemplar
+from stereoroto.core.backends.exemplar.following import TOLERANCE
+from stereoroto.core.backends.exemplar.making import make_exemplar
+from stereoroto.core.backends.exemplar.programme import Answer, Problem, best_tree, solve
+from stereoroto.core.backends.exemplar.proposal import Proposal
+from stereoroto.core.backends.exemplar.seeking import Seeker
+from stereoroto.core.backends.exemplar.settings import ExemplarSettings
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.poses import stick_hits
 from stereoroto.core.evaluate.score import score
-from stereoroto.core.exemplar.candidates import Candidates, Hints
-from stereoroto.core.exemplar.colours import Palette
-from stereoroto.core.exemplar.files import Sitting, from_store, save_exemplar
-from stereoroto.core.exemplar.following import TOLERANCE
-from stereoroto.core.exemplar.making import make_exemplar
-from stereoroto.core.exemplar.programme import Answer, Problem, best_tree, solve
-from stereoroto.core.exemplar.proposal import Proposal
-from stereoroto.core.exemplar.seeking import Seeker
-from stereoroto.core.exemplar.settings import ExemplarSettings
-from stereoroto.core.footage import Footage
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.export.performer import from_store
+from stereoroto.core.media.clip_folder import Clip
 
 METHODS = ("programme", "tree", "pruned tree", "max-covering", "superpixels")
 USUAL, PAPERS = ExemplarSettings(), ExemplarSettings(torsos=100, limbs=10_000)
@@ -110,8 +111,8 @@ def real(workers: Farm, clips: Sequence[Clip], frames: Sequence[int], previews: 
     for clip, frame in zip(clips, frames, strict=True):
         folder = (previews or workers.scratch) / clip.folder.name
         folder.mkdir(parents=True, exist_ok=True)
-        glimpse = write_movie(folder / "glimpse.mp4", pictures(clip.footage()[0], frame + 3)[frame:])
-        workers.run([glimpse], first := workers.scratch / f"{clip.folder.name}.zarr", stereoroto.Settings())
+        anchor = write_movie(folder / "glimpse.mp4", pictures(clip.footage()[0], frame + 3)[frame:])
+        workers.run([anchor], first := workers.scratch / f"{clip.folder.name}.zarr", stereoroto.Settings())
         (shot,) = stereoroto.open(first)
         person = max(shot.people(shot.frames[0]), key=lambda one: one.box.area).id
         store, seconds = follow(workers, clip.footage(), from_store(str(first), str(person), shot.frames[0]), folder)

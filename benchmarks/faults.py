@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 import stereoroto  # noqa: F401 - it turns telemetry off before anything else is imported
-from tests.flows.farm import Farm
-from tests.flows.films import peopled
-from tests.flows.trials import VICTIMS, Trials
+from tests.helpers.farm import Farm
+from tests.helpers.films import peopled
+from tests.helpers.trials import VICTIMS, Trials
 
 
 def main() -> int:

@@ -15,13 +15,13 @@ from prefect_dask import DaskTaskRunner
 
 import stereoroto
 from benchmarks.harness import EYES, TWINS, pictures
-from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.score import score
-from stereoroto.core.settings import Settings
+from stereoroto.core.media.clip_folder import Clip
+from stereoroto.core.pipeline.settings import Settings
 from stereoroto.flows.engine import engine
 from stereoroto.flows.film import film_flow
 from stereoroto.flows.request import Request
-from tests.forms import FORMS, Written
+from tests.helpers.forms import FORMS, Written
 
 
 def main() -> int:

@@ -19,7 +19,7 @@ import psutil
 from distributed import Client
 
 import stereoroto
-from stereoroto.core.settings import Settings
+from stereoroto.core.pipeline.settings import Settings
 from stereoroto.flows.cluster import local_cluster
 from stereoroto.flows.engine import private_server
 

@@ -10,6 +10,7 @@ import argparse
 import os
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ import cv2
 import numpy as np
 import psutil
 
-from tests.flows.farm import REPOSITORY, Farm, family
-from tests.forms import write_movie
+from tests.helpers.farm import REPOSITORY, Farm, family
+from tests.helpers.forms import write_movie
 
 _MEAN_LENGTH = 170_000 / 1500
 
@@ -64,10 +65,10 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     from distributed import Client
     from prefect_dask import DaskTaskRunner
 
-    from stereoroto.core.media.probe import probe
-    from stereoroto.core.media.shots import Shot
+    from stereoroto.core.media.editorial.shots import Shot
+    from stereoroto.core.pipeline.probing import probe
+    from stereoroto.core.pipeline.recipe import Recipe
     from stereoroto.core.store.layout import Store
-    from stereoroto.core.store.recipe import Recipe
     from stereoroto.flows.film import begun_flow
     from stereoroto.flows.request import Request
 
@@ -83,7 +84,7 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     film = probe(request.reels, request.settings.media)
     source = film.reels[0].sources[0].model_copy(update={"frame_count": stops[-1]})
     film = film.model_copy(update={"reels": (film.reels[0].model_copy(update={"sources": (source,)}),)})
-    Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings)).save(shots=shots)
+    Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings).stored()).save(shots=shots)
 
     address = os.environ["DASK_SCHEDULER_ADDRESS"]
     with Client(address, set_as_default=False) as client:
@@ -94,19 +95,14 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
 
 def _make_trivial(jpeg: bytes) -> None:
     """In a worker. Every batch of every stage is still marked in the store, and each shot's table is still written."""
-    from stereoroto.tasks import stages, steps
+    from stereoroto.core.pipeline.stages import STAGES
+    from stereoroto.tasks import steps
 
-    def by_shot(stage: Any) -> Any:
-        def write(bench: Any) -> None:
-            for batch in bench.outputs[stage].batches:
-                with bench.outputs[stage].writing(batch) as draft:
-                    if stage == "people":
-                        draft.tabulate({"person": np.array([1, 2], np.int32)})
+    def write(context: Any, batch: range, pending: Any) -> None:
+        pending.tabulate({"person": np.array([1, 2], np.int32)})
 
-        return write
-
-    stages.BY_BATCH.update(dict.fromkeys(stages.BY_BATCH, lambda bench, batch, draft: None))
-    stages.BY_SHOT.update({stage: by_shot(stage) for stage in stages.BY_SHOT})
+    for name, stage in STAGES.items():
+        STAGES[name] = replace(stage, compute=write if name == "people" else lambda *_: None)
     steps.thumbnail = lambda shot: jpeg
 
 

@@ -17,10 +17,10 @@ import cv2
 import numpy as np
 from skimage import data
 
-from stereoroto.core.media.probe import probe
+from stereoroto.core.media.editorial.shots import find_shots, measure_changes
 from stereoroto.core.media.settings import MediaSettings
-from stereoroto.core.media.shots import find_shots, measure_changes
-from tests.forms import write_movie
+from stereoroto.core.pipeline.probing import probe
+from tests.helpers.forms import write_movie
 
 SHOT_LENGTH = 60
 BATCH = 1000

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.harness import EYES, TWINS, farm, pictures, print_table, write_movie
 from stereoroto.core.media.settings import MediaSettings
-from stereoroto.core.settings import Settings
+from stereoroto.core.pipeline.settings import Settings
 
 Make = Callable[[list[np.ndarray]], Iterable[np.ndarray]]
 """From one eye of `twins` to one eye of the footage."""

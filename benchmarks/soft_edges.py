@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 from skimage import data
 
-from stereoroto.core.geometry import Box
-from stereoroto.core.layers.matte import MatteSettings, soften
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.matting.edges import MatteSettings, soften
 
 CLIP = Path(__file__).parents[1] / "tests/clips/twins"
 SIZE = 1920, 1080

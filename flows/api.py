@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from stereoroto.core.settings import Settings
+from stereoroto.core.pipeline.settings import Settings
+from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.store.lock import holding
-from stereoroto.core.store.status import film_status
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.film import ShotsFailedError, Summary, begin, begun_flow
-from stereoroto.flows.request import TIMEOUT, Request, check_means, prepare
+from stereoroto.flows.request import TIMEOUT, Request, check_resources, prepare
 
 Path = str | os.PathLike[str]
 
@@ -55,7 +55,7 @@ def fulfil(request: Request, scheduler: str | None = None, workers: int | None =
     """As `run`. A store that is up to date needs no engine, and none is started."""
     prepared = prepare(request)
     check_engine(scheduler, workers)
-    check_means(prepared)
+    check_resources(prepared)
     with holding(prepared.store.location):
         begin(prepared)
         if prepared.has_shots and not request.exports:

@@ -20,7 +20,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 
-from stereoroto.core.store.status import ShotStatus, by_change
+from stereoroto.core.pipeline.status import ShotStatus, by_change
 from stereoroto.flows.contact_sheets import ContactSheets
 from stereoroto.flows.progress import Progress
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stereoroto.core.errors import DamagedFrameError, InputError
+from stereoroto.core.base.errors import DamagedFrameError, InputError
 
 _COMMANDS = (
     "run",

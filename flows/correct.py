@@ -2,11 +2,11 @@
 
 from prefect_dask import DaskTaskRunner
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.media.selection import select_shots
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.media.editorial.selection import select_shots
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.pipeline.status import ShotStatus
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.status import ShotStatus
 from stereoroto.flows.film import ShotsFailedError, shots_flow
 
 

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 
 LOGIN, CERTIFICATE = "prefect-login", "dask.pem"
 

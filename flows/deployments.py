@@ -11,7 +11,7 @@ from prefect.schedules import Schedule
 from prefect.types.entrypoint import EntrypointType
 from prefect_dask import DaskTaskRunner
 
-from stereoroto.core.errors import InputError, cause_of
+from stereoroto.core.base.errors import InputError, cause_of
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.flows.api import fulfil
 from stereoroto.flows.engine import check_encrypted

@@ -18,7 +18,7 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
-from stereoroto.core.errors import PlainError
+from stereoroto.core.base.errors import PlainError
 from stereoroto.tasks.watchdog import HANGS
 
 _SURVEY_EVERY = 1.0

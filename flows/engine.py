@@ -14,7 +14,7 @@ from prefect import settings as prefect
 from prefect.events.worker import EventsWorker
 from prefect_dask import DaskTaskRunner
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.cluster import fitting_workers, local_cluster
 from stereoroto.flows.server import Server, prefect_server
 

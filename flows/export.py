@@ -7,13 +7,14 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from stereoroto.core.deliver.formats import FORMATS, known_format, local_folder, place_order
-from stereoroto.core.deliver.order import Order
-from stereoroto.core.deliver.pieces import Piece, choose_clips, cut_up
-from stereoroto.core.deliver.receipts import Ledger, remember
-from stereoroto.core.errors import InputError, cause_of
-from stereoroto.core.media.selection import select_shots
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.base.errors import InputError, cause_of
+from stereoroto.core.export.formats import FORMATS, known_format, place_order
+from stereoroto.core.export.order import Order
+from stereoroto.core.export.pieces import Piece, choose_clips, cut_up
+from stereoroto.core.media.editorial.selection import select_shots
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.locations import local_folder
+from stereoroto.core.pipeline.manifests import Ledger, remember
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.dispatch import Call, Plan, dispatch

@@ -7,16 +7,16 @@ from uuid import UUID
 from prefect import flow, get_client
 from prefect.runtime import flow_run
 
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.media.shots import Shot
-from stereoroto.core.store.forecast import check_space
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.pipeline.forecast import check_space
+from stereoroto.core.pipeline.status import ShotStatus, film_status
 from stereoroto.core.store.layout import Store, check_claim
 from stereoroto.core.store.lock import holding
-from stereoroto.core.store.status import ShotStatus, film_status
 from stereoroto.flows.board import Board
 from stereoroto.flows.export import deliver
 from stereoroto.flows.progress import Progress
-from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_means, prepare
+from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
 from stereoroto.flows.update import Update, find_shots, patiently
 
 
@@ -89,7 +89,7 @@ def shots_flow(store: str, names: list[str]) -> Summary:
 
 def carry_out(prepared: Prepared) -> Summary:
     """Within a flow that has a Dask task runner."""
-    check_means(prepared)
+    check_resources(prepared)
     with holding(prepared.store.location):
         begin(prepared)
         return begun_flow.fn(prepared.request, prepared.has_shots)

@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Film, Reel
-from stereoroto.core.media.movie import Movie
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.media.readers.movie import Movie
 
 
 def print_probe(console: Console, film: Film, shots: Sequence[Shot] = ()) -> None:

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stereoroto.core.store.forecast import Need, in_bytes
-from stereoroto.core.store.status import ShotStatus, by_change
+from stereoroto.core.pipeline.forecast import ShotForecast, in_bytes
+from stereoroto.core.pipeline.status import ShotStatus, by_change
 
 if TYPE_CHECKING:
     from stereoroto.flows.film import Summary
@@ -41,7 +41,7 @@ def print_changes(console: Console, shots: Sequence[ShotStatus]) -> None:
     _print_table(console, ("shot", "frames", "mattes changed", "poses moved"), rows)
 
 
-def print_forecast(console: Console, film: str, needs: Sequence[Need], workers: int) -> None:
+def print_forecast(console: Console, film: str, needs: Sequence[ShotForecast], workers: int) -> None:
     rows = [
         (need.shot.name, _frames(need.shot), ", ".join(need.frames) or "none", need.shot.reason or "not done yet")
         for need in needs

@@ -4,22 +4,21 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.exemplar.cardboard import load_exemplar
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.media.cuts import read_cuts
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.editorial.cuts import read_cuts
+from stereoroto.core.media.editorial.selection import select_shots
+from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.locations import locate, refusing_unreadable
-from stereoroto.core.media.probe import probe
-from stereoroto.core.media.selection import select_shots
-from stereoroto.core.media.shots import Shot
-from stereoroto.core.parts.model import Classic
-from stereoroto.core.people.runtime import converted, has_cuda
-from stereoroto.core.settings import Settings
+from stereoroto.core.models.cardboard import load_exemplar
+from stereoroto.core.pipeline.forecast import check_space
+from stereoroto.core.pipeline.probing import probe
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.settings import Settings
+from stereoroto.core.pipeline.stages import STAGES
 from stereoroto.core.store.changes import changes_output, found_shots
-from stereoroto.core.store.forecast import check_space
 from stereoroto.core.store.layout import Store, check_claim
-from stereoroto.core.store.recipe import Recipe
 from stereoroto.flows.export import check_export
 
 TIMEOUT = 30.0
@@ -66,7 +65,7 @@ class Prepared:
 def prepare(request: Request) -> Prepared:
     """Raises InputError. The quick checks come first, so that a slip is not reported only after a download."""
     film, shots = check_footage(request)
-    store = Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings))
+    store = Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings).stored())
     with refusing_unreadable(store.location):
         if shots is None and not changes_output(store).missing():
             shots = found_shots(store)
@@ -93,21 +92,11 @@ def check_footage(request: Request) -> tuple[Film, list[Shot] | None]:
     return film, listed
 
 
-def check_means(prepared: Prepared) -> None:
+def check_resources(prepared: Prepared) -> None:
     """Raises InputError if the disk is too small, or if a model cannot be loaded."""
-    request, recipe = prepared.request, prepared.store.root.recipe
+    request, recipe = prepared.request, Recipe.of(prepared.store)
     if prepared.has_shots or not (request.frames or request.shots):
         check_space(prepared.store, prepared.shots)
-    models = {"detector": recipe.detector, "segmenter": recipe.segmenter, "pose": recipe.pose}
-    networks = {}
-    for kind, weights in models.items():
-        if weights and weights.is_classic:
-            Classic.load(weights.folder())
-        # Beside an exemplar, a network is only for an artist's fixes.
-        elif weights and not recipe.exemplar and not any(weights.folder().glob("*.tflite")):
-            networks[kind] = weights
-    # Converting is the proof. A farm's GPUs may all be on other machines.
-    device = recipe.settings.runtime.device
-    if networks and (device == "cpu" or not (device == "cuda" or has_cuda())):
-        for kind, weights in networks.items():
-            converted(kind, weights)
+    for stage in STAGES.values():
+        if stage.method:
+            stage.method(recipe.methods).check()

@@ -14,14 +14,15 @@ from pathlib import Path
 import uvicorn
 from prefect_dask import DaskTaskRunner
 
-from stereoroto.core.deliver.formats import local_folder
-from stereoroto.core.deliver.review.page import claim_folder, write_page
-from stereoroto.core.deliver.review.reels import file_names
-from stereoroto.core.deliver.review.rows import folder_of, read_rows
-from stereoroto.core.deliver.review.server import Studio, application
-from stereoroto.core.errors import InputError, cause_of
-from stereoroto.core.media.selection import select_shots
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.base.errors import InputError, cause_of
+from stereoroto.core.media.editorial.selection import select_shots
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.locations import local_folder
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.review.page import claim_folder, write_page
+from stereoroto.core.review.reels import file_names
+from stereoroto.core.review.rows import folder_of, read_rows
+from stereoroto.core.review.server import ReviewService, application
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.core.store.reading import ShotResult
@@ -31,7 +32,6 @@ from stereoroto.flows.engine import engine
 from stereoroto.flows.errands import Dispatcher, run_errand
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.deliveries import write_review_files
-from stereoroto.tasks.work import segmenter_for
 
 _PATIENCE = 10
 """Seconds between tries at a store on which another run is at work."""
@@ -83,7 +83,7 @@ class Session:
 
     def __init__(self, store: Store, shots: list[Shot], cache: Path) -> None:
         self._store, self._waiting = store, queue.SimpleQueue[Shot]()
-        self.studio = Studio(store, shots, cache, partial(segmenter_for, store.root.recipe), self._waiting.put)
+        self.service = ReviewService(store, shots, cache, Recipe.of(store).methods.tracker.segmenter, self._waiting.put)
         self.url = ""
 
     def work(self, runner: DaskTaskRunner, timeout: float | None = None) -> None:
@@ -95,7 +95,7 @@ class Session:
             time.sleep(_PATIENCE)
             self._waiting.put(shot)
         else:
-            self.studio.finished(shot)
+            self.service.finished(shot)
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def serving(store: str | os.PathLike[str], *, shots: str | None = None, port: in
         raise InputError(f"Port {port} is taken or not allowed; give another --port, or none.") from error
     with listener, tempfile.TemporaryDirectory(prefix="stereoroto-review-") as cache:
         session = Session(opened, _chosen(opened, shots), Path(cache))
-        app, page = application(session.studio)
+        app, page = application(session.service)
         session.url = f"http://127.0.0.1:{listener.getsockname()[1]}{page}"
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

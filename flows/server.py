@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 from platformdirs import user_cache_path
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 
 _ALWAYS = {
     # The UI comes from the same origin, so no other page has any business with the API.

@@ -6,10 +6,10 @@ from prefect import get_client
 from prefect.variables import Variable
 from pydantic import Field
 
-from stereoroto.core.frozen import Frozen
+from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.locations import locate
-from stereoroto.core.settings import Quality, choices, load_settings
-from stereoroto.core.store.recipe import fingerprint
+from stereoroto.core.pipeline.settings import Quality, choices, load_settings
 from stereoroto.flows.request import TIMEOUT, Request
 
 _TAG = "stereoroto-film"

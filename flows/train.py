@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 from prefect import flow
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from stereoroto.core.deliver.files import whole_file
-from stereoroto.core.deliver.formats import local_folder
-from stereoroto.core.errors import InputError
-from stereoroto.core.parts.course import LESSONS, MODELS, Course, Model, choose_features, choose_pictures
-from stereoroto.core.parts.hog import Features
-from stereoroto.core.parts.sources import Labelled
-from stereoroto.core.people.weights import CLASSIC_FILE, model_files
+from stereoroto.core.backends.classic.course import LESSONS, MODELS, Course, Model, choose_features, choose_pictures
+from stereoroto.core.backends.classic.hog import Features
+from stereoroto.core.backends.classic.sources import Labelled
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.files import whole_file
+from stereoroto.core.media.locations import local_folder
+from stereoroto.core.models.weights import CLASSIC_FILE, model_files
 from stereoroto.flows.dispatch import Call, Plan, dispatch
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.progress import Progress

@@ -7,22 +7,21 @@ from typing import TypeVar
 
 from prefect import get_run_logger
 
-from stereoroto.core.errors import cause_of
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.base.errors import cause_of
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.pipeline.context import Job
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.status import shot_status
+from stereoroto.core.pipeline.steps import STEPS
 from stereoroto.core.store.changes import changes_output, found_shots
-from stereoroto.core.store.fixes import shot_recipe
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.status import shot_status
 from stereoroto.flows.board import Board
 from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, capacity, dispatch
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.steps import STEPS, Outcome, complete_shot, is_disk_full, measure, numbers, run_step
-from stereoroto.tasks.work import Job
+from stereoroto.tasks.steps import Outcome, complete_shot, is_disk_full, measure, run_step
 
 T = TypeVar("T")
 
-_SHARES = {"observe": 0.5, "link": 0.01, "finish": 0.48, "publish": 0.01}
-"""Of a frame's time, roughly. They only steady the estimate of the time left."""
 _SHORT = 400
 """Frames. A shot of no more takes a worker a few minutes."""
 _PAUSE = 5
@@ -34,6 +33,7 @@ class Update:
 
     def __init__(self, store: Store, progress: Progress, board: Board, patience: float) -> None:
         self._store, self._progress, self._board, self._patience = store, progress, board, patience
+        self._recipe = Recipe.of(store)
         self._failed: list[Shot] = []
         self._counted: dict[Shot, float] = {}
 
@@ -59,7 +59,7 @@ class Update:
     def _plan(self, shot: Shot, *, whole: bool = False, last_try: bool = False) -> Plan:
         store = self._store
         try:
-            job = Job(store.location, shot, shot_recipe(store, shot, store.root.recipe))
+            job = Job(store.location, shot, self._recipe.for_shot(store, shot))
             if store.record(shot).failure:
                 store.amend(shot, failure=None)
             # With its marker checks and its summing up, the last task is of one kind however the rest was done.
@@ -73,11 +73,11 @@ class Update:
 
     def _spread(self, job: Job, count: int) -> Plan:
         """A round of tasks for each of the first steps, of the batches that are not done."""
-        outputs = self._store.outputs(job.shot, job.recipe.fingerprints(job.shot), job.recipe.settings.batch)
+        outputs = job.recipe.outputs(self._store, job.shot)
         for step in STEPS[:count]:
             calls, missing = [], {batch for stage in step.stages for batch in outputs[stage].missing()}
-            for frames in step.parts(job):
-                work = _SHARES[step.name] * len(frames)
+            for frames in step.task_frames(job):
+                work = step.share_of_time(self._store.film) * len(frames)
                 if frames in missing or (missing and step.whole_shot):
                     name, arguments = self._name(job.shot, step.name, frames), (job, step, frames, self._patience)
                     calls.append(Call(run_step, name, arguments, partial(self._count, job.shot, work)))
@@ -88,14 +88,14 @@ class Update:
     def _switch(self, shot: Shot, outcome: Outcome) -> None:
         self._store.switch(shot, outcome.result)
         self._count(shot, len(shot.frames))
-        self._board.show(shot_status(self._store, shot, self._store.root.recipe), outcome.thumbnail)
+        self._board.show(shot_status(self._store, shot, self._recipe), outcome.thumbnail)
 
     def _fail(self, shot: Shot, error: Exception, *, last_try: bool) -> None:
         store, cause = self._store, cause_of(error)
         _stop_if_full(store, error)
         patiently(store, partial(store.fail, shot, cause), self._patience)
         self._failed.append(shot)
-        self._board.show(patiently(store, partial(shot_status, store, shot, store.root.recipe), self._patience))
+        self._board.show(patiently(store, partial(shot_status, store, shot, self._recipe), self._patience))
         if last_try:
             self._count(shot, len(shot.frames), computed=False)
             get_run_logger().error("%s is set aside. %s", shot.name, cause)
@@ -111,7 +111,7 @@ class Update:
     def _name(self, shot: Shot, step: str, frames: range) -> str:
         film = self._store.film
         reel = f"reel {film.reels.index(film.reel_of(shot.start)) + 1}" if len(film.reels) > 1 else ""
-        return " ".join(filter(None, (film.name, reel, shot.name, step, numbers(film, frames))))
+        return " ".join(filter(None, (film.name, reel, shot.name, step, film.numbers(frames))))
 
 
 def find_shots(store: Store, patience: float) -> list[Shot]:
@@ -122,7 +122,7 @@ def find_shots(store: Store, patience: float) -> list[Shot]:
             yield [
                 Call(
                     measure,
-                    f"{store.film.name} find shots {numbers(store.film, frames)}",
+                    f"{store.film.name} find shots {store.film.numbers(frames)}",
                     (store.location, frames, patience),
                     partial(progress.advance, len(frames)),
                 )

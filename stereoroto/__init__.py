@@ -16,10 +16,10 @@ os.environ.update(
 
 # Each name is imported when it is first used, so that reading a store does not load Prefect.
 _API = {
-    "InputError": "core.errors:InputError",
-    "Settings": "core.settings:Settings",
+    "InputError": "core.base.errors:InputError",
+    "Settings": "core.pipeline.settings:Settings",
     "export": "flows.export:export",
-    "load_settings": "core.settings:load_settings",
+    "load_settings": "core.pipeline.settings:load_settings",
     "open": "core.store.reading:FilmResult",
     "run": "flows.api:run",
     "train": "flows.train:train",

@@ -6,9 +6,9 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from stereoroto.core.deliver.pieces import Piece
-from stereoroto.core.deliver.review.reels import write_file
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.export.pieces import Piece
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.review.reels import write_file
 from stereoroto.core.store.layout import Result, Store
 from stereoroto.core.store.reading import ShotResult
 

@@ -7,10 +7,10 @@ import cv2
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from stereoroto.core.parts.course import Course, Model
-from stereoroto.core.parts.gathering import gather
-from stereoroto.core.parts.hog import Features
-from stereoroto.core.parts.sources import Labelled
+from stereoroto.core.backends.classic.course import Course, Model
+from stereoroto.core.backends.classic.gathering import gather
+from stereoroto.core.backends.classic.hog import Features
+from stereoroto.core.backends.classic.sources import Labelled
 
 _OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 

@@ -7,8 +7,8 @@ import av
 import pytest
 
 import stereoroto
-from tests.flows.farm import find_program
-from tests.forms import write_movie
+from tests.helpers.farm import find_program
+from tests.helpers.forms import write_movie
 
 _REPOSITORY = Path(__file__).parents[1]
 

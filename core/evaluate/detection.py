@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stereoroto.core.evaluate.clip import IGNORE, Clip, is_in_sight
-from stereoroto.core.geometry import Box
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.media.clip_folder import IGNORE, Clip, is_in_sight
 
 _MATCH = 0.5
 """The IoU at which a box has found a person."""

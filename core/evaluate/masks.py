@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.evaluate.clip import IGNORE, Clip
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.media.clip_folder import IGNORE, Clip
 
 FEWEST_PIXELS = 200
 """A person of whom less is seen is not scored in that frame."""

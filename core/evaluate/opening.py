@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from stereoroto.core.deliver.dataset import coded_disparity, person_row
-from stereoroto.core.errors import InputError
-from stereoroto.core.evaluate.clip import IGNORE, Clip
-from stereoroto.core.geometry import Box
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.base.people import Person
+from stereoroto.core.media.clip_folder import IGNORE, Clip, coded_disparity, person_row
 from stereoroto.core.media.locations import locate
-from stereoroto.core.store.reading import FilmResult, Person, ShotResult
+from stereoroto.core.store.reading import FilmResult, ShotResult
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from stereoroto.core.deliver.files import whole_file
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.files import whole_file
 from stereoroto.core.evaluate.detection import Curve
 
 

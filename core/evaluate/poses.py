@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stereoroto.core.people.torso import FACE, HIPS, SHOULDERS
+from stereoroto.core.base.torso import FACE, HIPS, SHOULDERS
 
 STICKS = {
     "head": [(FACE, SHOULDERS)],

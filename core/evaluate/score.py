@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from stereoroto.core.evaluate.clip import IGNORE, Clip, is_in_sight
+from stereoroto.core.base.torso import HIPS, middle
 from stereoroto.core.evaluate.detection import Curve, true_boxes
 from stereoroto.core.evaluate.masks import FEWEST_PIXELS, Overlaps, outline_f, paired
 from stereoroto.core.evaluate.poses import STICKS, stick_hits
-from stereoroto.core.people.torso import HIPS, middle
+from stereoroto.core.media.clip_folder import IGNORE, Clip, is_in_sight
 
 MEANINGS = {
     "ap": "average precision of the left eye's boxes, ranked by confidence",

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.people.segmenter import Outline, Segmenter
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.tracking.segmenter import Outline, Segmenter
 
 Point = tuple[float, float]
 

@@ -11,12 +11,12 @@ import numpy as np
 import pycocotools.mask
 from pydantic import Field
 
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.media.film import Eye
 
 
-class Glimpse(Frozen):
+class MaskAnchor(Frozen):
     """Where someone was on one frame, in the left eye."""
 
     frame: int
@@ -34,7 +34,7 @@ class Glimpse(Frozen):
         return Patch(Box(0, 0, *size), cv2.resize(whole, size, interpolation=cv2.INTER_NEAREST).astype(np.float32))
 
 
-Who = tuple[Glimpse, ...]
+PersonRef = tuple[MaskAnchor, ...]
 """One person. The glimpse that tells most comes first."""
 
 
@@ -47,7 +47,7 @@ class _Fix(Frozen):
 
 class Name(_Fix):
     kind: Literal["name"] = "name"
-    who: Who
+    who: PersonRef
     name: str
 
 
@@ -55,7 +55,7 @@ class Drop(_Fix):
     """This is nobody."""
 
     kind: Literal["drop"] = "drop"
-    who: Who
+    who: PersonRef
 
 
 class Relation(_Fix):
@@ -65,7 +65,7 @@ class Relation(_Fix):
     """
 
     kind: Literal["merge", "split", "swap"]
-    pairs: tuple[tuple[Who, Who], ...]
+    pairs: tuple[tuple[PersonRef, PersonRef], ...]
 
 
 class Region(_Fix):
@@ -73,7 +73,7 @@ class Region(_Fix):
 
     kind: Literal["add", "remove", "paint"]
     eye: Eye
-    who: Who
+    who: PersonRef
     """Empty for someone who was missed."""
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.people.tracks import Keyframe, Track
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
 
 _MARGIN, _RIM = 24, 7

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from stereoroto.core.footage import Footage
-from stereoroto.core.stereo.disparity import Match
+from stereoroto.core.base.disparity import Match
+from stereoroto.core.base.footage import Footage
 from stereoroto.core.stereo.flow import sources
 
 

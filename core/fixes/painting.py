@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import OpenEXR
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.layers.matte import Matte
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.matte import Matte
 
 LARGEST = 2**28
 """Bytes."""

@@ -8,16 +8,16 @@ from itertools import count
 import cv2
 import numpy as np
 
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.tracks import Keyframe, Track
 from stereoroto.core.fixes import masks
-from stereoroto.core.fixes.cast import Cast, People
+from stereoroto.core.fixes.edited_tracks import EditedTracks, People
 from stereoroto.core.fixes.kinds import Drop, Name, Region, Relation
 from stereoroto.core.fixes.masks import Greys
 from stereoroto.core.fixes.other_eye import in_left_eye
-from stereoroto.core.fixes.trail import Trail
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.fixes.propagation import Propagation
 from stereoroto.core.layers.constraints import Constraint
-from stereoroto.core.people.following import Follower
-from stereoroto.core.people.tracks import Keyframe, Track
+from stereoroto.core.tracking.following import Follower
 
 _AGREED = 0.93
 """The IoU at which a followed mask and the track that it corrects are as good as each other."""
@@ -39,25 +39,25 @@ class Replay:
 
     def __init__(
         self,
-        cast: Cast,
+        edited: EditedTracks,
         last_id: int,
         follower: Callable[[range], Follower],
         right_grey: Callable[[int], np.ndarray],
     ) -> None:
-        self._cast, self._follower, self._right_grey = cast, follower, right_grey
+        self._edited, self._follower, self._right_grey = edited, follower, right_grey
         self._fresh_ids = count(last_id + 1)
-        self._frames = range(cast.batches[0].start, cast.batches[-1].stop)
+        self._frames = range(edited.batches[0].start, edited.batches[-1].stop)
         self.rulings: list[Ruling] = []
 
     def identify(self, fix: Drop | Relation) -> bool:
         """What a fix says may be true already, and then nothing is done."""
         if isinstance(fix, Drop):
-            for person in self._cast.find_all(fix.who):
+            for person in self._edited.find_all(fix.who):
                 self._drop(person)
             return True
         found = True
         for first, second in fix.pairs:
-            one, other = self._cast.find(first), self._cast.find(second)
+            one, other = self._edited.find(first), self._edited.find(second)
             if one is None or other is None:
                 found = False
             elif fix.kind == "merge" and one != other:
@@ -72,9 +72,9 @@ class Replay:
         """`inside` is the fix's picture at the working size, as booleans."""
         frame, eye, left = fix.frame, int(fix.eye == "right"), inside
         if eye:
-            left = in_left_eye(inside, self._follower(self._cast.batch_of(frame)).footage, frame, self._right_grey)
-        mask, present = masks.logits_of(left), self._cast.everyone_at(frame)
-        person = self._cast.find(fix.who)
+            left = in_left_eye(inside, self._follower(self._edited.batch_of(frame)).footage, frame, self._right_grey)
+        mask, present = masks.logits_of(left), self._edited.everyone_at(frame)
+        person = self._edited.find(fix.who)
         if person is None and fix.who and fix.kind != "paint":
             return False
         person = person or _whose(mask, present)
@@ -115,11 +115,11 @@ class Replay:
         ]
 
     def _drop(self, person: int) -> None:
-        self._cast.edit(lambda *_: {person: {}})
+        self._edited.edit(lambda *_: {person: {}})
         self.rulings = [one for one in self.rulings if one.constraint.person != person]
 
     def _merge(self, person: int, into: int) -> None:
-        self._cast.edit(
+        self._edited.edit(
             lambda people, _, greys: {
                 person: {},
                 into: masks.joined(people.get(into, {}), people.get(person, {}), greys),
@@ -130,8 +130,8 @@ class Replay:
     def _exchange(self, one: int, other: int, frame: int) -> None:
         """From a frame on, each has the other's track. Keyframes on both sides keep flow from crossing the seam."""
         before, after = range(self._frames.start, frame), range(frame, self._frames.stop)
-        ends = {who: {frame - 1: self._cast.at(who, frame - 1, side=before)} for who in (one, other)}
-        starts = {who: {frame: self._cast.at(who, frame, side=after)} for who in (one, other)}
+        ends = {who: {frame - 1: self._edited.at(who, frame - 1, side=before)} for who in (one, other)}
+        starts = {who: {frame: self._edited.at(who, frame, side=after)} for who in (one, other)}
 
         def exchanged(people: People, frames: range, _: Greys) -> People:
             return {
@@ -141,7 +141,7 @@ class Replay:
                 for head, tail in ((one, other), (other, one))
             }
 
-        self._cast.edit(exchanged)
+        self._edited.edit(exchanged)
         self._relabel({one: other, other: one}, frame)
 
     def _take_away(self, person: int, frame: int, region: Patch, own: Patch) -> None:
@@ -149,7 +149,7 @@ class Replay:
 
         def holds(at: int, mask: Patch) -> bool:
             """It has not spread over the person themselves."""
-            key = self._cast.at(person, at)
+            key = self._edited.at(person, at)
             return not key or mask.shared(key.mask) <= most * key.mask.area
 
         self._alter([person], frame, self._followed(frame, region, holds), masks.without)
@@ -159,7 +159,7 @@ class Replay:
 
         def holds(at: int, mask: Patch) -> bool:
             """Its owner is in view, and it has not grown or gone over to someone else."""
-            people = self._cast.everyone_at(at)
+            people = self._edited.everyone_at(at)
             taken = sum(mask.shared(key.mask) for other, key in people.items() if other not in (person, *losers))
             return person in people and mask.area < 3 * region.area and taken < 0.5 * mask.area
 
@@ -169,7 +169,7 @@ class Replay:
 
     def _followed(self, frame: int, region: Patch, holds: Callable[[int, Patch], bool]) -> Track:
         track: Track = {frame: masks.keyframe(region)}
-        for steps in self._trails(frame, region):
+        for steps in self._propagations(frame, region):
             for at, key in steps:
                 track[at] = key if key and holds(at, key.mask) else None
                 if key and not track[at]:
@@ -180,8 +180,8 @@ class Replay:
         self, people: Sequence[int], frame: int, region: Track, operation: Callable[[Track, Track, Greys], Track]
     ) -> None:
         """The fix's own frame becomes a keyframe, as the region is known best there."""
-        pinned = {person: {frame: self._cast.at(person, frame)} for person in people}
-        self._cast.edit(
+        pinned = {person: {frame: self._edited.at(person, frame)} for person in people}
+        self._edited.edit(
             lambda tracks, frames, greys: {
                 person: operation(tracks[person] | masks.within(key, frames), masks.within(region, frames), greys)
                 for person, key in pinned.items()
@@ -208,7 +208,7 @@ class Replay:
             return {person: masks.closed(kept | masks.within(track, frames), frames)}
 
         self._alter(losers, frame, track, masks.without)
-        self._cast.edit(replaced)
+        self._edited.edit(replaced)
         if same:
             self._merge(person, same)
         return same or person
@@ -216,9 +216,9 @@ class Replay:
     def _follow_known(self, track: Track, person: int, frame: int, mask: Patch, own: Patch | None) -> None:
         """Until it meets the person's own track, or strays further from that than it began."""
         began = mask.iou(own) if own else 1.0
-        for steps in self._trails(frame, mask) if not own or began < _AGREED else ():
+        for steps in self._propagations(frame, mask) if not own or began < _AGREED else ():
             for at, key in steps:
-                people = self._cast.everyone_at(at)
+                people = self._edited.everyone_at(at)
                 old = people.pop(person, None)
                 if old and not (own and key and 0.6 * began <= key.mask.iou(old.mask) < _AGREED):
                     break
@@ -228,26 +228,26 @@ class Replay:
     def _follow_newcomer(self, track: Track, frame: int, mask: Patch, losers: Sequence[int]) -> int | None:
         """Returns whoever is the same person, found by the run on other frames. Anyone else's frames are left out."""
         together, apart = Counter[int](), Counter[int]()
-        for steps in self._trails(frame, mask):
+        for steps in self._propagations(frame, mask):
             for at, key in steps:
                 track[at] = key
-                for other, theirs in self._cast.everyone_at(at).items() if key else ():
+                for other, theirs in self._edited.everyone_at(at).items() if key else ():
                     if key and other not in losers:
                         shared = key.mask.iou(theirs.mask) > 0.5
                         (together if shared else apart)[other] += 1
                         track[at] = None if shared else track[at]
-        apart.update(self._cast.everyone_at(frame).keys())
+        apart.update(self._edited.everyone_at(frame).keys())
         return next((other for other, times in together.most_common() if times > 4 * apart[other]), None)
 
-    def _trails(self, frame: int, mask: Patch) -> Iterable[Iterator[tuple[int, Keyframe | None]]]:
-        return Trail(self._cast, self._follower, frame, mask).both_ways() if mask.area else ()
+    def _propagations(self, frame: int, mask: Patch) -> Iterable[Iterator[tuple[int, Keyframe | None]]]:
+        return Propagation(self._edited, self._follower, frame, mask).both_ways() if mask.area else ()
 
 
-def give_names(cast: Cast, fixes: Mapping[str, Name]) -> tuple[dict[int, str], list[str]]:
+def give_names(edited: EditedTracks, fixes: Mapping[str, Name]) -> tuple[dict[int, str], list[str]]:
     """With the keys of the fixes that find nobody. A later name replaces the person's, and is taken from others."""
     names, lost = dict[int, str](), []
     for key, fix in fixes.items():
-        if person := cast.find(fix.who):
+        if person := edited.find(fix.who):
             names = {other: name for other, name in names.items() if name.casefold() != fix.name.casefold()}
             names[person] = fix.name
         else:

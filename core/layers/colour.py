@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from stereoroto.core.geometry import Patch
+from stereoroto.core.base.geometry import Patch
 
 _SPREAD = 9.0
 """Of the kernel, in levels of Y. Cr and Cb count half as much again, as shading changes them less."""

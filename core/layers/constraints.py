@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.likelihood import Layer
 
 _CERTAIN = 100.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from stereoroto.core.geometry import Patch
+from stereoroto.core.base.geometry import Patch
 from stereoroto.core.layers.likelihood import Layer
 
 _LEAST_GAP = 1.5

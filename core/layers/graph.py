@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from stereoroto.core.footage import Footage
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.expansion import Energy, minimise
 from stereoroto.core.layers.likelihood import Layer, layered_unary
 

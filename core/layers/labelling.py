@@ -7,9 +7,10 @@ from itertools import combinations
 import numpy as np
 from pydantic import Field
 
-from stereoroto.core.footage import Footage
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.tracks import Track
 from stereoroto.core.layers.confidence import confidence
 from stereoroto.core.layers.constraints import Constraint, constrained
 from stereoroto.core.layers.depth import Depth, contest, dropped_limbs
@@ -18,7 +19,6 @@ from stereoroto.core.layers.likelihood import Layer, rivalled
 from stereoroto.core.layers.order import choose_nearness, order_by_occlusion
 from stereoroto.core.layers.other_eye import right_layers
 from stereoroto.core.layers.shape import Evidence, carried_evidence
-from stereoroto.core.people.tracks import Track
 from stereoroto.core.stereo.flow import dense_flow
 
 _FURTHEST = 48

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stereoroto.core.geometry import Patch
+from stereoroto.core.base.geometry import Patch
 
 BACKGROUND = 0.9
 """The background's likelihood at every pixel, as in the paper."""

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 from stereoroto.core.layers.likelihood import layered_unary
 

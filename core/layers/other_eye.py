@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from stereoroto.core.footage import Footage
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.disparity import Disparity, Match
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.colour import Reference
 from stereoroto.core.layers.likelihood import Layer
 from stereoroto.core.layers.shape import outline_colour, trust
-from stereoroto.core.stereo.disparity import Disparity, Match
 from stereoroto.core.stereo.flow import carry, sources
 
 _MARGIN = 24

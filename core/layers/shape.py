@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from stereoroto.core.footage import Footage
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.tracks import Keyframe, Track
 from stereoroto.core.layers.colour import Reference, colour_odds
-from stereoroto.core.people.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
 
 _SUREST = 6.0

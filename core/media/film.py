@@ -10,13 +10,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from stereoroto.core.frozen import Frozen
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.media.editorial.timecode import to_timecode
 from stereoroto.core.media.lut import Lut
-from stereoroto.core.media.movie import Movie
-from stereoroto.core.media.sequence import ImageSequence
+from stereoroto.core.media.readers.movie import Movie
+from stereoroto.core.media.readers.sequence import ImageSequence
+from stereoroto.core.media.readers.source import Layout
 from stereoroto.core.media.settings import WORKING_AREA, Colourspace
-from stereoroto.core.media.source import Layout
-from stereoroto.core.media.timecode import to_timecode
 
 Eye = Literal["left", "right"]
 AnySource = Annotated[Movie | ImageSequence, Field(discriminator="kind")]
@@ -29,6 +30,10 @@ class Rectangle(Frozen):
     y: int
     width: int
     height: int
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x, self.y, self.x + self.width, self.y + self.height)
 
     @property
     def slices(self) -> tuple[slice, slice]:
@@ -158,6 +163,10 @@ class Film(Frozen):
         """No two frames of a film share a number, and numbers rise with the index."""
         reel = self.reel_of(index)
         return reel.first_number + index - reel.start
+
+    def numbers(self, frames: range) -> str:
+        """Write a range of indices as the user's numbers, such as `1001-1048`."""
+        return f"{self.number(frames[0])}-{self.number(frames[-1])}"
 
     def index_of(self, number: int) -> int | None:
         for reel in self.reels:

@@ -1,6 +1,6 @@
 """The most that is accepted. Each is well above what a facility brings, and is checked before the work it bounds."""
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 
 LARGEST_SIDE = 20_000
 MOST_PIXELS = 160_000_000

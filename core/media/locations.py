@@ -9,7 +9,7 @@ from typing import IO
 
 import fsspec
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 
 _SECRETS = re.compile(r"(?<=://)[^/@:]*:[^/]*@|\?.*")
 
@@ -60,3 +60,14 @@ def refusing_unreadable(location: str) -> Iterator[None]:
         raise InputError(f"{location} does not exist.") from error
     except OSError as error:
         raise InputError(f"{location} cannot be read: {error.strerror or error}.") from error
+
+
+def local_folder(typed: str | os.PathLike[str]) -> Path:
+    """A folder that can be written to. It is not made yet."""
+    if "://" in os.fspath(typed).removeprefix("file://"):
+        raise InputError("The output must be a folder on a disk that the workers share, and not a URL.")
+    folder = Path(locate(typed))
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Nothing can be written in {folder}, as {nearest} is a file or is read-only.")
+    return folder

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 import av
 import numpy as np
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.frozen import Frozen
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.colour import to_display, to_unit
 from stereoroto.core.media.limits import LARGEST_LUT
 from stereoroto.core.media.locations import locate, read_file, refusing_unreadable

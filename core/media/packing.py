@@ -6,9 +6,9 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.plates import unpack
-from stereoroto.core.media.source import Layout
+from stereoroto.core.media.readers.source import Layout
 
 _PACKED_ABOVE, _MONO_BELOW = 0.4, 0.2
 """Shares of one half's corners that are found again in the other. Mono footage has a few in a hundred."""

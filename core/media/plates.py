@@ -6,11 +6,11 @@ from functools import partial
 import cv2
 import numpy as np
 
-from stereoroto.core.errors import DamagedFrameError
+from stereoroto.core.base.errors import DamagedFrameError
 from stereoroto.core.media.colour import to_display
 from stereoroto.core.media.film import Eye, Film, Reel
 from stereoroto.core.media.lut import Lut
-from stereoroto.core.media.source import Layout
+from stereoroto.core.media.readers.source import Layout
 
 Plates = tuple[np.ndarray, ...]
 """One frame: a uint8 RGB display picture, (height, width, 3), for each eye that was asked for."""

@@ -1,6 +1,6 @@
 """Working out what a film is, once and before any work, from its metadata and a few of its frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, islice
@@ -9,19 +9,21 @@ from typing import cast
 
 import cv2
 
-from stereoroto.core.errors import DamagedFrameError, InputError
+from stereoroto.core.base.errors import DamagedFrameError, InputError
 from stereoroto.core.media.bars import find_active
+from stereoroto.core.media.editorial.timecode import USUAL_RATE, is_drop_frame, to_frames
 from stereoroto.core.media.film import Film, Rectangle, Reel
 from stereoroto.core.media.limits import check_length, check_size
 from stereoroto.core.media.lut import Lut, probe_lut
-from stereoroto.core.media.movie import Movie
-from stereoroto.core.media.opening import open_sources
 from stereoroto.core.media.packing import find_layout, is_squeezed
 from stereoroto.core.media.plates import Plates, read_reel, to_working, unpack
+from stereoroto.core.media.readers.movie import Movie
+from stereoroto.core.media.readers.opening import open_sources
+from stereoroto.core.media.readers.source import Layout, Source
 from stereoroto.core.media.settings import MediaSettings
-from stereoroto.core.media.source import Layout, Source
-from stereoroto.core.media.timecode import USUAL_RATE, is_drop_frame, to_frames
-from stereoroto.core.stereo.handedness import find_handedness
+
+SwapTest = Callable[[Sequence[Plates]], bool]
+"""Tells from a few pairs at the working size whether the eyes are the wrong way round."""
 
 _SAMPLES, _CLOSER_SAMPLES = 7, 64
 _BAR_CHECK_EVERY = 240
@@ -38,7 +40,7 @@ class _Examined:
     notes: list[str]
 
 
-def probe(reels: Sequence[tuple[str, str | None]], settings: MediaSettings) -> Film:
+def probe_film(reels: Sequence[tuple[str, str | None]], settings: MediaSettings, look_swapped: SwapTest) -> Film:
     """Each reel is a left eye and a right eye, or one path and None. Raises InputError for unusable footage."""
     if not reels:
         raise InputError("No footage was given.")
@@ -48,7 +50,7 @@ def probe(reels: Sequence[tuple[str, str | None]], settings: MediaSettings) -> F
         _check_eyes(reel, settings)
     check_length("The film", sum(reel.frame_count for reel in opened))
     rate = settings.rate or _common_rate(opened)
-    examined = [_examine(reel, settings, lut) for reel in opened]
+    examined = [_examine(reel, settings, lut, look_swapped) for reel in opened]
     _check_reels(examined)
 
     notes = [note for each in examined for note in each.notes]
@@ -112,7 +114,7 @@ def _common_rate(reels: list[Reel]) -> Fraction | None:
     return next(iter(rates), None)
 
 
-def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
+def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None, look_swapped: SwapTest) -> _Examined:
     source, name, notes = reel.sources[0], reel.origin("left"), []
     reel = reel.model_copy(update={"colourspace": settings.colourspace or source.colourspace or "display"})
     if isinstance(source, Movie) and source.variable_rate:
@@ -146,7 +148,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
     swap = settings.swap_eyes
     if swap is None and len(reel.eyes) == 2:
         alone = Film(name=name, reels=(reel,), rate=USUAL_RATE, pixel_aspect=pixel_aspect, active=active, lut=lut)
-        swap = _looks_swapped(alone)
+        swap = look_swapped(_working_samples(alone))
         if swap:
             notes.append(
                 f"Occlusions show that the eyes are swapped, so the left eye is {reel.origin('right')};"
@@ -155,10 +157,10 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None) -> _Examined:
     return _Examined(reel.model_copy(update={"swapped": reel.swapped != bool(swap)}), pixel_aspect, active, notes)
 
 
-def _looks_swapped(film: Film) -> bool:
-    """Of a film of one reel. Its samples are read again: in colour and at full size, they could take gigabytes."""
+def _working_samples(film: Film) -> list[Plates]:
+    """Read a one-reel film's samples again at the working size. Kept at full size, they could take gigabytes."""
     samples = _survey(film.reels[0], film.lut)
-    return find_handedness([tuple(to_working(film, eye) for eye in plates) for plates in samples]) == "swapped"
+    return [tuple(to_working(film, eye) for eye in plates) for plates in samples]
 
 
 def _sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:

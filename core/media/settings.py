@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.media.timecode import TIMECODE, exact_rate
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.editorial.timecode import TIMECODE, exact_rate
 
 PackingChoice = Literal[
     "mono",

@@ -1,40 +1,12 @@
 """Signed disparity for the left eye, and what became of each pixel in the right."""
 
-from dataclasses import dataclass
-from enum import IntEnum
-
 import cv2
 import numba
 import numpy as np
 
-from stereoroto.core.geometry import Box
+from stereoroto.core.base.disparity import STEPS, Disparity, Match
+from stereoroto.core.base.rig import Rig
 from stereoroto.core.stereo.matching import match_rows
-from stereoroto.core.stereo.rig import Rig
-
-STEPS = 16
-"""Disparity is kept in sixteenths of a pixel."""
-
-
-class Match(IntEnum):
-    FOUND = 0
-    OCCLUDED = 1
-    """The right eye cannot see it: it is behind something nearer, or beyond the frame."""
-    UNSURE = 2
-
-
-@dataclass(frozen=True)
-class Disparity:
-    steps: np.ndarray
-    """int16: `STEPS` × (x_left − x_right) at the working size. Larger is nearer, and zero is the screen."""
-    match: np.ndarray
-    """uint8 `Match`. A pixel that was not found has the disparity of its farther neighbour in the row."""
-
-    @property
-    def pixels(self) -> np.ndarray:
-        return self.steps / np.float32(STEPS)
-
-    def within(self, box: Box) -> "Disparity":
-        return Disparity(self.steps[box.slices], self.match[box.slices])
 
 
 def estimate_disparity(left: np.ndarray, right: np.ndarray, rig: Rig) -> Disparity:

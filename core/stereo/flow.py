@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.geometry import Box, Patch
 
 _SMALLEST = 32
 """DIS needs a few patches across its coarsest level."""

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from stereoroto.core.media.shots import Shot, find_shots
+from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.frames import batches
+from stereoroto.core.media.editorial.shots import Shot, find_shots
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.output import Output
-from stereoroto.core.store.recipe import batches, fingerprint
 
 VERSION = 1
 _RANGE = 1000

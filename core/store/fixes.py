@@ -13,13 +13,13 @@ from datetime import UTC, datetime
 import numpy as np
 import zarr
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.fixes.kinds import Fix
-from stereoroto.core.frozen import Frozen
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import writable
-from stereoroto.core.store.recipe import Recipe, fingerprint
 
 _KEY = re.compile(r"(?P<number>\d+)-(?P<frame>\d+)-[0-9a-f]+")
 
@@ -34,14 +34,6 @@ class Entry(Frozen):
     @property
     def key(self) -> str:
         return f"{self.number:06}-{self.fix.frame:07}-{fingerprint(self.made.isoformat(), self.fix.summary)}"
-
-
-def shot_recipe(store: Store, shot: Shot, recipe: Recipe) -> Recipe:
-    """The film's recipe, with the shot's fixes. A name has no say in the mattes, so naming costs little."""
-    entries = [entry for entry in shot_fixes(store, shot) if not entry.undone]
-    fixes = tuple(entry.key for entry in entries if entry.fix.kind != "name")
-    names = tuple(entry.key for entry in entries if entry.fix.kind == "name")
-    return recipe.model_copy(update={"fixes": fixes, "names": names})
 
 
 def shot_fixes(store: Store, shot: Shot) -> list[Entry]:

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ValidationError
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.frozen import Frozen
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.frames import batches
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Film, Rectangle
 from stereoroto.core.media.locations import locate, refusing_unreadable
-from stereoroto.core.media.shots import Shot
 from stereoroto.core.store.keys import Keys, metadata_key
 from stereoroto.core.store.lock import LOCK_KEY, holding, writable
 from stereoroto.core.store.output import Output
-from stereoroto.core.store.recipe import Recipe, Stage, batches
 
 FORMAT = 1
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", LOCK_KEY}
@@ -27,8 +27,8 @@ _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", LOCK_KEY}
 class Root(Frozen):
     format: int = FORMAT
     film: Film
-    recipe: Recipe
-    """Of the latest run. A shot whose result was made otherwise is stale."""
+    recipe: dict[str, Any]
+    """The latest run's, which `pipeline` reads. A shot whose result was made otherwise is stale."""
     shots: tuple[Shot, ...] = ()
 
 
@@ -52,14 +52,20 @@ class Change(Frozen):
 class Result(Frozen):
     """One whole result of a shot. It is enough to read the result, whatever has changed since."""
 
-    fingerprints: dict[Stage, str]
+    fingerprints: dict[str, str]
     ingredients: dict[str, str]
     """A hash of each thing that the fingerprints depend on, to tell why a result is stale."""
+    versions: dict[str, int] = {}  # noqa: RUF012 - pydantic copies it
+    """Each stage's version."""
+    graphs: int | None = None
+    """The version of the networks' graphs, if any network ran."""
+    precisions: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """For each stage that ran a network, the devices and number formats that the workers really used."""
     batch: int
     active: Rectangle
     """The part of the source's picture that the labels and the disparity cover."""
     people: int
-    seconds: dict[Stage, float]
+    seconds: dict[str, float]
     """CPU time."""
     finished: datetime
     change: Change | None = None
@@ -101,7 +107,7 @@ class Store:
             yield cls.open(typed)
 
     @classmethod
-    def claim(cls, typed: str | os.PathLike[str], film: Film, recipe: Recipe) -> Self:
+    def claim(cls, typed: str | os.PathLike[str], film: Film, recipe: dict[str, Any]) -> Self:
         """The store that this film may use, with nothing written yet."""
         location = locate(typed)
         before = check_claim(location, film)
@@ -131,7 +137,7 @@ class Store:
     def fail(self, shot: Shot, cause: str) -> None:
         self.amend(shot, failure=cause)
 
-    def outputs(self, shot: Shot, fingerprints: dict[Stage, str], batch: int) -> dict[Stage, Output]:
+    def outputs(self, shot: Shot, fingerprints: dict[str, str], batch: int) -> dict[str, Output]:
         parts = batches(shot.frames, batch)
         return {
             stage: Output(self.keys, f"{shot_path(shot)}/{stage}/{fingerprint}", parts)

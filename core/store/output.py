@@ -6,7 +6,7 @@
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +17,8 @@ from zarr.codecs import BloscCodec, ZstdCodec
 from zarr.core.buffer import Buffer
 from zarr.storage import MemoryStore
 
+from stereoroto.core.base.disparity import Disparity
+from stereoroto.core.base.rig import Rig
 from stereoroto.core.store.keys import Keys
 
 Table = dict[str, np.ndarray]
@@ -64,23 +66,23 @@ class Output:
         return np.asarray(self.volume(f"{batch.start:07}/{name}")[...])
 
     @contextmanager
-    def writing(self, batch: range) -> Iterator["Draft"]:
+    def writing(self, batch: range) -> Iterator["PendingBatch"]:
         """Nothing reaches the store until the batch is whole, so a task that runs twice writes the same files twice."""
-        draft, started = Draft(self, batch), time.process_time()
-        yield draft
+        pending, started = PendingBatch(self, batch), time.process_time()
+        yield pending
         if batch == self.batches[0]:
             for group in (self.path.rpartition("/")[0], self.path):
                 self.keys.write_group(group)
-        for key, content in draft.files.items():
+        for key, content in pending.files.items():
             if key not in ("zarr.json", f"{batch.start:07}/zarr.json"):
                 self.keys.write(f"{self.path}/{key}", content.to_bytes())
-        self.keys.write_group(self._group(batch), {"seconds": time.process_time() - started, **draft.notes})
+        self.keys.write_group(self._group(batch), {"seconds": time.process_time() - started, **pending.notes})
 
     def _group(self, batch: range) -> str:
         return f"{self.path}/{batch.start:07}"
 
 
-class Draft:
+class PendingBatch:
     """One batch's output, compressed in memory."""
 
     def __init__(self, output: Output, batch: range) -> None:
@@ -113,3 +115,24 @@ class Draft:
             path = f"{self._batch.start:07}/{name}"
             zarr.create_array(self._store, name=path, data=column, chunks=chunks, dimension_names=axes)
             self.notes["columns"].append(name)
+
+
+def overlapping(output: Output, frames: range) -> list[range]:
+    return [batch for batch in output.batches if batch.start < frames.stop and frames.start < batch.stop]
+
+
+def joined(tables: Iterable[Table]) -> Table:
+    parts = list(tables)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def read_stereo(output: Output, frames: range) -> dict[int, tuple[Rig, Disparity]]:
+    """Those of the frames that have depth."""
+    stereo: dict[int, tuple[Rig, Disparity]] = {}
+    for batch in overlapping(output, frames):
+        if notes := output.notes(batch).get("rig"):
+            rig, start, stop = Rig.model_validate(notes), max(batch.start, frames.start), min(batch.stop, frames.stop)
+            rows = slice(start - output.frames.start, stop - output.frames.start)
+            steps, matches = (np.asarray(output.volume(name)[rows]) for name in ("disparity", "match"))
+            stereo |= {start + k: (rig, Disparity(steps[k], matches[k])) for k in range(stop - start)}
+    return stereo

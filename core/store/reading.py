@@ -10,34 +10,18 @@ import cv2
 import numpy as np
 import zarr
 
-from stereoroto.core.deliver.doubts import Doubt
-from stereoroto.core.errors import InputError
-from stereoroto.core.geometry import Box
-from stereoroto.core.layers.matte import Matte
+from stereoroto.core.base.disparity import STEPS, Disparity
+from stereoroto.core.base.doubts import Doubt
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.base.matte import Matte
+from stereoroto.core.base.people import Person
+from stereoroto.core.base.rig import Rig
+from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Eye, Film
-from stereoroto.core.media.shots import Shot
-from stereoroto.core.stereo.disparity import STEPS, Disparity
-from stereoroto.core.stereo.rig import Rig
 from stereoroto.core.store.layout import Result, Store, shot_path
-from stereoroto.core.store.output import Output, Table
-from stereoroto.core.store.recipe import Stage, fingerprint
-from stereoroto.core.store.tables import joined, read_stereo
-
-
-@dataclass(frozen=True)
-class Person:
-    """One person in one frame, in the left eye and the source's pixels."""
-
-    id: int
-    box: Box
-    rank: int
-    """0 is in front."""
-    nearness: float
-    """Their disparity in pixels. Larger is nearer; NaN in a shot with no depth."""
-    confidence: float
-    """An estimate of the matte's IoU with the truth."""
-    keypoints: np.ndarray
-    """(17, 3): COCO's keypoints as x, y and how sure it is that each can be seen, from 0 to 1."""
+from stereoroto.core.store.output import Output, Table, joined, read_stereo
 
 
 @dataclass(frozen=True)
@@ -73,7 +57,7 @@ class Mattes:
 class ShotResult:
     def __init__(self, store: Store, shot: Shot, result: Result) -> None:
         self.film, self.shot, self.result = store.film, shot, result
-        self.outputs: dict[Stage, Output] = store.outputs(shot, result.fingerprints, result.batch)
+        self.outputs: dict[str, Output] = store.outputs(shot, result.fingerprints, result.batch)
         self._volumes: dict[str, zarr.Array] = {}
 
     @property
@@ -187,7 +171,7 @@ class ShotResult:
         index = self.index(frame)
         return read_stereo(self.outputs["disparity"], range(index, index + 1)).get(index)
 
-    def group(self, stage: Stage) -> str:
+    def group(self, stage: str) -> str:
         """The path in the store of a stage's Zarr group, for xarray."""
         return f"{shot_path(self.shot)}/{stage}/{self.result.fingerprints[stage]}"
 
@@ -206,7 +190,7 @@ class ShotResult:
             raise ValueError(f"{self.film.name} has no {eye} eye")
         return self.film.eyes.index(eye)
 
-    def _volume(self, stage: Stage, name: str) -> zarr.Array:
+    def _volume(self, stage: str, name: str) -> zarr.Array:
         if name not in self._volumes:
             self._volumes[name] = self.outputs[stage].volume(name)
         return self._volumes[name]

@@ -14,13 +14,13 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only tell how much would be removed.")] = False,
 ) -> None:
     """Remove old results. Current results, unfinished work and fixes stay."""
-    from stereoroto.core.store import history
-    from stereoroto.core.store.forecast import in_bytes
+    from stereoroto.core.pipeline import cleaning
+    from stereoroto.core.pipeline.forecast import in_bytes
     from stereoroto.core.store.layout import Store
     from stereoroto.core.store.lock import writable
     from stereoroto.flows.report import plural
 
     with Store.held(store) as held, writable(held.location):
-        cleared = history.clean(held, keep=keep, dry_run=dry_run)
+        cleared = cleaning.clean(held, keep=keep, dry_run=dry_run)
     done = "Would remove" if dry_run else "Removed"
     print(f"{done} {plural(cleared.outputs, 'old stage output')}, of {in_bytes(cleared.size)}.")

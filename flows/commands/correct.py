@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 
 if TYPE_CHECKING:
-    from stereoroto.core.fixes.desk import Desk
-    from stereoroto.core.media.shots import Shot
+    from stereoroto.core.media.editorial.shots import Shot
+    from stereoroto.core.review.builder import FixBuilder
     from stereoroto.core.store.layout import Store
 
 correct = typer.Typer(no_args_is_help=True, help="Make an artist's fix, and recompute its shot.")
@@ -59,7 +59,7 @@ def name(
     later: Later = False,
 ) -> None:
     """Name a person."""
-    _fix(context, shot, frame, later, lambda desk, _: (desk.name(person, name, frame),))
+    _fix(context, shot, frame, later, lambda builder, _: (builder.name(person, name, frame),))
 
 
 @correct.command()
@@ -67,7 +67,7 @@ def drop(
     context: typer.Context, person: Person, shot: ShotName = None, frame: AnyFrame = None, later: Later = False
 ) -> None:
     """Take someone out of the shot's mattes."""
-    _fix(context, shot, frame, later, lambda desk, _: (desk.drop(person),))
+    _fix(context, shot, frame, later, lambda builder, _: (builder.drop(person),))
 
 
 @correct.command()
@@ -80,19 +80,19 @@ def merge(
     later: Later = False,
 ) -> None:
     """Make two tracks one person, who has the second's id."""
-    _fix(context, shot, frame, later, lambda desk, _: (desk.merge(person, into),))
+    _fix(context, shot, frame, later, lambda builder, _: (builder.merge(person, into),))
 
 
 @correct.command()
 def split(context: typer.Context, person: Person, frame: Frame, later: Later = False) -> None:
     """From a frame on, the track is someone else."""
-    _fix(context, None, frame, later, lambda desk, _: (desk.split(person, frame),))
+    _fix(context, None, frame, later, lambda builder, _: (builder.split(person, frame),))
 
 
 @correct.command()
 def swap(context: typer.Context, person: Person, other: Person, frame: Frame, later: Later = False) -> None:
     """From a frame on, each of two people has the other's track."""
-    _fix(context, None, frame, later, lambda desk, _: (desk.swap(person, other, frame),))
+    _fix(context, None, frame, later, lambda builder, _: (builder.swap(person, other, frame),))
 
 
 @correct.command()
@@ -141,8 +141,8 @@ def paint(
     with refusing_unreadable(picture):
         content = read_file(locate(picture), limit=LARGEST)
 
-    def painted(desk: "Desk", store: "Store") -> tuple[Any, ...]:
-        return desk.paint(person, frame, eye, read_painting(picture, content, store.film.size))
+    def painted(builder: "FixBuilder", store: "Store") -> tuple[Any, ...]:
+        return builder.paint(person, frame, eye, read_painting(picture, content, store.film.size))
 
     _fix(context, None, frame, later, painted)
 
@@ -166,8 +166,8 @@ def redo(context: typer.Context, number: int, later: Later = False) -> None:
 @correct.command("list")
 def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
     """List the fixes, and the people of the shots that are asked for."""
-    from stereoroto.core.deliver.review.rows import read_rows
-    from stereoroto.core.media.selection import select_shots
+    from stereoroto.core.media.editorial.selection import select_shots
+    from stereoroto.core.review.rows import read_rows
     from stereoroto.core.store.reading import FilmResult
 
     film = FilmResult(context.obj.store)
@@ -190,13 +190,13 @@ def _click(
     inside: list[str] | None,
     outside: list[str] | None,
     box: str | None,
-    desk: "Desk",
+    builder: "FixBuilder",
     store: "Store",
 ) -> tuple[Any, ...]:
-    from stereoroto.tasks.work import segmenter_for
+    from stereoroto.core.pipeline.recipe import Recipe
 
-    return desk.click(
-        partial(segmenter_for, store.root.recipe),
+    return builder.click(
+        Recipe.of(store).methods.tracker.segmenter,
         kind,
         person,
         frame,
@@ -222,17 +222,17 @@ def _fix(
     name: str | None,
     frame: int | None,
     later: bool,
-    make: Callable[["Desk", "Store"], tuple[Any, ...]],
+    make: Callable[["FixBuilder", "Store"], tuple[Any, ...]],
 ) -> None:
     """`make` gives the fix, and its picture if it has one."""
-    from stereoroto.core.fixes.desk import Desk
+    from stereoroto.core.review.builder import FixBuilder
     from stereoroto.core.store.fixes import add_fix
     from stereoroto.core.store.reading import FilmResult
     from stereoroto.flows.correct import shot_for
 
     film = FilmResult(context.obj.store)
     shot = shot_for(film.store, name, frame)
-    entry = add_fix(film.store, shot, *make(Desk(film.result_of(shot)), film.store))
+    entry = add_fix(film.store, shot, *make(FixBuilder(film.result_of(shot)), film.store))
     print(f"{shot.name}: fix {entry.number} is kept: {entry.fix.summary}.", flush=True)
     _follow_up(context.obj, film.store, shot, later)
 
@@ -250,7 +250,7 @@ def _set_undone(context: typer.Context, number: int | None, later: bool, *, undo
 
 
 def _follow_up(invocation: _Invocation, store: "Store", shot: "Shot", later: bool) -> None:
-    from stereoroto.core.deliver.review.rows import read_rows
+    from stereoroto.core.review.rows import read_rows
     from stereoroto.flows.correct import recompute
     from stereoroto.flows.engine import engine
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 
 
 def evaluate(

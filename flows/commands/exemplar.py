@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 
 exemplar = typer.Typer(help="Describe one performer, for `run --exemplar` to follow.", no_args_is_help=True)
 
@@ -22,7 +22,8 @@ def make(
     frame: Annotated[int | None, typer.Option(help="With a store: the frame's number.")] = None,
 ) -> None:
     """Build the cardboard model of a performer, and draw it beside the file."""
-    from stereoroto.core.exemplar.files import from_picture, from_store, save_exemplar
+    from stereoroto.core.backends.exemplar.files import from_picture, save_exemplar
+    from stereoroto.core.export.performer import from_store
 
     if joints is not None and person is None and frame is None:
         sitting = from_picture(source, joints)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 
 _FORMATS = "cryptomatte, exr, png, prores, coco, mot, otio, preview or dataset. Give it once for each."
@@ -48,9 +48,9 @@ def export(
 def _list_stale(store: str, folder: str | None, frames: str | None, shots: str | None) -> int:
     from pathlib import Path
 
-    from stereoroto.core.deliver.receipts import Ledger, stale_exports
+    from stereoroto.core.media.editorial.selection import select_shots
     from stereoroto.core.media.locations import locate
-    from stereoroto.core.media.selection import select_shots
+    from stereoroto.core.pipeline.manifests import Ledger, stale_exports
     from stereoroto.core.store.layout import Store
 
     opened = Store.open(store)

@@ -16,27 +16,27 @@ def fetch(
     config: options.Config = None,
 ) -> None:
     """Download the models now, and not in the first run."""
-    from stereoroto.core.people.weights import resolve, shelve
-    from stereoroto.core.settings import load_settings
+    from stereoroto.core.models.weights import copy_to_folder, resolve
+    from stereoroto.core.pipeline.settings import load_settings
 
     for job, source in load_settings(config).models:
         weights = resolve(source)
-        print(f"{job}: {shelve(weights, folder) if folder else weights.folder()}")
+        print(f"{job}: {copy_to_folder(weights, folder) if folder else weights.folder()}")
 
 
 @models.command("list")
 def list_models(config: options.Config = None) -> None:
     """Tell which models a run would use, and where they lie. Nothing is downloaded."""
-    from stereoroto.core.people.weights import whereabouts
-    from stereoroto.core.settings import load_settings
+    from stereoroto.core.models.weights import local_copy
+    from stereoroto.core.pipeline.settings import load_settings
 
     for job, source in load_settings(config).models:
-        print(f"{job}: {source}\n  {whereabouts(source) or 'not fetched yet'}")
+        print(f"{job}: {source}\n  {local_copy(source) or 'not fetched yet'}")
 
 
 @models.command()
 def use(folder: Annotated[Path, typer.Argument(help="A folder that `stereoroto models fetch FOLDER` filled.")]) -> None:
     """Take the models from a folder from now on, with no network."""
-    from stereoroto.core.people.weights import use_shelf
+    from stereoroto.core.models.weights import use_folder
 
-    print(f"Models now come from {use_shelf(folder)}")
+    print(f"Models now come from {use_folder(folder)}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 
 

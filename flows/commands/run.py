@@ -61,7 +61,7 @@ def run(
 ) -> None:
     """Matte every person in a film. Run it again to resume, or to bring the store up to date."""
     started = time.monotonic()
-    from stereoroto.core.settings import choices, load_settings
+    from stereoroto.core.pipeline.settings import choices, load_settings
     from stereoroto.flows.api import fulfil
     from stereoroto.flows.dispatch import RunStoppedError
     from stereoroto.flows.report import print_summary
@@ -90,7 +90,7 @@ def run(
 
 
 def _foretell(request: "Request", scheduler: str | None, workers: int | None) -> None:
-    from stereoroto.core.store.forecast import check_space, forecast
+    from stereoroto.core.pipeline.forecast import check_space, forecast
     from stereoroto.flows.engine import count_workers
     from stereoroto.flows.report import print_forecast
     from stereoroto.flows.request import prepare

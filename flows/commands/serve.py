@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 
 if TYPE_CHECKING:

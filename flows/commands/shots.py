@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import console, options
 
 Names = Annotated[str, typer.Argument(help="The shots, as in sh0010,sh0040-sh0070,12A_*.")]
@@ -16,8 +16,8 @@ shots = typer.Typer(help="See what a rerun changed, and approve shots or roll th
 @shots.command()
 def changes(store: options.StoreArgument) -> None:
     """Rank the shots by how much each result differs from the one that it replaced."""
+    from stereoroto.core.pipeline.status import by_change, film_status
     from stereoroto.core.store.layout import Store
-    from stereoroto.core.store.status import by_change, film_status
     from stereoroto.flows.report import print_changes
 
     if changed := by_change(film_status(Store.open(store))):
@@ -51,7 +51,7 @@ def rollback(store: options.StoreArgument, names: Names) -> None:
 
 
 def _apply(action: Callable[[Any, Any], None], location: str, names: str, done: str) -> None:
-    from stereoroto.core.media.selection import select_shots
+    from stereoroto.core.media.editorial.selection import select_shots
     from stereoroto.core.store.layout import Store
     from stereoroto.core.store.lock import writable
     from stereoroto.flows.report import plural

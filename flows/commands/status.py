@@ -12,8 +12,8 @@ def status(
     store: options.StoreArgument, *, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Tell what is done, stale or failed, and why."""
+    from stereoroto.core.pipeline.status import film_status
     from stereoroto.core.store.layout import Store
-    from stereoroto.core.store.status import film_status
     from stereoroto.flows.report import print_status
 
     opened = Store.open(store)

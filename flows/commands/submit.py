@@ -8,7 +8,7 @@ from uuid import UUID
 
 import typer
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 from stereoroto.flows.commands.run import Exemplar, First, Models, Quality, Store, Timeout
 from stereoroto.flows.commands.serve import PORT
@@ -41,7 +41,7 @@ def submit(
     from prefect.exceptions import ObjectNotFound
 
     from stereoroto.core.media.locations import locate
-    from stereoroto.core.settings import load_settings
+    from stereoroto.core.pipeline.settings import load_settings
     from stereoroto.flows.deployments import SUBMITTED
     from stereoroto.flows.engine import check_server
     from stereoroto.flows.request import check_footage

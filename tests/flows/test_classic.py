@@ -12,12 +12,12 @@ import pytest
 from safetensors.numpy import load_file
 
 import stereoroto
-from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.score import score
-from stereoroto.core.people import weights
-from tests.core.media.scenes import TESTS
-from tests.flows.films import computed_since, markers, peopled
+from stereoroto.core.media.clip_folder import Clip
+from stereoroto.core.models import weights
+from tests.helpers.films import computed_since, markers, peopled
+from tests.helpers.scenes import TESTS
 
 TWINS = Clip(TESTS / "clips/twins")
 

@@ -10,10 +10,10 @@ import pytest
 from distributed import Client
 
 import stereoroto
-from stereoroto.core.evaluate.clip import Clip
-from stereoroto.core.geometry import Box
-from tests.core.deliver.stores import iou
-from tests.core.media.scenes import TESTS
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.media.clip_folder import Clip
+from tests.helpers.scenes import TESTS
+from tests.helpers.stores import iou
 
 TRUTH = Clip(TESTS / "clips/twins")
 MISSED = 2
@@ -21,10 +21,10 @@ MISSED = 2
 
 def _overlook(boxes):
     """In a worker: take the detections on these boxes, by frame, away. With none, give the detector back."""
-    from stereoroto.core.people.detector import detect
-    from stereoroto.tasks import stages
+    from stereoroto.core.backends.neural import backend
+    from stereoroto.core.backends.neural.detector import detect
 
-    stages.detect = lambda *given: [one for one in detect(*given) if not boxes or one.box.iou(boxes[one.frame]) < 0.5]
+    backend.detect = lambda *given: [one for one in detect(*given) if not boxes or one.box.iou(boxes[one.frame]) < 0.5]
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import stereoroto
+from stereoroto.core.backends.exemplar.files import Sitting, save_exemplar
 from stereoroto.core.evaluate.poses import stick_hits
-from stereoroto.core.exemplar.cardboard import load_exemplar
-from stereoroto.core.exemplar.files import Sitting, save_exemplar
-from tests.core.exemplar.puppet import RED, TEAL, drawn, joints, wall
-from tests.flows.films import film
+from stereoroto.core.models.cardboard import load_exemplar
+from tests.core.backends.exemplar.puppet import RED, TEAL, drawn, joints, wall
+from tests.helpers.films import film
 
 POSES = {0: joints(120), 1: joints(126, arms=(1.1, 0.6)), 6: joints(150, size=84), 7: joints(156, size=86)}
 """The performer is gone for the frames between, which span the two batches."""

@@ -6,10 +6,10 @@ import pytest
 import xarray
 
 import stereoroto
-from stereoroto.core.deliver import mattes
-from stereoroto.core.fixes.desk import Desk
-from tests.core.deliver.stores import GREEN, RED, fix, iou, make_store, truth
-from tests.flows.films import contents
+from stereoroto.core.export import mattes
+from stereoroto.core.review.builder import FixBuilder
+from tests.helpers.films import contents
+from tests.helpers.stores import GREEN, RED, fix, iou, make_store, truth
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_a_fix_makes_its_shots_export_stale_and_an_edited_file_is_set_aside(film
     export("--format", "png")
     assert export("--check").status == 0
     (edited := next((tmp_path / "out/b/png/all_left").iterdir())).write_bytes(b"an afternoon's work")
-    fix(film, film["b"], Desk(film["b"]).drop(RED))
+    fix(film, film["b"], FixBuilder(film["b"]).drop(RED))
     stale = export("--check")
     assert (stale.status, stale.out) == (1, f"b: the png export in {tmp_path / 'out'} is stale.\n")
 

@@ -7,9 +7,9 @@ import yaml
 from distributed import Client, Security
 from prefect.flows import load_flow_from_entrypoint
 
-from tests.flows.farm import REPOSITORY, STEREOROTO, Farm, family, kill, listeners
-from tests.flows.films import peopled
-from tests.flows.trials import VICTIMS, Trials
+from tests.helpers.farm import REPOSITORY, STEREOROTO, Farm, family, kill, listeners
+from tests.helpers.films import peopled
+from tests.helpers.trials import VICTIMS, Trials
 
 
 @pytest.fixture(scope="module")

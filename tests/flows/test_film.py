@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
@@ -20,9 +21,9 @@ from stereoroto.core.store.lock import StoreBusyError, holding
 from stereoroto.flows.dispatch import RunStoppedError
 from stereoroto.flows.engine import engine
 from stereoroto.flows.film import shots_flow
-from tests.core.media.scenes import numbered
-from tests.flows.farm import until
-from tests.flows.films import computed_since, contents, deserted, film, labels, markers, peopled, pose_model
+from tests.helpers.farm import until
+from tests.helpers.films import computed_since, contents, deserted, film, labels, markers, peopled, pose_model
+from tests.helpers.scenes import numbered
 
 SOFTER = {"matte": {"sweeps": 1}}
 ROUGHER = {"cut": {"colour_weight": 0.5}}
@@ -180,12 +181,12 @@ class Saboteur(WorkerPlugin):
     name = "saboteur"
 
     def setup(self, worker):
-        from stereoroto.tasks.stages import BY_BATCH
+        from stereoroto.core.pipeline.stages import STAGES
 
-        self.real = real = BY_BATCH["matte"]
+        self.real = real = STAGES["matte"]
 
-        def matte(bench, batch, draft):
-            fault, tried = bench.job.shot.name, Path(bench.job.store).with_name("tried")
+        def matte(context, batch, pending):
+            fault, tried = context.job.shot.name, Path(context.job.store).with_name("tried")
             if fault == "raises" or (fault == "stumbles" and not tried.exists()):
                 if fault == "stumbles":
                     tried.touch()
@@ -196,14 +197,14 @@ class Saboteur(WorkerPlugin):
                 os._exit(1)
             if fault == "fills":
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            real(bench, batch, draft)
+            real.compute(context, batch, pending)
 
-        BY_BATCH["matte"] = matte
+        STAGES["matte"] = replace(real, compute=matte)
 
     def teardown(self, worker):
-        from stereoroto.tasks.stages import BY_BATCH
+        from stereoroto.core.pipeline.stages import STAGES
 
-        BY_BATCH["matte"] = self.real
+        STAGES["matte"] = self.real
 
 
 @pytest.fixture
@@ -227,7 +228,7 @@ def test_shots_that_fail_hang_or_kill_their_worker_are_set_aside(tmp_path, sched
     reasons = {shot.name: shot.reason for shot in summary.failed}
     assert reasons["raises"] == "The matte stage of frames 1009-1010 failed: ValueError: sabotage"
     assert reasons["hangs"].startswith("The matte stage of frames 1001-1002 hung")
-    assert "dies finish 1005-1006 died" in reasons["dies"]
+    assert "dies cut+pose+matte 1005-1006 died" in reasons["dies"]
     assert latest_run()[0]["state_type"] == "FAILED"
     assert np.array_equal(labels(store), good), "the last good results must still be there"
 

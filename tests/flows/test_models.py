@@ -1,8 +1,8 @@
 import pytest
 from huggingface_hub import constants
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.people import weights
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.models import weights
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import stereoroto
-from stereoroto.core.evaluate.clip import Clip
 from stereoroto.core.evaluate.score import score
-from tests.core.media.scenes import SHARED, TESTS, needs_shared
+from stereoroto.core.media.clip_folder import Clip
+from tests.helpers.scenes import SHARED, TESTS, needs_shared
 
 TRUTH = Clip(TESTS / "clips/twins")
 

@@ -9,12 +9,12 @@ import pytest
 from playwright.sync_api import expect
 
 import stereoroto
-from stereoroto.core.deliver.review.page import write_page
-from stereoroto.core.deliver.review.rows import read_rows
-from stereoroto.core.fixes.desk import Desk
+from stereoroto.core.review.builder import FixBuilder
+from stereoroto.core.review.page import write_page
+from stereoroto.core.review.rows import read_rows
 from stereoroto.flows.engine import engine
 from stereoroto.flows.review import serving, write_review
-from tests.core.deliver.stores import AWKWARD_NAMES, GREEN, RED, faithful, fix, make_store, truth
+from tests.helpers.stores import AWKWARD_NAMES, GREEN, RED, faithful, fix, make_store, truth
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def film(tmp_path_factory):
         tmp_path_factory.mktemp("film"), shots=[("calm", 3), (AWKWARD_NAMES[0], 11)], found=found, batch=6
     )
     shot = film[AWKWARD_NAMES[0]]
-    fix(film, shot, Desk(shot).name(RED, AWKWARD_NAMES[0]))
+    fix(film, shot, FixBuilder(shot).name(RED, AWKWARD_NAMES[0]))
     return film
 
 

@@ -11,16 +11,16 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.media.probe import probe
-from stereoroto.core.settings import Settings
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.pipeline.probing import probe
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.recipe import Recipe
 from stereoroto.flows.engine import check_encrypted
-from tests.core.media.scenes import numbered
-from tests.flows.farm import STEREOROTO, bare_environment, family, free_ports, kill, listeners, living, until
-from tests.flows.films import contents, deserted, markers
-from tests.forms import write_movie
+from tests.helpers.farm import STEREOROTO, bare_environment, family, free_ports, kill, listeners, living, until
+from tests.helpers.films import contents, deserted, markers
+from tests.helpers.forms import write_movie
+from tests.helpers.scenes import numbered
 
 # Python imports this in every process of the run. It notes each host that is looked up or connected to.
 _NOTE_HOSTS = """
@@ -104,7 +104,7 @@ def test_a_run_that_is_stopped_leaves_nothing_running_and_no_lock(tmp_path, how,
 
 def _store_of(movie, folder):
     film = probe([(movie, None)], Settings().media)
-    Store.claim(folder, film, Recipe.resolved(film.identity, Settings())).save()
+    Store.claim(folder, film, Recipe.resolved(film.identity, Settings()).stored()).save()
 
 
 def _missing(folder, movie):

@@ -12,8 +12,8 @@ import pytest
 from playwright.sync_api import expect
 
 import stereoroto
-from tests.flows.farm import STEREOROTO, api_client, bare_environment, family, kill, listeners, living, until
-from tests.flows.films import computed_since, deserted, markers, peopled, pose_model
+from tests.helpers.farm import STEREOROTO, api_client, bare_environment, family, kill, listeners, living, until
+from tests.helpers.films import computed_since, deserted, markers, peopled, pose_model
 
 
 @pytest.fixture(scope="module")

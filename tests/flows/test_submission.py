@@ -1,6 +1,6 @@
 import pytest
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.flows.request import check_footage
 from stereoroto.flows.submission import Submission
 

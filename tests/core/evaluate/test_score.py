@@ -5,12 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.evaluate.clip import Clip
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.geometry import Box
 from stereoroto.core.evaluate.detection import Curve
 from stereoroto.core.evaluate.score import score
-from stereoroto.core.geometry import Box
-from tests.core.media.scenes import TESTS
+from stereoroto.core.media.clip_folder import Clip
+from tests.helpers.scenes import TESTS
 
 TWINS = Clip(TESTS / "clips/twins")
 

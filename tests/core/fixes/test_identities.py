@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.fixes.desk import Desk
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.pipeline.status import film_status
+from stereoroto.core.review.builder import FixBuilder
 from stereoroto.core.store.fixes import set_undone, shot_fixes
-from stereoroto.core.store.status import film_status
-from tests.core.deliver.stores import GREEN, RED, faithful, fix, iou, make_store, retrack, truth, update
+from tests.helpers.stores import GREEN, RED, faithful, fix, iou, make_store, retrack, truth, update
 
 SEAM = 5
 
@@ -49,7 +49,7 @@ def who_is(person, shot):
 def test_a_swap_uncrosses_tracks_and_does_not_cross_those_that_a_rerun_gets_right(tmp_path):
     film, shot = tracked_by(crossed, tmp_path)
     assert who_is(RED, shot)[::9] == [1, 2]
-    shot = fix(film, shot, Desk(shot).swap(1, 2, SEAM))
+    shot = fix(film, shot, FixBuilder(shot).swap(1, 2, SEAM))
     assert (who_is(RED, shot), who_is(GREEN, shot)) == ([1] * 10, [2] * 10)
     retrack(film, renumbered)
     assert (who_is(RED, film["a"]), who_is(GREEN, film["a"]), film["a"].lost_fixes) == ([2] * 10, [1] * 10, [])
@@ -58,7 +58,7 @@ def test_a_swap_uncrosses_tracks_and_does_not_cross_those_that_a_rerun_gets_righ
 def test_a_merge_mends_a_broken_track_and_is_idle_once_it_is_whole(tmp_path):
     film, shot = tracked_by(broken, tmp_path)
     assert "track lost" in {doubt.reason for doubt in shot.doubts}
-    shot = fix(film, shot, Desk(shot).merge(3, 2))
+    shot = fix(film, shot, FixBuilder(shot).merge(3, 2))
     assert (shot.ids, who_is(GREEN, shot)) == ([1, 2], [2] * 10)
     assert "track lost" not in {doubt.reason for doubt in shot.doubts}
     retrack(film, renumbered)
@@ -71,19 +71,19 @@ def test_a_merge_joins_two_halves_that_are_in_view_together(tmp_path):
         return {1: (labels == RED) & upper, 2: (labels == RED) & ~upper}
 
     film, shot = tracked_by(halved, tmp_path)
-    assert who_is(RED, fix(film, shot, Desk(shot).merge(2, 1))) == [1] * 10
+    assert who_is(RED, fix(film, shot, FixBuilder(shot).merge(2, 1))) == [1] * 10
 
 
 @pytest.mark.parametrize("frame", [1, 4, 7])
 def test_a_split_falls_on_its_very_frame(frame, tmp_path):
     film, shot = tracked_by(faithful, tmp_path)
-    shot = fix(film, shot, Desk(shot).split(GREEN, frame))
+    shot = fix(film, shot, FixBuilder(shot).split(GREEN, frame))
     assert (who_is(RED, shot), who_is(GREEN, shot)) == ([1] * 10, [2] * frame + [3] * (10 - frame))
 
 
 def test_a_drop_takes_every_piece_of_the_person_after_a_rerun_and_never_anyone_else(tmp_path):
     film, shot = tracked_by(renumbered, tmp_path)
-    shot = fix(film, shot, Desk(shot).drop(1))
+    shot = fix(film, shot, FixBuilder(shot).drop(1))
     assert (shot.ids, who_is(RED, shot)) == ([2], [2] * 10)
     for found in (broken, only_red):
         retrack(film, found)
@@ -92,7 +92,7 @@ def test_a_drop_takes_every_piece_of_the_person_after_a_rerun_and_never_anyone_e
 
 def test_a_name_follows_its_person_and_recomputes_no_matte(tmp_path):
     film, before = tracked_by(faithful, tmp_path)
-    shot = fix(film, before, Desk(before).name(GREEN, " Zoë "))
+    shot = fix(film, before, FixBuilder(before).name(GREEN, " Zoë "))
     assert shot.names == {1: "person1", 2: "Zoë"}
     assert [stage for stage, mark in shot.result.fingerprints.items() if mark != before.result.fingerprints[stage]] == [
         "people"
@@ -105,9 +105,9 @@ def test_a_name_follows_its_person_and_recomputes_no_matte(tmp_path):
 
 def test_fixes_build_on_one_another_and_any_can_be_undone(tmp_path):
     film, first = tracked_by(faithful, tmp_path)
-    shot = fix(film, first, Desk(first).split(GREEN, 6))
-    shot = fix(film, shot, Desk(shot).name(3, "Late"))
-    shot = fix(film, shot, Desk(shot).drop(2))
+    shot = fix(film, first, FixBuilder(first).split(GREEN, 6))
+    shot = fix(film, shot, FixBuilder(shot).name(3, "Late"))
+    shot = fix(film, shot, FixBuilder(shot).drop(2))
     assert (shot.names, who_is(GREEN, shot)) == ({1: "person1", 3: "Late"}, [0] * 6 + [3] * 4)
 
     assert set_undone(film.store, None, undone=True)[1].number == 3
@@ -122,7 +122,7 @@ def test_fixes_build_on_one_another_and_any_can_be_undone(tmp_path):
 def test_a_fix_changes_only_its_own_shot_and_outlasts_a_new_cut_list(tmp_path):
     film = make_store(tmp_path, shots=[("a", 4), ("b", 4)])
     untouched = film["a"].edition
-    fix(film, film["b"], Desk(film["b"]).drop(GREEN))
+    fix(film, film["b"], FixBuilder(film["b"]).drop(GREEN))
     assert (film["a"].edition, film["b"].ids) == (untouched, [RED])
     film.store.save(shots=(Shot(name="a", start=0, stop=3), Shot(name="b", start=3, stop=8)))
     update(film.store)
@@ -131,18 +131,18 @@ def test_a_fix_changes_only_its_own_shot_and_outlasts_a_new_cut_list(tmp_path):
 
 def test_a_fix_that_makes_no_sense_is_refused_in_a_sentence(tmp_path):
     film, shot = tracked_by(broken, tmp_path)
-    desk = Desk(fix(film, shot, Desk(shot).name(1, "Anna")))
+    builder = FixBuilder(fix(film, shot, FixBuilder(shot).name(1, "Anna")))
     refusals = {
-        "Nobody in a has the name or id 9": lambda: desk.drop(9),
-        "already has ANNA": lambda: desk.name(2, "ANNA"),
-        "one line": lambda: desk.name(2, "a\nb"),
-        "1 to 80": lambda: desk.name(2, " "),
-        "taken for an id": lambda: desk.name(2, "person1"),
-        "everyone's matte": lambda: desk.name(2, "All"),
-        "both are Anna": lambda: desk.merge("anna", 1),
-        "has no 10": lambda: desk.split(1, 10),
-        "not seen both before frame 0": lambda: desk.split(1, 0),
-        "one must be seen before": lambda: desk.swap(1, 2, 0),
+        "Nobody in a has the name or id 9": lambda: builder.drop(9),
+        "already has ANNA": lambda: builder.name(2, "ANNA"),
+        "one line": lambda: builder.name(2, "a\nb"),
+        "1 to 80": lambda: builder.name(2, " "),
+        "taken for an id": lambda: builder.name(2, "person1"),
+        "everyone's matte": lambda: builder.name(2, "All"),
+        "both are Anna": lambda: builder.merge("anna", 1),
+        "has no 10": lambda: builder.split(1, 10),
+        "not seen both before frame 0": lambda: builder.split(1, 0),
+        "one must be seen before": lambda: builder.swap(1, 2, 0),
         "no fix 7": lambda: set_undone(film.store, 7, undone=True),
         "not undone": lambda: set_undone(film.store, 1, undone=False),
     }
@@ -151,5 +151,5 @@ def test_a_fix_that_makes_no_sense_is_refused_in_a_sentence(tmp_path):
             attempt()
     film.store.amend(shot.shot, locked=True)
     with pytest.raises(InputError, match="locked"):
-        fix(film, shot, desk.drop(2))
+        fix(film, shot, builder.drop(2))
     assert len(shot_fixes(film.store, shot.shot)) == 1

@@ -1,18 +1,16 @@
 """Clicked and painted regions, which the real segmenter outlines and follows."""
 
-from functools import partial
-
 import cv2
 import numpy as np
 import pytest
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.fixes.desk import Desk
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.matte import Matte
 from stereoroto.core.fixes.painting import read_painting, with_painting
-from stereoroto.core.layers.matte import Matte
-from stereoroto.tasks.work import segmenter_for
-from tests.core.deliver.stores import GREEN, RED, SIZE, fix, iou, make_store, retrack, truth
-from tests.forms import window, write_exr
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.review.builder import FixBuilder
+from tests.helpers.forms import window, write_exr
+from tests.helpers.stores import GREEN, RED, SIZE, fix, iou, make_store, retrack, truth
 
 FRAMES = 8
 
@@ -24,8 +22,8 @@ def tracked_by(found, folder, form="png"):
 
 
 def click(film, kind, person, frame, eye, **clicks):
-    shot, segmenter = film["a"], partial(segmenter_for, film.store.root.recipe)
-    return fix(film, shot, *Desk(shot).click(segmenter, kind, person, frame, eye, **clicks))
+    shot, segmenter = film["a"], Recipe.of(film.store).methods.tracker.segmenter
+    return fix(film, shot, *FixBuilder(shot).click(segmenter, kind, person, frame, eye, **clicks))
 
 
 def worst_iou(shot, identity, people):
@@ -80,7 +78,7 @@ def test_a_painted_frame_is_that_matte_and_mends_the_others(eye, tmp_path):
     film, shot = tracked_by(headless, tmp_path)
     painted = cv2.GaussianBlur(255 * (truth(3, eye) == GREEN).astype(np.uint8), (0, 0), 1.5)
     painted[5:9, 100:140] = 77  # Smoke, which no label could hold.
-    shot = fix(film, shot, *Desk(shot).paint(GREEN, 3, eye, painted))
+    shot = fix(film, shot, *FixBuilder(shot).paint(GREEN, 3, eye, painted))
     np.testing.assert_array_equal(shot.matte(3, eye).alpha(GREEN), painted)
     assert worst_iou(shot, GREEN, GREEN) > 0.85
 
@@ -90,9 +88,9 @@ def test_a_painted_frame_is_that_matte_and_mends_the_others(eye, tmp_path):
 
 def test_an_empty_painting_takes_a_person_off_one_frame_and_goes_with_them_in_a_swap(tmp_path):
     film, shot = tracked_by(lambda frame, labels: {1: labels == RED, 2: labels == GREEN}, tmp_path)
-    shot = fix(film, shot, *Desk(shot).paint(GREEN, 5, "left", np.zeros(SIZE[::-1], np.uint8)))
+    shot = fix(film, shot, *FixBuilder(shot).paint(GREEN, 5, "left", np.zeros(SIZE[::-1], np.uint8)))
     assert shot.track(GREEN)["frame"].tolist() == [0, 1, 2, 3, 4, 6, 7]
-    shot = fix(film, shot, Desk(shot).swap(RED, GREEN, 2))
+    shot = fix(film, shot, FixBuilder(shot).swap(RED, GREEN, 2))
     assert (shot.alpha(5, 1).max(), shot.alpha(5, 2).max()) == (0, 1)
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stereoroto.core.footage import Footage
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.graph import Smoothness, cut
 from stereoroto.core.layers.likelihood import Layer
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth, contest
 from stereoroto.core.layers.likelihood import Layer, layered_unary, rivalled
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stereoroto.core.geometry import Box, Patch
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 from stereoroto.core.layers.order import choose_nearness, order_by_occlusion
 

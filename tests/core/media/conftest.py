@@ -3,8 +3,8 @@ from fractions import Fraction
 import pytest
 
 from stereoroto.core.media.film import Film
-from tests.core.media.scenes import film_of, numbered
-from tests.forms import write_movie
+from tests.helpers.forms import write_movie
+from tests.helpers.scenes import film_of, numbered
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.colour import REC709, REC2020, gamut_matrix, to_display
-from tests.core.media.scenes import film_of, pictures_of
-from tests.forms import write_still
+from tests.helpers.forms import write_still
+from tests.helpers.scenes import film_of, pictures_of
 
 SWAP_RED_AND_BLUE = [f"{blue} {green} {red}" for blue in (0, 1) for green in (0, 1) for red in (0, 1)]
 

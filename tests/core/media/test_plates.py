@@ -6,9 +6,9 @@ import pytest
 
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_plates, to_working
-from stereoroto.core.media.probe import probe
-from tests.core.media.scenes import distance, film_of, numbered, twins
-from tests.forms import FORMS, write_movie
+from stereoroto.core.pipeline.probing import probe
+from tests.helpers.forms import FORMS, write_movie
+from tests.helpers.scenes import distance, film_of, numbered, twins
 
 SIZE = 320, 180
 # Occlusions are too narrow to see at this size; test_probe.py has these forms at full size.

@@ -10,15 +10,15 @@ import pytest
 from pydantic import ValidationError
 from rich.console import Console
 
-from stereoroto.core.errors import InputError
+from stereoroto.core.base.errors import InputError
 from stereoroto.core.media import limits
+from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.plates import read_plates
-from stereoroto.core.media.probe import probe
 from stereoroto.core.media.settings import MediaSettings
-from stereoroto.core.media.shots import Shot
+from stereoroto.core.pipeline.probing import probe
 from stereoroto.flows.probe import print_probe
-from tests.core.media.scenes import distance, film_of, number_of, numbered, numbers_of, pictures_of, twins
-from tests.forms import FORMS, PRORES, write_movie, write_sequence, write_still
+from tests.helpers.forms import FORMS, PRORES, write_movie, write_sequence, write_still
+from tests.helpers.scenes import distance, film_of, number_of, numbered, numbers_of, pictures_of, twins
 
 
 def refusal(*paths, **settings):

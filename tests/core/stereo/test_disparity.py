@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from stereoroto.core.geometry import Box, Patch
-from stereoroto.core.stereo.disparity import Match, estimate_disparity, fill_from_behind, occluded
+from stereoroto.core.base.disparity import Match
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.stereo.disparity import estimate_disparity, fill_from_behind, occluded
 from stereoroto.core.stereo.flow import carry, sources, travel
 from stereoroto.core.stereo.rig import estimate_rig
 

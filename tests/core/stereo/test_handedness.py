@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stereoroto.core.stereo.handedness import find_handedness
-from tests.core.media.scenes import twins
+from tests.helpers.scenes import twins
 
 
 @pytest.fixture

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from stereoroto.core.media.shots import Shot
-from stereoroto.core.people.weights import Weights
-from stereoroto.core.settings import Settings
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.models.weights import Weights
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.settings import Settings
+from stereoroto.core.pipeline.steps import whole_result
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.recipe import Recipe
-from stereoroto.core.store.status import whole_result
-from tests.core.media.scenes import film_of, numbered
-from tests.forms import write_movie
+from tests.helpers.forms import write_movie
+from tests.helpers.scenes import film_of, numbered
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def bare_store(tmp_path):
     """Of two shots of four frames at 64×48, with no results."""
     film, weights = film_of(write_movie(tmp_path / "film.mp4", numbered(8))), Weights(source="a/b", digest="0")
     recipe = Recipe(footage=film.identity, settings=Settings(), detector=weights, segmenter=weights, pose=weights)
-    store = Store.claim(tmp_path / "store", film, recipe)
+    store = Store.claim(tmp_path / "store", film, recipe.stored())
     store.save(shots=(Shot(name="a", start=0, stop=4), Shot(name="b", start=4, stop=8)))
     return store
 
@@ -27,8 +27,8 @@ def finish(bare_store):
 
     def write(shot, version, boxes=None, *, shift=0, switch=True):
         boxes, store = boxes or {1: (0, 0, 10, 20)}, bare_store
-        recipe = store.root.recipe.model_copy(update={"segmenter": Weights(source="a/b", digest=str(version))})
-        store.save(recipe=recipe)
+        recipe = Recipe.of(store).model_copy(update={"segmenter": Weights(source="a/b", digest=str(version))})
+        store.save(recipe=recipe.stored())
         owner, rows = np.zeros((1, 48, 64), np.uint16), [(frame, person) for frame in shot.frames for person in boxes]
         for person, (left, top, right, bottom) in boxes.items():
             owner[0, top:bottom, left:right] = person
@@ -37,11 +37,11 @@ def finish(bare_store):
         table["box"] = np.array([boxes[person] for _, person in rows])
         table["keypoints"] = np.full((len(rows), 17, 3), (shift, 0, 1), np.float32)
         for stage, output in store.outputs(shot, recipe.fingerprints(shot), recipe.settings.batch).items():
-            with output.writing(shot.frames) as draft:
+            with output.writing(shot.frames) as pending:
                 if stage == "people":
-                    draft.tabulate(table)
+                    pending.tabulate(table)
                 for frame in shot.frames if stage == "matte" else ():
-                    draft.put("owner", frame, owner, ("eye", "y", "x"))
+                    pending.put("owner", frame, owner, ("eye", "y", "x"))
         result = whole_result(store, shot, recipe)
         if switch:
             store.switch(shot, result)

@@ -1,8 +1,8 @@
 import pytest
 
+from stereoroto.core.pipeline.status import ShotStatus, by_change
 from stereoroto.core.store.difference import compare
 from stereoroto.core.store.reading import ShotResult
-from stereoroto.core.store.status import ShotStatus, by_change
 
 LEFT, RIGHT = (0, 0, 10, 20), (30, 0, 40, 20)
 

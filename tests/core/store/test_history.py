@@ -1,8 +1,9 @@
 import pytest
 
-from stereoroto.core.errors import InputError
-from stereoroto.core.store.history import clean, lock_shots, roll_back
-from stereoroto.core.store.status import film_status
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.pipeline.cleaning import clean
+from stereoroto.core.pipeline.status import film_status
+from stereoroto.core.store.history import lock_shots, roll_back
 
 
 def is_whole(store, shot, result):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xarray
 
-from stereoroto.core.store.forecast import forecast
+from stereoroto.core.pipeline.forecast import forecast
 from stereoroto.core.store.keys import Keys
 from stereoroto.core.store.output import Output
 
@@ -13,9 +13,9 @@ BATCHES = [range(10, 12), range(12, 14)]
 
 
 def write(output, batch):
-    with output.writing(batch) as draft:
+    with output.writing(batch) as pending:
         for frame in batch:
-            draft.put("labels", frame, np.full((2, 3), frame, np.uint16))
+            pending.put("labels", frame, np.full((2, 3), frame, np.uint16))
 
 
 @pytest.mark.parametrize("url", ["{}", "memory://{}"])

@@ -1,0 +1,1 @@
+"""The ways to find people: the protocols, and the back ends that implement them."""

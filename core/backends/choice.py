@@ -1,0 +1,36 @@
+"""Choosing the detector, the tracker and the pose estimator that a run's settings call for."""
+
+from stereoroto.core.backends.classic.backend import CLASSIC
+from stereoroto.core.backends.exemplar.backend import EXEMPLAR
+from stereoroto.core.backends.exemplar.settings import ExemplarSettings
+from stereoroto.core.backends.neural.backend import neural_methods
+from stereoroto.core.backends.protocols import Methods, Setup
+from stereoroto.core.base.frozen import Tables
+from stereoroto.core.models.cardboard import load_exemplar
+from stereoroto.core.models.weights import Models, resolve
+
+BACKENDS = (
+    CLASSIC,
+    EXEMPLAR,
+)
+"""Each may take over from the networks, and from those before it."""
+
+
+def choose_methods(setup: Setup) -> Methods:
+    methods = neural_methods(setup)
+    for backend in BACKENDS:
+        methods = backend.take_over(setup, methods)
+    return methods
+
+
+def pin_models(settings: Tables) -> Setup:
+    """Fetch the models that the settings name, and pin each to its content. Raises InputError."""
+    models, file = settings.table(Models), settings.table(ExemplarSettings).file
+    exemplar = None if file is None else load_exemplar(file)
+    return Setup(
+        settings=settings,
+        detector=None if exemplar else resolve(models.detector),
+        segmenter=resolve(models.segmenter),
+        pose=resolve(models.pose),
+        exemplar=exemplar,
+    )

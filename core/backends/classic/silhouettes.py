@@ -1,0 +1,99 @@
+"""From everyone's shape prior in one frame to the part of each that can be seen, as keyframes for the cut.
+
+A mean mask is too blurred for the cut's local colour models, which need sure pixels on both sides of an outline. So it
+is first sharpened by disparity, and by histograms of the colours that it then holds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from scipy.special import expit, logit
+
+from stereoroto.core.backends.classic.paths import Stand
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.layers.depth import Depth
+
+_PRIOR, _DEPTH, _COLOUR = 0.7, 1.6, 1.2
+"""The weights of their log odds."""
+_LEAST = 0.015
+"""The prior beyond a mask."""
+_BINS, _LOW, _HIGH = np.array([12, 32, 32]), np.array([0, 48, 48]), np.array([256, 208, 208])
+"""Of a histogram of Y, Cr and Cb."""
+_WAIST = 0.9
+"""Torsos below the neck. Each side of it has histograms of its own."""
+_MARGIN = 12
+
+
+@dataclass(frozen=True)
+class Guess:
+    stand: Stand
+    prior: Patch
+    """ψ_p, from 0 to 1."""
+
+
+def silhouettes(guesses: Sequence[Guess], footage: Footage, frame: int, *, colour_only: bool = False) -> list[Patch]:
+    """Each person's logits."""
+    order = sorted(range(len(guesses)), key=lambda k: _frontness(guesses[k].stand), reverse=True)
+    shapes = [_with_depth(guess, footage, frame) for guess in guesses]
+    cells = [
+        _cells(footage.colours[frame][shape.box.slices], shape.box, one.stand)
+        for one, shape in zip(guesses, shapes, strict=True)
+    ]
+    visible = _layered(shapes, order)
+    for _ in range(1 if colour_only else 2):
+        odds = [
+            Patch(shape.box, (0 if colour_only else shape.values) + _COLOUR * _colour_odds(own, expit(seen.values)))
+            for shape, own, seen in zip(shapes, cells, visible, strict=True)
+        ]
+        visible = _layered(odds, order)
+    return [Patch(one.box, one.values.clip(Patch.OUTSIDE, -Patch.OUTSIDE)).trimmed(2 * _MARGIN) for one in visible]
+
+
+def _frontness(stand: Stand) -> float:
+    """With no depth, whoever is larger is nearer."""
+    return stand.nearness if np.isfinite(stand.nearness) else stand.torso.size - 1e6
+
+
+def _with_depth(guess: Guess, footage: Footage, frame: int) -> Patch:
+    box = guess.prior.box.grown(_MARGIN) & footage.box
+    prior, expected = guess.prior.over(box, 0), guess.stand.nearness
+    odds = _PRIOR * logit(prior.clip(_LEAST, 0.97)).astype(np.float32)
+    if (nearness := footage.nearness(frame, box)) is not None and np.isfinite(expected):
+        # The path knows the person's depth even while most of their mask lies on someone in front.
+        own = np.where(prior >= 0.8 * prior.max(), 2 * (np.abs(nearness - expected) < 2), -2 * (prior < 0.2))
+        depth = Depth.measure(nearness, Patch(box, own)) or Depth(nearness, expected, 1, np.ones_like(nearness))
+        odds += _DEPTH * depth.odds(depth.middle)
+    return Patch(box, odds)
+
+
+def _layered(odds: Sequence[Patch], order: Sequence[int]) -> list[Patch]:
+    """Equation 4, as logits."""
+    visible = list(odds)
+    for place, k in enumerate(order):
+        chance = expit(odds[k].values)
+        for front in (odds[other] for other in order[:place]):
+            if (shared := front.box & odds[k].box).area:
+                chance[shared.within(odds[k].box).slices] *= expit(-front.over(shared))
+        visible[k] = Patch(odds[k].box, logit(chance.clip(1e-6, 1 - 1e-6)))
+    return visible
+
+
+def _cells(colours: np.ndarray, box: Box, stand: Stand) -> np.ndarray:
+    levels = (np.arange(256)[:, None] - _LOW) * _BINS // (_HIGH - _LOW)
+    steps = levels.clip(0, _BINS - 1) * [_BINS[1] * _BINS[2], _BINS[2], 1]
+    below = np.arange(box.top, box.bottom) > stand.torso.y + _WAIST * stand.torso.size
+    return cv2.LUT(colours, steps[None].astype(np.int32)) @ np.ones(3, np.int32) + _BINS.prod() * below[:, None]
+
+
+def _colour_odds(cells: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """From histograms in which a pixel counts as far as it is sure."""
+    densities = []
+    for weights in (2 * chance - 1, 1 - 2 * chance):
+        counts = np.bincount(cells[::2, ::2].ravel(), weights[::2, ::2].ravel().clip(min=0), 2 * _BINS.prod())
+        counts = gaussian_filter(counts.reshape(2, *_BINS).astype(np.float32), (0, 0.7, 0.6, 0.6), truncate=2.5)
+        densities.append(counts / (counts.sum(axis=(1, 2, 3), keepdims=True) + 1) + 1e-4)
+    return cv2.blur(np.log(densities[0] / densities[1]).clip(-4, 4).ravel()[cells], (3, 3))

@@ -1,0 +1,132 @@
+"""What training learns from: the labelled pictures of clip folders and COCO files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
+
+from stereoroto.core.backends.classic.samples import is_example
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.media.clip_folder import LARGEST_LABELS, Clip, Keypoint, find_clips
+from stereoroto.core.media.documents import read_document
+from stereoroto.core.media.film import Reel
+from stereoroto.core.media.locations import locate
+from stereoroto.core.media.readers.opening import open_sources
+from stereoroto.core.media.settings import MediaSettings
+
+UNKNOWN = np.zeros((17, 3))
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    keypoints: np.ndarray
+    box: Box | None = None
+    outline: Any = None
+    """COCO's segmentation."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A picture, and the people who are labelled in it."""
+
+    path: Path
+    """A clip folder, or a picture's file."""
+    frame: int | None
+    """None for a picture's file."""
+    people: tuple[Person, ...]
+    is_stereo: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.path) if self.frame is None else f"frame {self.frame} of {self.path}"
+
+    @property
+    def examples(self) -> int:
+        return sum(is_example(person.keypoints) for person in self.people)
+
+
+def survey(typed: str) -> list[Labelled]:
+    """Everything in a clip folder, a folder of them, or a COCO file. No picture is decoded. Raises InputError."""
+    if "://" in (location := locate(typed)):
+        raise InputError(f"{location} is a URL; training reads its clips from a disk that every worker has.")
+    if (path := Path(location)).is_file():
+        return _survey_coco(path)
+    if not (clips := find_clips(path)):
+        raise InputError(f"{path} is neither a clip folder, with a left.mp4, nor a folder of them.")
+    return [picture for clip in clips for picture in _survey_clip(clip)]
+
+
+def reel_of(clip: Clip) -> Reel:
+    left, *right = map(str, clip.footage())
+    return Reel(sources=open_sources(left, right[0] if right else None, MediaSettings()))
+
+
+def _survey_clip(clip: Clip) -> Iterator[Labelled]:
+    by_frame: dict[int, list[Person]] = {}
+    for (frame, person), row in sorted(clip.people.items()):
+        by_frame.setdefault(frame, []).append(Person(person, np.array(row["keypoints"], float)))
+    if not by_frame:
+        raise InputError(f"{clip.folder} has no keypoints in a people.json, and training needs them.")
+    reel = reel_of(clip)
+    if len({(source.size, source.frame_count) for source in reel.sources}) > 1:
+        raise InputError(f"The eyes of {clip.folder} differ in size or in length.")
+    if (last := max(by_frame)) >= reel.frame_count:
+        raise InputError(f"{clip.folder} has labels for frame {last}, but its frames are 0 to {reel.frame_count - 1}.")
+    return (Labelled(clip.folder, frame, tuple(people), len(reel.eyes) == 2) for frame, people in by_frame.items())
+
+
+def _in_threes(values: Any) -> Any:
+    return [values[start : start + 3] for start in range(0, len(values), 3)] if isinstance(values, list) else values
+
+
+class _Image(BaseModel):
+    id: int
+    file_name: str
+
+
+class _Annotation(BaseModel):
+    image_id: int
+    category_id: int = 1
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+    keypoints: Annotated[list[Keypoint], BeforeValidator(_in_threes), Field(min_length=17, max_length=17)] | None = None
+    segmentation: list[list[FiniteFloat]] | dict[str, Any] | None = None
+    iscrowd: bool = False
+
+
+class _Category(BaseModel):
+    id: int
+    name: str
+
+
+class _Coco(BaseModel):
+    images: list[_Image]
+    annotations: list[_Annotation]
+    categories: list[_Category] = []
+
+
+def _survey_coco(path: Path) -> list[Labelled]:
+    coco = read_document(str(path), _Coco, limit=LARGEST_LABELS)
+    people: dict[int, list[Person]] = {image.id: [] for image in coco.images}
+    category = next((one.id for one in coco.categories if one.name.casefold() == "person"), 1)
+    for number, row in enumerate(coco.annotations):
+        if row.image_id not in people:
+            raise InputError(f"{path} is malformed: annotations[{number}] is of image {row.image_id}, which it lacks.")
+        if row.category_id == category:
+            x, y, width, height = row.bbox
+            keypoints = UNKNOWN if row.iscrowd or not row.keypoints else np.array(row.keypoints, float)
+            box, own = Box(round(x), round(y), round(x + width), round(y + height)), people[row.image_id]
+            own.append(Person(len(own) + 1, keypoints, box, row.segmentation))
+    # Beside the file, or as COCO's own download has them.
+    split = path.stem.rpartition("_")[2]
+    folders = [path.parent, path.parent / "images", path.parent / split, path.parent.parent / split]
+    pictures = []
+    for image in coco.images:
+        if not (file := next(filter(Path.is_file, (folder / image.file_name for folder in folders)), None)):
+            raise InputError(f"{path} names {image.file_name}, which is not beside it or in {folders[1]}.")
+        pictures.append(Labelled(file, None, tuple(people[image.id])))
+    return pictures

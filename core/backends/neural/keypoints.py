@@ -1,0 +1,132 @@
+"""The networks that find one person's keypoints in one picture."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.base.skeleton import MIRRORED
+from stereoroto.core.models.network import Network
+from stereoroto.core.models.runtime import Runtime, check_networks, load_networks
+from stereoroto.core.models.weights import Weights
+from stereoroto.core.pose.subject import Aim, Estimate, KeypointModel, Subject
+
+_COCO_OF_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+_CROP, _TIGHT_CROP = 2.5, 2.2
+"""The crop's side, in radii of the circle around the body. The tighter finds wrists better, but on a body that the
+frame cuts off it shrinks from frame to frame."""
+_SEARCH_EVERY = 12
+"""Frames after which a poor fit is searched for afresh."""
+
+
+def load_keypoint_model(weights: Weights, runtime: Runtime) -> KeypointModel:
+    if tflite := _tflite(weights):
+        from stereoroto.core.models.openvino_engine import openvino_network
+
+        # It is small enough for a processor even beside a GPU, and its coordinates need more than bfloat16's 8 bits.
+        return BlazePose(openvino_network(tflite, exact=True))
+    return HeatMaps(load_networks("pose", weights, runtime)["heat"])
+
+
+def check_keypoint_model(weights: Weights, runtime: Runtime) -> None:
+    if not _tflite(weights):
+        check_networks("pose", weights, runtime)
+
+
+def _tflite(weights: Weights) -> Path | None:
+    return next(weights.folder().glob("*.tflite"), None)
+
+
+class BlazePose:
+    """It wants an upright crop centred on the hips, and says where the next such crop should be."""
+
+    wants_mask = True
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
+        found = [replace(self._look(subject, last.aim), age=last.age + 1)] if last else []
+        if not last or found[0].fit < last.fit - 0.1 or (found[0].fit < 0.75 and last.age >= _SEARCH_EVERY):
+            found = [replace(one, age=0) for one in found]
+            for aim in _first_aims(subject.extent):
+                found.append(self._look(subject, self._look(subject, aim).aim))
+                if found[-1].fit > 0.75:
+                    break
+        best = max(found, key=lambda one: one.fit)
+        if not mirror:
+            return [best]
+        mirrored = replace(self._look(subject, best.aim, mirrored=True), age=best.age)
+        return sorted([best, mirrored], key=lambda one: -one.fit)
+
+    def _look(self, subject: Subject, aim: Aim | None, *, mirrored: bool = False) -> Estimate:
+        assert aim is not None
+        down = -aim.up * (_CROP if subject.cut_off else _TIGHT_CROP) / 256
+        axes = np.column_stack([np.array([down[1], -down[0]]) * (-1 if mirrored else 1), down])
+        to_frame = np.column_stack([axes, aim.hips - axes @ [128, 128]])
+        picture, mask = subject.crop(to_frame, (256, 256))
+        outputs = {output.size: output for output in self._network(picture[None] / np.float32(255))}
+        marks = outputs[39 * 5].reshape(39, 5)
+        places = _sharpened(marks[:, :2], outputs[64 * 64 * 39][0]) @ axes.T + to_frame[:, 2]
+        shared = np.count_nonzero(mask & (outputs[256 * 256].reshape(256, 256) > 0))
+        area = max(np.count_nonzero(subject.mask) / abs(np.linalg.det(axes)), shared, 1)
+        extra = np.count_nonzero(outputs[256 * 256] > 0) - shared
+        fit = shared / (area + extra) * (0.5 + 0.5 * float(outputs[1].item()))
+        pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
+        up, longest = places[34] - places[33], max(subject.extent.width, subject.extent.height)
+        length = max(float(np.linalg.norm(up)), 1e-3)
+        aim = Aim(places[33], (up + 1e-3) * np.clip(length, 0.3 * longest, 3 * longest) / length)
+        return Estimate(pose[MIRRORED] if mirrored else pose, fit, aim)
+
+
+def _first_aims(extent: Box) -> Iterator[Aim]:
+    """Standing whole; from the hips up; from the chest up; lying each way; upside down."""
+    size, feet = max(extent.width, extent.height), np.array([extent.centre[0], extent.bottom])
+    yield Aim(extent.centre, np.array([0, -0.52 * size]))
+    yield Aim(feet - [0, 0.15 * extent.height], np.array([0, -0.9 * size]))
+    yield Aim(feet + np.array([0, 0.4 * extent.height]), np.array([0, -1.45 * size]))
+    for direction in ((1, 0), (-1, 0), (0, 1)):
+        yield Aim(extent.centre, 0.52 * size * np.array(direction))
+
+
+def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.ndarray:
+    """Each regressed place, moved to the centre of the heat near it if there is a clear peak."""
+    near = (places // 4).astype(int)[:, None] + Box(0, 0, 1, 1).grown(reach).grid().reshape(-1, 2).astype(int)
+    x, y = near.clip(0, len(heat) - 1).T
+    weights = expit(heat[y, x, np.arange(len(places))]).T * ((near >= 0) & (near < len(heat))).all(axis=2)
+    centres = 4 * (near * weights[..., None]).sum(axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-9)
+    return np.where(weights.max(axis=1, keepdims=True) > 0.2, centres, places)
+
+
+class HeatMaps:
+    """ViTPose: a 3:4 crop around the person's box."""
+
+    wants_mask = True
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
+        found = [self._look(subject, mirrored=False), *([self._look(subject, mirrored=True)] if mirror else [])]
+        return [replace(one, fit=float(one.pose[:, 2].mean())) for one in found]
+
+    def _look(self, subject: Subject, *, mirrored: bool) -> Estimate:
+        step = 1.25 * max(subject.extent.width / 192, subject.extent.height / 256)
+        axes = np.diag([-step if mirrored else step, step])
+        to_frame = np.column_stack([axes, subject.extent.centre - 0.5 - axes @ [95.5, 127.5]])
+        (heat,) = self._network(subject.crop(to_frame, (192, 256))[0][None])
+        rows = []
+        for one in heat:
+            _, peak, _, (x, y) = cv2.minMaxLoc(one)
+            near = Box(x - 2, y - 2, x + 3, y + 3) & Box.of(one)
+            weights = (one[near.slices] - peak / 2).clip(1e-6).ravel()
+            place = np.average(near.grid().reshape(-1, 2), axis=0, weights=weights)
+            # ViTPose is trained with the corner pixels of its crop and of its heat map in the same places.
+            rows.append([*(axes @ (place * [191, 255] / np.subtract(one.shape[::-1], 1)) + to_frame[:, 2]), peak])
+        pose = np.array(rows, np.float32)
+        pose[:, 2] = pose[:, 2].clip(0, 1)
+        return Estimate(pose[MIRRORED] if mirrored else pose, 0)

@@ -1,0 +1,1 @@
+"""Geometry, errors, atomic files, and the types that every layer shares."""

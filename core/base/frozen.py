@@ -1,0 +1,22 @@
+"""The base of every setting and record that is stored or fingerprinted."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Frozen(BaseModel):
+    """Immutable and hashable. A field that it does not know is an error, so that a misspelling is never ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+T = TypeVar("T", bound=Frozen)
+
+
+class Tables(Frozen):
+    """Settings in tables, each of a class of its own, so that code finds its table without knowing of the others."""
+
+    def table(self, kind: type[T]) -> T:
+        """Find the table of this class."""
+        return next(value for _, value in self if type(value) is kind)

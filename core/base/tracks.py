@@ -1,0 +1,57 @@
+"""What is known of one person on their keyframes."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from stereoroto.core.base.geometry import Box, Patch
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    mask: Patch
+    """Logits for the part of the person that can be seen."""
+    quality: float
+    """The IoU that the segmenter expects of the mask."""
+    pose: np.ndarray | None = None
+    """If the mask was drawn from one."""
+    is_doubtful: bool = False
+    """Whatever drew it had reason to think it wrong."""
+
+
+Track = dict[int, Keyframe | None]
+"""One person, by frame. None says that they were looked for there and not seen."""
+
+
+def seen(track: Track) -> dict[int, Keyframe]:
+    """The keyframes that show the person, in order."""
+    return {frame: keyframe for frame, keyframe in sorted(track.items()) if keyframe}
+
+
+def wholeness(track: Track) -> dict[int, float]:
+    """How much of the person each keyframe shows, against the one that shows most."""
+    areas = {frame: key.mask.area for frame, key in seen(track).items()}
+    return {frame: area / max(*areas.values(), 1) for frame, area in areas.items()}
+
+
+def merged(first: Track, second: Track) -> Track:
+    """Two tracks of one person as one."""
+    track = dict(first)
+    for frame, keyframe in second.items():
+        known = track.get(frame)
+        track[frame] = _both(known, keyframe) if known and keyframe else known or keyframe
+    # That one of them did not see the person says nothing for the stretch in which the other did.
+    for one in (first, second):
+        for start, stop in pairwise(sorted(one)):
+            if one[start] and one[stop]:
+                track = {frame: key for frame, key in track.items() if key or not start < frame < stop}
+    return track
+
+
+def _both(first: Keyframe, second: Keyframe) -> Keyframe:
+    """The mean of two views of the same thing, or the union of two parts, as on either side of a pillar."""
+    box = Box.hull([first.mask.box, second.mask.box])
+    combine = np.mean if first.mask.iou(second.mask) > 0.8 else np.max
+    logits = combine([first.mask.over(box), second.mask.over(box)], axis=0)
+    return replace(first, mask=Patch(box, logits), quality=(first.quality + second.quality) / 2)

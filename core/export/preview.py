@@ -1,0 +1,59 @@
+"""A movie to look at: the eyes side by side, with tinted people, their names, skeletons and depth order."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from stereoroto.core.base.geometry import regions
+from stereoroto.core.base.people import Person, colour_of
+from stereoroto.core.base.skeleton import BONES
+from stereoroto.core.export.order import Clip
+from stereoroto.core.media.film import Eye
+from stereoroto.core.media.writing import h264_movie, preview_size
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def write_preview(clips: Sequence[Clip]) -> None:
+    film, eyes = clips[0].film, clips[0].order.eyes
+    width, height = preview_size(film)
+    with h264_movie(clips[0].path(), (width * len(eyes), height), film.rate, crf=20) as add:
+        for clip in clips:
+            for frame, plates in clip.plates():
+                add(np.hstack([draw(clip, frame, eye, plate) for eye, plate in zip(eyes, plates, strict=True)]))
+
+
+def draw(clip: Clip, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
+    size = preview_size(clip.film)
+    picture = cv2.resize(plate, size, interpolation=cv2.INTER_AREA)
+    labels = cv2.resize(clip.labels(frame, eye), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    boxes, people = regions(labels), {person.id: person for person in clip.people(frame)}
+    for person, box in boxes.items():
+        inside, region = (labels[box.slices] == person).astype(np.uint8), picture[box.slices]
+        region[inside > 0] = 0.6 * region[inside > 0] + 0.4 * np.array(colour_of(person))
+        outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=box[:2])
+        cv2.drawContours(picture, outlines, -1, colour_of(person))
+    if eye == "left":
+        for one in people.values():
+            _skeleton(picture, one, np.divide(size, clip.film.size))
+    for person, box in boxes.items():
+        order = f"  rank {people[person].rank}" if person in people else ""
+        _tag(picture, clip.names[person] + order, (box.left, box.top - 20), colour_of(person))
+    title = f"{clip.shot.name}  {frame}" + f"  {eye}" * (len(clip.film.eyes) == 2)
+    _tag(picture, title, (0, size[1]), (235, 235, 235))
+    return picture
+
+
+def _skeleton(picture: np.ndarray, person: Person, zoom: np.ndarray) -> None:
+    points = np.rint(person.keypoints[:, :2] * zoom).astype(int).tolist()
+    for start, end in BONES:
+        if person.keypoints[[start, end], 2].min() > 0.3:
+            cv2.line(picture, points[start], points[end], (255, 255, 255), 2, cv2.LINE_AA)
+
+
+def _tag(picture: np.ndarray, text: str, corner: tuple[int, int], colour: tuple[int, ...]) -> None:
+    width = cv2.getTextSize(text, _FONT, 0.45, 1)[0][0] + 8
+    x, y = max(min(corner[0], picture.shape[1] - width), 0), max(min(corner[1], picture.shape[0] - 18), 0)
+    cv2.rectangle(picture, (x, y), (x + width, y + 18), colour, cv2.FILLED)
+    cv2.putText(picture, text, (x + 4, y + 13), _FONT, 0.45, (0, 0, 0), 1, cv2.LINE_AA)

@@ -1,0 +1,92 @@
+"""A shot's people, under the edits made so far.
+
+An edit is kept as a function and applied to a batch as that is loaded, so only a batch or two is ever in memory.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+
+from stereoroto.core.base.tracks import Keyframe, Track, seen
+from stereoroto.core.fixes import masks
+from stereoroto.core.fixes.kinds import MaskAnchor, PersonRef
+from stereoroto.core.fixes.masks import Greys
+
+_SAME, _VERY_SAME = 0.5, 0.98
+"""IoUs between a glimpse and a mask: enough to be one person, and so much that nobody else need be tried."""
+
+People = dict[int, Track]
+Edit = Callable[[People, range, Greys], People]
+"""From one batch's people, the frames that their tracks may cover, and those frames' pictures, to those who differ."""
+
+
+class EditedTracks:
+    def __init__(
+        self,
+        batches: Sequence[range],
+        size: tuple[int, int],
+        load: Callable[[range], People],
+        greys: Callable[[range], Mapping[int, np.ndarray]],
+    ) -> None:
+        """`load` and `greys` read a batch, with the first frame of the next. `size` is the working size."""
+        self.batches, self.size, self._load = batches, size, load
+        self._greys = lru_cache(maxsize=2)(greys)
+        self._edits: list[Edit] = []
+        self._latest: tuple[range, int, People] | None = None
+
+    def batch_of(self, frame: int) -> range:
+        return next(batch for batch in self.batches if frame in batch)
+
+    def edit(self, edit: Edit) -> None:
+        self._edits.append(edit)
+
+    def people(self, batch: range) -> People:
+        frames = range(batch.start, min(batch.stop + 1, self.batches[-1].stop))
+        if self._latest and self._latest[0] == batch:
+            _, done, people = self._latest
+        else:
+            done, people = 0, {person: masks.closed(track, frames) for person, track in self._load(batch).items()}
+        for edit in self._edits[done:]:
+            people = people | edit(people, frames, partial(self._greys, batch))
+        self._latest = batch, len(self._edits), people
+        return {person: track for person, track in sorted(people.items()) if seen(track)}
+
+    def at(self, person: int, frame: int, *, side: range | None = None) -> Keyframe | None:
+        """The person on any frame. With a `side`, they are carried from a keyframe on that side if there is one."""
+        batch = self.batch_of(frame)
+        keys = masks.witnesses(self.people(batch).get(person, {}), frame)
+        preferred = {other: key for other, key in keys.items() if side and other in side}
+        return masks.carried(preferred or keys, frame, partial(self._greys, batch))
+
+    def everyone_at(self, frame: int) -> dict[int, Keyframe]:
+        return {person: key for person in self.people(self.batch_of(frame)) if (key := self.at(person, frame))}
+
+    def find(self, who: PersonRef) -> int | None:
+        return next((person for anchor in who if (person := self._match(anchor))), None)
+
+    def find_all(self, who: PersonRef) -> list[int]:
+        """For someone who may now be several tracks: each that is them on most of the glimpses in which it is seen."""
+        votes = Counter[int]()
+        for anchor in self._in_shot(who):
+            match = self._match(anchor)
+            for person, track in self.people(self.batch_of(anchor.frame)).items():
+                if masks.witnesses(track, anchor.frame):
+                    votes[person] += 1 if person == match else -1
+        return [person for person, count in votes.items() if count > 0]
+
+    def _in_shot(self, who: PersonRef) -> list[MaskAnchor]:
+        """A new cut list may have given some of a person's frames to another shot."""
+        return [anchor for anchor in who if self.batches[0].start <= anchor.frame < self.batches[-1].stop]
+
+    def _match(self, anchor: MaskAnchor) -> int | None:
+        if not self._in_shot((anchor,)):
+            return None
+        mask = anchor.mask(self.size)
+        for person, track in self.people(self.batch_of(anchor.frame)).items():
+            if (key := track.get(anchor.frame)) and key.mask.iou(mask) > _VERY_SAME:
+                return person
+        overlaps = {person: key.mask.iou(mask) for person, key in self.everyone_at(anchor.frame).items()}
+        best = max(overlaps, key=overlaps.__getitem__, default=None)
+        return best if best is not None and overlaps[best] > _SAME else None

@@ -1,0 +1,41 @@
+"""Following what an artist has marked, away from its frame and from batch to batch."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from stereoroto.core.base.geometry import Patch
+from stereoroto.core.base.tracks import Keyframe, Track
+from stereoroto.core.fixes.edited_tracks import EditedTracks
+from stereoroto.core.tracking.following import Follower
+
+Step = tuple[int, Keyframe | None]
+
+
+class Propagation:
+    def __init__(self, edited: EditedTracks, follower: Callable[[range], Follower], frame: int, mask: Patch) -> None:
+        self._edited, self._follower, self._frame, self._mask = edited, follower, frame, mask
+
+    def both_ways(self) -> tuple[Iterator[Step], Iterator[Step]]:
+        """The keyframes after and before. A batch is followed only once it is reached, so stopping early is cheap."""
+        return self._away(1), self._away(-1)
+
+    @cached_property
+    def _home(self) -> Track:
+        return self._follow(self._edited.batch_of(self._frame), self._frame, self._mask)
+
+    def _away(self, step: int) -> Iterator[Step]:
+        batches, reached = self._edited.batches, self._frame
+        place, track = batches.index(self._edited.batch_of(reached)), self._home
+        while True:
+            yield from ((frame, track[frame]) for frame in sorted(track)[::step] if (frame - reached) * step > 0)
+            reached = batches[place].stop if step > 0 else batches[place].start
+            place += step
+            if not (0 <= place < len(batches) and (key := track.get(reached))):
+                return
+            track = self._follow(batches[place], reached, key.mask)
+
+    def _follow(self, batch: range, frame: int, mask: Patch) -> Track:
+        follower = self._follower(batch)
+        state = follower.follow(frame, follower.adopt(frame, mask))
+        state.refine()
+        return state.track

@@ -1,0 +1,1 @@
+"""Soft edges at the source's resolution."""

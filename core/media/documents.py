@@ -1,0 +1,48 @@
+"""JSON files and single pictures that a user wrote, or that another program did."""
+
+import json
+from typing import TypeVar
+
+import cv2
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.media.locations import read_file, refusing_unreadable
+
+T = TypeVar("T")
+
+_NAMED = 3
+"""How many of a file's faults a message names."""
+
+
+def read_document(location: str, form: type[T], *, limit: int) -> T:
+    """Raises InputError, with the place of each fault."""
+    with refusing_unreadable(location):
+        return parse_document(read_file(location, limit=limit), location, form)
+
+
+def parse_document(content: bytes | str, name: str, form: type[T]) -> T:
+    try:
+        return TypeAdapter(form).validate_python(json.loads(content))
+    except ValidationError as error:
+        faults = [f"{_place(one['loc'])}{one['msg'].removeprefix('Value error, ')}" for one in error.errors()]
+        more = f"; and {len(faults) - _NAMED:,} more" * (len(faults) > _NAMED)
+        raise InputError(f"{name} is malformed: {'; '.join(faults[:_NAMED])}{more}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not valid JSON: {error}.") from error
+
+
+def decode_picture(location: str, flags: int, *, limit: int) -> np.ndarray | None:
+    """With OpenCV's `flags`. None if the file holds no picture; raises InputError if it cannot be read."""
+    with refusing_unreadable(location):
+        content = np.frombuffer(read_file(location, limit=limit), np.uint8)
+    try:
+        return cv2.imdecode(content, flags)
+    except cv2.error:  # It is empty, or claims to be enormous.
+        return None
+
+
+def _place(steps: tuple[int | str, ...]) -> str:
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+    return f"at {path}, " if path else ""

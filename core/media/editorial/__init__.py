@@ -1,0 +1,1 @@
+"""Cut lists, timecode and shots."""

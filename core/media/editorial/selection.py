@@ -1,0 +1,94 @@
+"""`--frames` and `--shots`."""
+
+import re
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.timecode import TIMECODE, is_drop_frame, to_frames
+from stereoroto.core.media.film import Film
+
+_THROUGH = re.compile(r"\s*(?:-|–|\.\.)\s*")
+
+
+def select_shots(film: Film, shots: list[Shot], frames: str | None, names: str | None) -> list[Shot]:
+    """The whole shots that touch `frames` and are among `names`; all of them if neither is given.
+
+    `frames` is such as "1001-1100, 1250, 2000-", in the user's numbers or in timecode, with both ends included.
+    `names` is such as "sh0010, sh0040-sh0070, 12A_*".
+    """
+    chosen = shots
+    if frames is not None:
+        spans = [_span(film, part) for part in _parts(_THROUGH.sub("-", frames), r"[,\s]+", "--frames")]
+        chosen = [shot for shot in chosen if any(shot.start <= last and first < shot.stop for first, last in spans)]
+    if names is not None:
+        known = [shot.name for shot in shots]
+        wanted = {
+            name
+            for part in ([names] if names in known else _parts(names, ",", "--shots"))
+            for name in _named(known, part)
+        }
+        chosen = [shot for shot in chosen if shot.name in wanted]
+    if not chosen:
+        raise InputError(f"None of the shots {names} has any of the frames {frames}.")
+    return chosen
+
+
+def _parts(text: str, separator: str, option: str) -> list[str]:
+    parts = [part.strip() for part in re.split(separator, text) if part.strip()]
+    if not parts:
+        raise InputError(f"{option} is empty.")
+    return parts
+
+
+def _span(film: Film, part: str) -> tuple[int, int]:
+    """The first and the last index."""
+    start, through, end = part.partition("-")
+    first = _index(film, start) if start else 0
+    last = _index(film, end) if end else film.frame_count - 1 if through else first
+    if last < first:
+        raise InputError(f"--frames {part} runs backwards.")
+    return first, last
+
+
+def _index(film: Film, typed: str) -> int:
+    last = film.frame_count - 1
+    if re.fullmatch(r"[0-9]{1,18}", typed):
+        if (index := film.index_of(int(typed))) is None:
+            raise InputError(
+                f"Frame {typed} is not in the film, which runs from {film.number(0)} to {film.number(last)}."
+            )
+        return index
+    if not TIMECODE.fullmatch(typed):
+        raise InputError(f"--frames takes numbers or timecodes, as in 1001-1100,1250, and {typed} is neither.")
+    found = []
+    for reel in film.reels:
+        try:
+            time = to_frames(typed, film.rate, drop=reel.drop_frame or is_drop_frame(typed, film.rate))
+        except ValueError as error:
+            raise InputError(f"--frames: {error}.") from error
+        if 0 <= time - reel.first_timecode < reel.frame_count:
+            found.append(reel.start + time - reel.first_timecode)
+    if len(found) > 1:
+        raise InputError(f"{typed} is in more than one reel, so give --frames as numbers.")
+    if not found:
+        raise InputError(f"{typed} is not in the film, which runs from {film.timecode(0)} to {film.timecode(last)}.")
+    return found[0]
+
+
+def _named(known: list[str], part: str) -> list[str]:
+    """A name as it stands comes first, so that one with a dash or a bracket in it is never read as a pattern."""
+    folded, typed = [name.casefold() for name in known], part.casefold()
+    if typed in folded:
+        return [known[folded.index(typed)]]
+    for dash in _THROUGH.finditer(typed):
+        first, last = typed[: dash.start()], typed[dash.end() :]
+        if first in folded and last in folded and folded.index(first) <= folded.index(last):
+            return known[folded.index(first) : folded.index(last) + 1]
+    pattern = typed.replace("[", "[[]")
+    if matches := [name for name, other in zip(known, folded, strict=True) if fnmatchcase(other, pattern)]:
+        return matches
+    close = get_close_matches(part, known, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"they run from {known[0]} to {known[-1]}."
+    raise InputError(f"The film has no shot named {part}; {hint}")

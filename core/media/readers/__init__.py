@@ -1,0 +1,1 @@
+"""Readers of movies, image sequences and single pictures."""

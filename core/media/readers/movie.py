@@ -1,0 +1,309 @@
+"""Movie files, read so that any frame is the one that a straight decode gives."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from itertools import chain, groupby, islice
+from pathlib import PurePosixPath
+from typing import Literal, cast
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.media.editorial.timecode import exact_rate
+from stereoroto.core.media.limits import MOST_PIXELS, check_size
+from stereoroto.core.media.locations import open_file
+from stereoroto.core.media.readers.frames import Orientation, deinterlace, side_data, tagged_colourspace, to_rgb
+from stereoroto.core.media.readers.movie_index import index_movie, pack, unpack
+from stereoroto.core.media.readers.source import Layout, Source, Views
+from stereoroto.core.media.settings import Fields, MediaSettings
+
+# FFmpeg would also play a text file, or follow a playlist to other files and hosts.
+_CONTAINERS = "mov,mxf,matroska,avi,mpegts,mpeg,asf,flv,ogg,nut,dv,ivf,yuv4mpegpipe,gif"
+_SEEK_BEYOND = 100
+"""Frames. Over a shorter gap, decoding on is usually quicker than starting again from a keyframe."""
+
+# AVStereo3DType and AVStereo3DView, and Matroska's names.
+_FLAT, _SIDE_BY_SIDE, _TOP_BOTTOM, _FRAME_SEQUENCE, _UNSPECIFIED = 0, 1, 2, 3, 8
+_RIGHT_VIEW = 2
+_STEREO_MODES: dict[str, tuple[Layout, bool]] = {
+    "left_right": ("side-by-side", False),
+    "right_left": ("side-by-side", True),
+    "top_bottom": ("over-under", False),
+    "bottom_top": ("over-under", True),
+}
+# AVFieldOrder. Its "top coded first, bottom shown first" is what QuickTime's upper field first is read as.
+_FIELD_ORDERS: dict[int, Fields] = {2: "upper", 3: "lower", 4: "upper", 5: "lower"}
+
+Decoded = list[av.VideoFrame]
+"""The views of one moment."""
+
+
+class Movie(Source):
+    kind: Literal["movie"] = "movie"
+    timestamps: str
+    """As `movie_index.pack` writes them."""
+    orientation: Orientation
+    fields: Fields
+    variable_rate: bool
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.location).stem
+
+    def read(self, frames: range, *, deep: bool) -> Iterator[Views | None]:
+        if frames.step > _SEEK_BEYOND:
+            for frame in frames:
+                yield from self.read(range(frame, frame + 1), deep=deep)
+            return
+        if not frames:
+            return
+        decode = self._decode if self.fields == "progressive" else self._decode_fields
+        reformatter = VideoReformatter()
+        for views in islice(decode(frames[0], frames[-1] + 1), 0, None, frames.step):
+            if views is None:
+                yield None
+            else:
+                yield tuple(self.orientation.upright(to_rgb(view, reformatter, deep=deep)) for view in views)
+
+    def _decode(self, start: int, stop: int) -> Iterator[Decoded | None]:
+        """After a seek into an open GOP, H.264 reports errors that a straight decode does not.
+
+        So a frame is called damaged only if it still is after a run-up through the GOP before.
+        """
+        stamps = unpack(self.timestamps)
+        with _decoding_from(self.location, stamps, start) as (key, decoded):
+            for views in self._picked(decoded, stamps[start:stop]):
+                if views is None and key > stamps[0]:
+                    break
+                yield views
+                start += 1
+            else:
+                return
+        with _decoding_from(self.location, stamps, int(stamps.searchsorted(key)) - 1, run_up_to=key) as (_, decoded):
+            yield from self._picked(decoded, stamps[start:stop])
+
+    def _picked(self, decoded: Iterator[Decoded], stamps: np.ndarray) -> Iterator[Decoded | None]:
+        views = next(decoded, None)
+        for stamp in stamps:
+            while views and _stamp(views[0]) < stamp:
+                views = next(decoded, None)
+            yield views[: self.view_count] if views and self._is_sound(views, stamp) else None
+
+    def _decode_fields(self, start: int, stop: int) -> Iterator[Decoded | None]:
+        decoded = chain([None] * (start == 0), self._decode(max(start - 1, 0), min(stop + 1, self.frame_count)), [None])
+        before, views = next(decoded), next(decoded)
+        for after in islice(decoded, stop - start):
+            if views is None:
+                yield None
+            else:
+                neighbours = zip(before or views, views, after or views, strict=True)
+                yield [deinterlace(*three, self.fields) for three in neighbours]
+            before, views = views, after
+
+    def _is_sound(self, views: Decoded, stamp: int) -> bool:
+        return len(views) >= self.view_count and all(
+            view.pts == stamp and not view.is_corrupt and self.orientation.size(view) == self.size for view in views
+        )
+
+
+def probe_movie(location: str, settings: MediaSettings) -> Movie:
+    try:
+        with _opened(location) as (container, stream):
+            if stream.width:
+                check_size(location, stream.width, stream.height)
+            stamps, first_key, digest = index_movie(location, container, stream)
+        with _opened(location) as (container, stream):
+            errors: list[Exception] = []
+            opening = _moments(container.demux(stream), errors)
+            views = next(opening, None)
+            if views is None:
+                raise InputError(f"{location} has no frame that can be decoded.")
+            frame = views[0]
+            check_size(location, frame.width, frame.height)
+            # A file cut from a longer one may open with frames that refer to the part that is gone.
+            stamps = stamps[stamps >= min(first_key, _stamp(frame))]
+            shown = [_stamp(later[0]) for later in chain([views], islice(opening, 7))]
+            if not errors and shown != stamps[: len(shown)].tolist():
+                raise InputError(f"The timestamps of {location} do not match its frames; transcode it to ProRes.")
+
+            layout, right_first = (None, False) if settings.packing else _stereo(location, stream, views)
+            orientation = Orientation.of(frame)
+            rate, variable_rate = _rate(stream, stamps)
+            tags = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
+            timecodes = (value for found in tags for key, value in found.items() if key.lower() == "timecode")
+            fields = _FIELD_ORDERS.get(stream.codec_context.field_order, "upper")
+            return Movie(
+                location=location,
+                codec=f"{stream.codec_context.name} {frame.format.name}",
+                frame_count=len(stamps),
+                size=orientation.size(frame),
+                pixel_aspect=orientation.pixel_aspect(stream.sample_aspect_ratio),
+                rate=rate,
+                timecode=next(timecodes, None),
+                colourspace=tagged_colourspace(frame),
+                view_count=min(len(views), 2),
+                layout=layout,
+                right_first=right_first,
+                digest=digest,
+                timestamps=pack(stamps),
+                orientation=orientation,
+                fields=settings.fields or (fields if frame.interlaced_frame else "progressive"),
+                variable_rate=variable_rate,
+            )
+    except av.FFmpegError as error:
+        raise InputError(f"{location} is not a movie that can be read, or it is cut off.") from error
+
+
+@contextmanager
+def _opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    limit = {"max_pixels": str(MOST_PIXELS)}
+    options = {"format_whitelist": _CONTAINERS}
+    with (
+        open_file(location) as file,
+        av.open(file, "r", options=limit, container_options=options, metadata_errors="replace") as container,
+    ):
+        pictures = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
+        if not pictures:
+            raise InputError(f"{location} holds no video.")
+        stream = pictures[0]
+        if stream.codec_context is None:
+            raise InputError(f"{location} is cut off, or in a codec that FFmpeg cannot decode, such as a camera raw.")
+        stream.codec_context.thread_count = 1
+        # Without `explode`, decoders paint over damage. MV-HEVC gives its second view only on request.
+        stream.codec_context.options = {"err_detect": "explode", "view_ids": "-1", **limit}
+        yield container, stream
+
+
+@contextmanager
+def _decoding_from(
+    location: str, stamps: np.ndarray, frame: int, *, run_up_to: float = -np.inf
+) -> Iterator[tuple[int, Iterator[Decoded]]]:
+    """Decodes from `frame` or before it, and gives the timestamp at which it began.
+
+    A seek can land late: containers seek by decoding time, and the first frames of an open GOP need the one before.
+    So where it landed is checked, and it is tried again from further back.
+    """
+    back = 0
+    while frame - back > 0:
+        with _opened(location) as (container, stream):
+            try:
+                container.seek(int(stamps[frame - back]), stream=stream)
+            except av.FFmpegError:
+                break
+            packets = container.demux(stream)
+            key = next((packet for packet in packets if packet.is_keyframe), None)
+            if key is not None and key.pts is not None and key.pts <= stamps[frame]:
+                errors: list[Exception] = []
+                moments = _moments(chain([key], packets), errors, run_up_to)
+                first = next(moments, None)
+                if errors or (first and _stamp(first[0]) <= stamps[frame]):
+                    yield key.pts, chain([first] if first else [], moments)
+                    return
+        back = 4 * back or 4
+    with _opened(location) as (container, stream):
+        yield int(stamps[0]), _moments(container.demux(stream), [])
+
+
+def _moments(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float = -np.inf) -> Iterator[Decoded]:
+    """The decoded views of each timestamp, left first. Damage leaves a gap, and an entry in `errors`."""
+    for _, moment in groupby(_sound_frames(packets, errors, run_up_to), _stamp):
+        views = list(moment)
+        yield sorted(views, key=lambda view: _stereo_3d(view)[2] == _RIGHT_VIEW) if len(views) > 1 else views
+
+
+def _sound_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float) -> Iterator[av.VideoFrame]:
+    """Without those that may be predicted from a damaged one: a decoder makes them of some other frame, unflagged."""
+    spoilt: set[int | None] = {None}
+    key, broken, leading_broken = 0, False, False
+    for packet in packets:
+        if packet.is_keyframe:
+            if broken:
+                yield from (frame for frame in _drain(packet) if frame.pts not in spoilt)
+            key, broken, leading_broken = packet.pts or 0, False, broken
+        # In an open GOP, the frames that are shown before the keyframe lean on the GOP before, and no other on them.
+        leading = (packet.pts or 0) < key
+        if broken or (leading and leading_broken):
+            spoilt.add(packet.pts)
+        try:
+            yield from (frame for frame in packet.decode() if frame.pts not in spoilt)
+        except av.FFmpegError as error:
+            if isinstance(error, MemoryError):
+                raise
+            errors.append(error)
+            spoilt.add(packet.pts)
+            if key >= run_up_to and not packet.is_disposable:
+                broken, leading_broken = broken or not leading, True
+
+
+def _drain(packet: av.Packet) -> list[av.VideoFrame]:
+    """The frames that the decoder still holds. It then starts afresh, as it would after a seek to this keyframe."""
+    decoder, frames = cast(av.VideoStream, packet.stream).codec_context, []
+    with suppress(av.InvalidDataError):
+        frames = decoder.decode(None)
+    decoder.flush_buffers()
+    for frame in frames:
+        frame.time_base = packet.time_base
+    return frames
+
+
+def _stamp(frame: av.VideoFrame) -> int:
+    return frame.pts or 0
+
+
+def _stereo_3d(frame: av.VideoFrame) -> tuple[int, ...]:
+    """The type, flags and view of FFmpeg's AVStereo3D."""
+    data = side_data(frame, "STEREO3D")
+    return (_FLAT, 0, 0) if data is None else struct.unpack_from("3i", data)
+
+
+def _stereo(location: str, stream: av.VideoStream, views: Decoded) -> tuple[Layout | None, bool]:
+    """The packing that the metadata states, and whether the right eye comes first."""
+    if len(views) > 1:
+        return "mono", False
+    mode = stream.metadata.get("stereo_mode", "mono")
+    kind, flags, _ = _stereo_3d(views[0])
+    way_out = "give a file for each eye, or --packing mono to take the picture as it is"
+    if mode.startswith("block_") or _is_mvc(stream):
+        raise InputError(f"{location} is MVC (Blu-ray 3D), whose second eye cannot be decoded; {way_out}.")
+    if mode in _STEREO_MODES:
+        return _STEREO_MODES[mode]
+    if kind in (_SIDE_BY_SIDE, _TOP_BOTTOM):
+        return "side-by-side" if kind == _SIDE_BY_SIDE else "over-under", bool(flags & 1)
+    if mode != "mono" or kind not in (_FLAT, _UNSPECIFIED):
+        how = mode if mode != "mono" else "alternate frames" if kind == _FRAME_SEQUENCE else "interleaved pixels"
+        raise InputError(f"{location} packs its eyes as {how}, which is not supported; {way_out}.")
+    return None, False
+
+
+def _is_mvc(stream: av.VideoStream) -> bool:
+    """A disc's transport stream has the second eye as a stream of its own; a remux has it in an mvcC record."""
+    profiles = [other.profile for other in stream.container.streams.video if other.codec_context]
+    if "Stereo High" in profiles or "Multiview High" in profiles:
+        return True
+    blu_ray_second_eye = 0x1012
+    return b"mvcC" in (stream.codec_context.extradata or b"") or (
+        stream.container.format.name == "mpegts"
+        and any(other.id == blu_ray_second_eye for other in stream.container.streams)
+    )
+
+
+def _rate(stream: av.VideoStream, stamps: np.ndarray) -> tuple[Fraction | None, bool]:
+    """The rate, which is the usual one if it varies, and whether it does."""
+    stated = stream.guessed_rate or stream.average_rate
+    if len(stamps) < 2 or not stream.time_base:
+        return (exact_rate(stated) if stated else None), False
+    steps = np.diff(stamps)
+    usual = int(np.median(steps))
+    # Matroska rounds timestamps to milliseconds, so a steady rate's steps differ by one tick.
+    slack = max(usual // 50, 1) if usual > 4 else 0
+    steady = steps[abs(steps - usual) <= slack]
+    step = Fraction(int(steady.sum()), len(steady)) if len(steady) else Fraction(usual)
+    measured = 1 / (step * stream.time_base)
+    rate = stated if stated and abs(stated / measured - 1) < 0.03 else measured
+    return exact_rate(rate), len(steady) < len(steps)

@@ -1,0 +1,56 @@
+"""What movies and sequences have in common: the contract of a reader."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.settings import Colourspace
+
+Layout = Literal["mono", "side-by-side", "over-under"]
+
+Views = tuple[np.ndarray, ...]
+"""One frame's upright RGB pictures, (height, width, 3), in the file's code values: uint8, uint16 or floating point.
+
+There are two, left then right, if the file has a view for each eye. A packed picture is one view.
+"""
+
+
+class Source(Frozen):
+    """One movie or one sequence, as far as its own metadata tells."""
+
+    location: str
+    codec: str
+    frame_count: int
+    first_number: int = 0
+    padding: int = 4
+    size: tuple[int, int]
+    """Width and height, upright."""
+    pixel_aspect: Fraction = Fraction(1)
+    rate: Fraction | None = None
+    timecode: str | None = None
+    colourspace: Colourspace | None = None
+    view_count: int = 1
+    layout: Layout | None = None
+    right_first: bool = False
+    """Whether the metadata puts the right eye in the left or upper half."""
+    digest: str
+    """A hash of the content alone."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What to call the film."""
+
+    @abstractmethod
+    def read(self, frames: range, *, deep: bool) -> Iterator[Views | None]:
+        """Each of `frames`, which count from 0 and rise; None for a damaged one.
+
+        Unless `deep` asks for all the precision that the file has, integer pictures come as uint8.
+        """
+
+    def file_of(self, frame: int) -> str:
+        return self.location

@@ -1,0 +1,67 @@
+"""Writing movies."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from stereoroto.core.base.files import whole_file
+from stereoroto.core.media.film import Film
+
+Encoding = tuple[str, str, dict[str, str]]
+"""FFmpeg's encoder, pixel format and options."""
+Add = Callable[[av.VideoFrame], None]
+
+
+@contextmanager
+def movie(
+    path: Path,
+    encoding: Encoding,
+    size: tuple[int, int],
+    rate: Fraction,
+    *,
+    pixel_aspect: Fraction = Fraction(1),
+    timecode: str | None = None,
+) -> Iterator[Add]:
+    """A function that adds one frame, which is in the encoding's pixel format, Rec. 709 and video range."""
+    with whole_file(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
+        stream = container.add_stream(encoding[0], rate, options=dict(encoding[2]))
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt, (stream.width, stream.height) = encoding[1], size
+        codec = stream.codec_context
+        codec.sample_aspect_ratio, codec.color_range, codec.thread_count = pixel_aspect, ColorRange.MPEG, 1
+        codec.colorspace, codec.color_primaries, codec.color_trc = 1, ColorPrimaries.BT709, ColorTrc.BT709
+        if timecode:
+            stream.metadata["timecode"] = timecode
+        yield lambda frame: container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+@contextmanager
+def h264_movie(
+    path: Path, size: tuple[int, int], rate: Fraction, *, pixel_aspect: Fraction = Fraction(1), **options: int
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """A function that adds one uint8 RGB picture. `options` are x264's."""
+    pixels = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
+    encoding = "libx264", pixels, {"preset": "veryfast"} | {name: str(value) for name, value in options.items()}
+    with movie(path, encoding, size, rate, pixel_aspect=pixel_aspect) as add:
+        yield lambda picture: add(
+            av.VideoFrame.from_ndarray(picture, "rgb24").reformat(
+                format=pixels, dst_colorspace="ITU709", dst_color_range="MPEG"
+            )
+        )
+
+
+_WIDEST, _NARROWEST = 1280, 640
+
+
+def preview_size(film: Film, *, widest: int = _WIDEST) -> tuple[int, int]:
+    """Of one eye, with square pixels and even sides."""
+    shape = film.pixel_aspect * Fraction(*film.size)
+    longest = min(max(*film.size, _NARROWEST), widest)
+    width, height = (longest, longest / shape) if shape > 1 else (longest * shape, longest)
+    return 2 * max(round(width / 2), 1), 2 * max(round(height / 2), 1)

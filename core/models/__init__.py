@@ -1,0 +1,1 @@
+"""Weights, runtimes and network graphs."""

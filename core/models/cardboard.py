@@ -1,0 +1,95 @@
+"""The cardboard model: a torso and eight half limbs, with their sizes and colours. Lengths are in torsos.
+
+Each part is a stick between two joints, which carries a few rectangles in a row. So a sleeve can end, a limb can
+taper, and the head, the hands and the feet have a place.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+import cv2
+import numpy as np
+from pydantic import Field, model_validator
+
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.documents import read_document
+from stereoroto.core.media.locations import locate
+
+HALF_LIMBS = {
+    f"{side} {name}": (first + k, first + k + 2)
+    for pair in ((("upper arm", 5), ("lower arm", 7)), (("upper leg", 11), ("lower leg", 13)))
+    for k, side in enumerate(("left", "right"))
+    for name, first in pair
+}
+"""The keypoints at the ends of each. Two in a row make a limb: the left arm, the right, the left leg, the right."""
+PARTS = ("torso", *HALF_LIMBS)
+LIMBS = 4
+
+Level = Annotated[int, Field(ge=0, le=255)]
+Extent = Annotated[float, Field(gt=0.001, le=8)]
+Offset = Annotated[float, Field(ge=-4, le=4)]
+Histogram = Annotated[
+    tuple[tuple[Level, Level, Level, Annotated[int, Field(ge=1, le=10**9)]], ...], Field(min_length=1)
+]
+"""Rows of R, G, B and a count."""
+
+
+class Card(Frozen):
+    start: Offset
+    stop: Offset
+    """Along the stick, which runs from 0 to 1."""
+    width: Extent
+    histogram: Histogram
+
+
+class Part(Frozen):
+    name: str
+    length: Extent
+    colour: tuple[Level, Level, Level]
+    """The mean."""
+    cards: tuple[Card, ...] = Field(min_length=1, max_length=8)
+
+    @property
+    def shape(self) -> np.ndarray:
+        """Each card's start, stop and width."""
+        return np.array([(card.start, card.stop, card.width) for card in self.cards])
+
+
+class Exemplar(Frozen):
+    format: Literal[1] = 1
+    parts: tuple[Part, ...]
+    """In the order of `PARTS`. The torso runs from between the shoulders to between the hips."""
+    shoulders: Offset
+    hips: Offset
+    """How far the left one is from the middle. They are positive for someone who faces the camera."""
+    area: float = Field(gt=0, le=64)
+    histogram: Histogram
+    """Both of the whole foreground."""
+
+    @model_validator(mode="after")
+    def _is_a_body(self) -> Self:
+        if tuple(part.name for part in self.parts) != PARTS:
+            raise ValueError(f"its parts must be the {', '.join(PARTS)}")
+        if len(self.parts[0].cards) < 3 or not self.shoulders * self.hips:
+            raise ValueError("its torso needs three cards, and shoulders and hips that are apart")
+        return self
+
+
+def load_exemplar(path: str) -> Exemplar:
+    return read_document(locate(path), Exemplar, limit=2**20)
+
+
+def corners(stick: np.ndarray, shape: np.ndarray, size: float) -> np.ndarray:
+    """(card, 4, 2), for a stick's (2, 2) ends, a part's `shape`, and a torso of `size` pixels."""
+    along = stick[1] - stick[0]
+    across = np.array([along[1], -along[0]]) / max(np.hypot(*along), 1e-6) * size / 2
+    return stick[0] + shape[:, [0, 1, 1, 0], None] * along + (shape[:, 2:] * [1, 1, -1, -1])[..., None] * across
+
+
+def filled(shape: tuple[int, ...], cards: Iterable[np.ndarray], widened: float = 1) -> np.ndarray:
+    """A picture that is true within these `corners`."""
+    canvas = np.zeros(shape[:2], np.uint8)
+    for card in cards:
+        axis = (card + card[::-1]) / 2
+        cv2.fillConvexPoly(canvas, np.rint(16 * (axis + widened * (card - axis))).astype(np.int32), 1, shift=4)
+    return canvas.view(bool)

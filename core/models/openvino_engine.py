@@ -1,0 +1,56 @@
+"""Running networks on a processor, through OpenVINO."""
+
+import functools
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from filelock import FileLock
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.models import eight_bits
+from stereoroto.core.models.network import GRAPHS_VERSION, Network
+from stereoroto.core.models.weights import Weights, cache_folder
+
+_FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
+
+
+def converted(kind: str, weights: Weights) -> Path:
+    """Find the folder of a model's OpenVINO networks. They are converted once on each machine."""
+    target = cache_folder() / f"{kind}-{weights.digest}-{GRAPHS_VERSION}-{ov.__version__.split('-')[0]}"
+    with FileLock(f"{target}.lock"):
+        if not target.exists():
+            # In a process of its own, which takes torch and two gigabytes with it when it ends.
+            command = [sys.executable, "-m", "stereoroto.core.models.conversion", kind, weights.folder(), target]
+            ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+            if ended.returncode:
+                cause = (ended.stderr.strip().splitlines() or [f"exit status {ended.returncode}"])[-1]
+                raise InputError(f"The {kind} {weights.source} cannot be converted for OpenVINO: {cause}")
+    return target
+
+
+def openvino_network(path: Path, *, exact: bool) -> Network:
+    """Compile a network for one thread: in float32 if it must be `exact`, and else in the fastest precision."""
+    # Dask gives each worker one core. Left alone, OpenVINO would take them all, and pin every worker to the first.
+    options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
+    model, is_rounded = _core().read_model(path), not exact and path.stem == "encode" and eight_bits.pays()
+    if exact:
+        options["INFERENCE_PRECISION_HINT"] = "f32"
+    if is_rounded:
+        eight_bits.round_weights(model)
+        options |= eight_bits.OPTIONS
+    compiled = _core().compile_model(model, "CPU", options)
+    request, number_format = compiled.create_infer_request(), compiled.get_property("INFERENCE_PRECISION_HINT")
+
+    def run(*inputs: np.ndarray) -> list[np.ndarray]:
+        return list(request.infer([np.ascontiguousarray(x, np.float32) for x in inputs]).values())
+
+    return Network(run, "cpu int8" if is_rounded else f"cpu {_FORMATS[number_format.get_type_name()]}")
+
+
+@functools.cache
+def _core() -> Any:
+    return ov.Core()

@@ -1,1 +1,0 @@
-"""Finding people, following them, and estimating their poses."""

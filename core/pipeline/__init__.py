@@ -1,0 +1,1 @@
+"""The stages, and the settings, recipe, status and forecast that derive from them."""

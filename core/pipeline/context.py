@@ -1,0 +1,102 @@
+"""What a task is given, and what its stages read through: the shot's pictures and the earlier stages' output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import cv2
+import numpy as np
+
+from stereoroto.core.backends.protocols import Needs
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.film import Film
+from stereoroto.core.media.plates import read_plates, to_working
+from stereoroto.core.stereo.disparity import estimate_disparity
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.output import Output, read_stereo
+
+if TYPE_CHECKING:
+    from stereoroto.core.pipeline.recipe import Recipe
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One shot's work. It is small, since it travels with every task."""
+
+    store: str
+    shot: Shot
+    recipe: "Recipe"
+
+
+class StageContext:
+    """A job, opened. It keeps the pictures that it has read, so the stages of one task decode each frame once."""
+
+    def __init__(self, job: Job) -> None:
+        cv2.setNumThreads(1)
+        self.job, self.recipe, self.settings = job, job.recipe, job.recipe.settings
+        self.store, self.methods = Store.open(job.store), job.recipe.methods
+        if (self.film.identity, self.film.working_area) != (job.recipe.footage, self.settings.media.pixels):
+            raise RuntimeError("Another run has taken the store over, for other footage or another working size.")
+        self._pictures: dict[tuple[str, int], np.ndarray] = {}
+        self._footage: dict[tuple[range, bool], Footage] = {}
+        self._shot_results: dict[Callable[..., Any], Any] = {}
+
+    @property
+    def film(self) -> Film:
+        return self.store.film
+
+    @cached_property
+    def outputs(self) -> dict[str, Output]:
+        """Each stage's output, by name."""
+        return self.recipe.outputs(self.store, self.job.shot)
+
+    def once(self, work: Callable[["StageContext"], T]) -> T:
+        """Do work that spans the shot the first time that a batch asks for it, and keep its result for the others."""
+        if work not in self._shot_results:
+            self._shot_results[work] = work(self)
+        return self._shot_results[work]
+
+    def clipped(self, start: int, stop: int) -> range:
+        """Cut a range of frames down to the shot, since nothing is read across a cut."""
+        return range(max(start, self.job.shot.start), min(stop, self.job.shot.stop))
+
+    def pictures(self, frames: range, eye: int = 0) -> dict[int, np.ndarray]:
+        """Read one eye at the working size. Packed eyes come from one decoding, so the right keeps the left too."""
+        eyes = self.film.eyes[: eye + 1]
+        if missing := [frame for frame in frames if (eyes[-1], frame) not in self._pictures]:
+            span = range(missing[0], missing[-1] + 1)
+            wanted = [one for one in eyes if any((one, frame) not in self._pictures for frame in span)]
+            for frame, plates in zip(span, read_plates(self.film, span, eyes=wanted), strict=True):
+                for one, plate in zip(wanted, plates, strict=True):
+                    self._pictures[one, frame] = to_working(self.film, plate)
+        return {frame: self._pictures[eyes[-1], frame] for frame in frames}
+
+    def forget_pictures(self) -> None:
+        self._pictures.clear()
+        self._footage.clear()
+
+    def footage(self, frames: range, depth: range) -> Footage:
+        """Read the left eye, with disparity on the frames of `depth`."""
+        return Footage(self.pictures(frames), read_stereo(self.outputs["disparity"], depth))
+
+    def footage_for(self, needs: Needs, batch: range) -> Footage:
+        """Read what a method needs of one batch."""
+        frames = self.clipped(batch.start, batch.stop + 1) if needs.next_frame else batch
+        if (frames, needs.depth) not in self._footage:
+            footage = self.footage(frames, batch if needs.depth else range(0))
+            if batch.stop in frames and footage.stereo:
+                # The next batch may not have begun, so its first frame's disparity is measured here too.
+                rig, seam = footage.stereo[batch.start][0], range(batch.stop, batch.stop + 1)
+                disparity = estimate_disparity(footage.pictures[batch.stop], self.pictures(seam, 1)[batch.stop], rig)
+                footage = Footage(footage.pictures, {**footage.stereo, batch.stop: (rig, disparity)})
+            self._footage[frames, needs.depth] = footage
+        return self._footage[frames, needs.depth]
+
+    def footage_alone(self, batch: range) -> Footage:
+        """Read a batch and the next frame, and let go of the others. It is for a stage that walks the whole shot."""
+        self.forget_pictures()
+        return self.footage(self.clipped(batch.start, batch.stop + 1), batch)

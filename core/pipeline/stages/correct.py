@@ -1,0 +1,91 @@
+"""The correct stage: the linked tracks under an artist's fixes, and the constraints that those put on the cut."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import cv2
+import numpy as np
+
+from stereoroto.core.fixes.edited_tracks import EditedTracks, People
+from stereoroto.core.fixes.kinds import Name, Region
+from stereoroto.core.fixes.replay import Replay, Ruling
+from stereoroto.core.media.plates import to_working
+from stereoroto.core.pipeline import tables
+from stereoroto.core.pipeline.context import StageContext
+from stereoroto.core.pipeline.stage import Stage
+from stereoroto.core.store.fixes import read_fix, read_picture
+from stereoroto.core.store.output import PendingBatch
+from stereoroto.core.tracking.following import Follower
+from stereoroto.core.tracking.settings import TrackSettings
+
+
+@dataclass(frozen=True)
+class _Replayed:
+    tracks: EditedTracks
+    rulings: list[Ruling]
+    lost: list[str]
+    """The keys of the fixes that found nobody."""
+
+
+def paintings(context: StageContext, batch: range) -> list[tuple[int, int, int, str]]:
+    """List the frame, the eye, the person and the fix's key of each matte that was painted in a batch."""
+    return context.outputs["correct"].notes(batch)["paintings"]
+
+
+def editable_tracks(context: StageContext, load: Callable[[range], People]) -> EditedTracks:
+    """Open a shot's tracks for fixes. `load` reads one batch's."""
+    return EditedTracks(
+        context.outputs["link"].batches,
+        context.film.working_size,
+        load,
+        lambda batch: context.footage_alone(batch).greys,
+    )
+
+
+def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
+    replayed = context.once(_replay)
+    own = [ruling for ruling in replayed.rulings if ruling.constraint.frame in batch]
+    pending.notes["lost"] = replayed.lost
+    pending.notes["placed"] = sorted({one.constraint.person for one in own if one.constraint.region.area})
+    pending.notes["paintings"] = [
+        (one.constraint.frame, one.constraint.eye, one.constraint.person, one.painting) for one in own if one.painting
+    ]
+    if context.recipe.fixes:
+        constraints = tables.pack_constraints([one.constraint for one in own])
+        pending.tabulate(tables.pack_tracks(replayed.tracks.people(batch)) | constraints)
+
+
+def _replay(context: StageContext) -> _Replayed:
+    @lru_cache(maxsize=1)
+    def follower(batch: range) -> Follower:
+        segmenter, settings = context.methods.tracker.segmenter(), context.settings.table(TrackSettings)
+        return Follower(segmenter, context.footage_alone(batch), settings)
+
+    def right_grey(frame: int) -> np.ndarray:
+        return cv2.cvtColor(context.pictures(range(frame, frame + 1), 1)[frame], cv2.COLOR_RGB2GRAY)
+
+    linked = context.outputs["link"]
+    tracks = editable_tracks(context, partial(tables.read_people, context.outputs["track"], linked))
+    last_id = max((person for batch in linked.batches for person in linked.notes(batch)["people"]), default=0)
+    replay, lost = Replay(tracks, last_id, follower, right_grey), []
+    for key in context.recipe.fixes:
+        fix = read_fix(context.store, key)
+        assert not isinstance(fix, Name)
+        if isinstance(fix, Region):
+            found = replay.mark(fix, key, to_working(context.film, read_picture(context.store, key)) > 127)
+        else:
+            found = replay.identify(fix)
+        if not found:
+            lost.append(key)
+    return _Replayed(tracks, replay.rulings, lost)
+
+
+STAGE = Stage(
+    name="correct",
+    version=1,
+    compute=_compute,
+    inputs=("link",),
+    whole_shot=True,
+    depends_on=lambda recipe: {"fixes": recipe.fixes},
+)

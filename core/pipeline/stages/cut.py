@@ -1,0 +1,71 @@
+"""The cut stage: every frame's labels in both eyes, with each person's box, rank and confidence."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.layers.labelling import CutSettings, Figure, label_window, needed_frames
+from stereoroto.core.pipeline import tables
+from stereoroto.core.pipeline.context import StageContext
+from stereoroto.core.pipeline.stage import Cost, Stage, working_share
+from stereoroto.core.store.output import PendingBatch, Table
+
+_DIMENSIONS = "eye", "y", "x"
+
+
+def read_labels(context: StageContext, batch: range) -> np.ndarray:
+    """Read a batch's labels, as (frame, eye, y, x)."""
+    start = batch.start - context.job.shot.start
+    return np.asarray(context.outputs["cut"].volume("labels")[start : start + len(batch)])
+
+
+def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
+    settings, eyes = context.settings.table(CutSettings), len(context.film.eyes)
+    window = context.clipped(batch.start - settings.overlap, batch.stop + settings.overlap)
+    people = tables.read_edited_tracks(context.outputs, window)
+    constraints = tables.read_constraints(context.outputs["correct"], window)
+    if not people and not constraints:
+        pending.tabulate(_pack([], [], eyes))
+        for frame in batch:
+            pending.put("labels", frame, np.zeros((eyes, *context.film.working_size[::-1]), np.uint16), _DIMENSIONS)
+        return
+    pictures = context.pictures(window, 1) if eyes == 2 else {}
+    left = context.footage(needed_frames(people, window), window)
+    right = {
+        frame: left.stereo[frame][0].exposed(one) if frame in left.stereo else one for frame, one in pictures.items()
+    }
+    labelling = label_window(people, window, left, Footage(right) if right else None, settings, constraints)
+    for frame in batch:
+        pending.put("labels", frame, np.stack([eye[frame] for eye in labelling.labels]), _DIMENSIONS)
+    figures = [figure for figure in labelling.figures if figure.frame in batch]
+    areas = [[np.count_nonzero(eye[one.frame] == one.person) for eye in labelling.labels] for one in figures]
+    pending.tabulate(_pack(figures, areas, eyes))
+
+
+def _pack(figures: Sequence[Figure], areas: Sequence[Sequence[Any]], eyes: int) -> Table:
+    return {
+        "frame": np.array([row.frame for row in figures], np.int32),
+        "person": np.array([row.person for row in figures], np.int32),
+        "box": np.array([row.box for row in figures], np.int32).reshape(-1, 4),
+        "rank": np.array([row.rank for row in figures], np.int32),
+        "nearness": np.array([row.nearness for row in figures], np.float32),
+        "confidence": np.array([row.confidence for row in figures], np.float32),
+        "area": np.array(areas, np.int32).reshape(-1, eyes),
+    }
+
+
+STAGE = Stage(
+    name="cut",
+    version=1,
+    compute=_compute,
+    inputs=("correct",),
+    settings=CutSettings,
+    presets={"draft": {"overlap": 0, "smoothness": {"temporal": 0}}},
+    cost=Cost(
+        seconds=lambda film: 0.15 * working_share(film) * len(film.eyes),
+        size=lambda film: 0.005 * math.prod(film.working_size) * len(film.eyes),
+    ),
+)

@@ -1,0 +1,31 @@
+"""The track stage: each person's mask on the keyframes of one batch."""
+
+from stereoroto.core.pipeline import tables
+from stereoroto.core.pipeline.context import StageContext
+from stereoroto.core.pipeline.stage import Cost, Stage
+from stereoroto.core.store.output import PendingBatch
+from stereoroto.core.tracking.linking import Traits
+from stereoroto.core.tracking.settings import TrackSettings
+
+
+def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
+    tracker = context.methods.tracker
+    footage = context.footage_for(tracker.needs, batch)
+    detections = tables.unpack_detections(context.outputs["detect"].table(batch)) if tracker.needs.detections else []
+    tracks = tracker.track(footage, detections)
+    traits = [Traits.of(track, footage) for track in tracks]
+    pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))) | tables.pack_traits(traits))
+
+
+STAGE = Stage(
+    name="track",
+    version=2,
+    compute=_compute,
+    settings=TrackSettings,
+    presets={
+        "draft": {"agreement": 0.7, "pixels": 80_000},
+        "best": {"every": 2, "agreement": 0.92, "pixels": 360_000, "memories": 2},
+    },
+    method=lambda methods: methods.tracker,
+    cost=Cost(seconds=lambda film: 0.3),
+)

@@ -1,0 +1,91 @@
+"""Running stages. Neighbours that work on the same frames form one step, and so share a task and its pictures."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import groupby
+
+import numpy as np
+
+from stereoroto.core.base.frames import batches
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.film import Film
+from stereoroto.core.models.network import GRAPHS_VERSION, recording_precisions
+from stereoroto.core.pipeline.context import Job, StageContext
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.stage import Stage
+from stereoroto.core.pipeline.stages import STAGES
+from stereoroto.core.store.layout import Result, Store
+
+Guard = Callable[[str], AbstractContextManager[None]]
+"""Surrounds each stage's work, and is told in words what that is."""
+
+_LEAST_SECONDS = 0.01
+"""For a frame, in a stage that states no cost."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """Stages that run in one task, once the shot's earlier steps are done."""
+
+    stages: tuple[str, ...]
+    whole_shot: bool
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.stages)
+
+    def task_frames(self, job: Job) -> list[range]:
+        """List the frames of each of its tasks."""
+        return [job.shot.frames] if self.whole_shot else batches(job.shot.frames, job.recipe.settings.batch)
+
+    def share_of_time(self, film: Film) -> float:
+        """Guess its share of a frame's time."""
+        seconds = {name: max(stage.cost.seconds(film), _LEAST_SECONDS) for name, stage in STAGES.items()}
+        return sum(seconds[name] for name in self.stages) / sum(seconds.values())
+
+
+STEPS = tuple(
+    Step(tuple(names), whole_shot) for whole_shot, names in groupby(STAGES, lambda name: STAGES[name].whole_shot)
+)
+
+
+def perform(job: Job, step: Step, frames: range, guard: Guard = lambda _: nullcontext()) -> None:
+    """Compute whatever is not done yet of a step, on the frames of one of its tasks."""
+    context = StageContext(job)
+    for name in step.stages:
+        with guard(f"The {name} stage of frames {context.film.numbers(frames)}"):
+            run_stage(STAGES[name], context, frames)
+
+
+def run_stage(stage: Stage, context: StageContext, frames: range) -> None:
+    """Write one batch, unless it is done. A stage that works on the whole shot writes all, so that they agree."""
+    output = context.outputs[stage.name]
+    together = output.batches if stage.whole_shot else [frames]
+    if all(map(output.done, together)):
+        return
+    for batch in together:
+        with output.writing(batch) as pending, recording_precisions() as precisions:
+            stage.compute(context, batch, pending)
+            pending.notes["precisions"] = sorted(precisions)
+
+
+def whole_result(store: Store, shot: Shot, recipe: Recipe) -> Result:
+    """Sum up a shot whose every batch is done. Raises FileNotFoundError if one is not."""
+    outputs = recipe.outputs(store, shot)
+    notes = {name: [output.notes(batch) for batch in output.batches] for name, output in outputs.items()}
+    people = np.concatenate([outputs["people"].column(batch, "person") for batch in outputs["people"].batches])
+    precisions = {name: {one for batch in own for one in batch.get("precisions", ())} for name, own in notes.items()}
+    return Result(
+        fingerprints=recipe.fingerprints(shot),
+        ingredients=recipe.ingredient_prints(),
+        versions={name: stage.version for name, stage in STAGES.items()},
+        graphs=GRAPHS_VERSION if any(precisions.values()) else None,
+        precisions={name: tuple(sorted(used)) for name, used in precisions.items() if used},
+        batch=recipe.settings.batch,
+        active=store.film.active,
+        people=len(np.unique(people)),
+        seconds={name: round(sum(batch["seconds"] for batch in own), 3) for name, own in notes.items()},
+        finished=datetime.now(UTC),
+    )

@@ -1,0 +1,127 @@
+"""The ideas of the trade, to and from the store's volumes and tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.torso import Torso
+from stereoroto.core.base.tracks import Keyframe, Track, merged
+from stereoroto.core.layers.constraints import Constraint
+from stereoroto.core.store.output import Output, Table, overlapping
+from stereoroto.core.tracking.linking import Traits
+
+_LOGIT_STEPS = 10
+"""Logits are stored as int8, in tenths."""
+
+
+def pack_detections(rows: Sequence[Detection]) -> Table:
+    torsos = {"torso": np.array([row.torso for row in rows], np.float32)} if any(row.torso for row in rows) else {}
+    return {
+        "frame": np.array([row.frame for row in rows], np.int32),
+        "box": np.array([row.box for row in rows], np.int32).reshape(-1, 4),
+        "score": np.array([row.score for row in rows], np.float32),
+        **torsos,
+    }
+
+
+def unpack_detections(table: Table) -> list[Detection]:
+    torsos = [Torso(*torso) for torso in table["torso"].tolist()] if "torso" in table else [None] * len(table["frame"])
+    rows = zip(table["frame"].tolist(), table["box"].tolist(), table["score"].tolist(), torsos, strict=True)
+    return [Detection(frame, Box(*box), score, torso) for frame, box, score, torso in rows]
+
+
+def pack_tracks(tracks: Mapping[int, Track]) -> Table:
+    """A row for each keyframe. Their logits follow one another in `logits`; a person not seen has an empty box."""
+    nothing = Keyframe(Patch(Box(0, 0, 0, 0), np.empty((0, 0))), 0)
+    rows = [(name, frame, key or nothing) for name, track in tracks.items() for frame, key in sorted(track.items())]
+    logits = [np.rint(key.mask.values.ravel() * _LOGIT_STEPS).astype(np.int8) for *_, key in rows]
+    posed = {
+        "pose": np.array([np.full((17, 3), np.nan) if key.pose is None else key.pose for *_, key in rows], np.float32),
+        "doubtful": np.array([key.is_doubtful for *_, key in rows]),
+    }
+    return {
+        "track": np.array([name for name, _, _ in rows], np.int32),
+        "frame": np.array([frame for _, frame, _ in rows], np.int32),
+        "box": np.array([key.mask.box for *_, key in rows], np.int32).reshape(-1, 4),
+        "quality": np.array([key.quality for *_, key in rows], np.float32),
+        "logits": np.concatenate([np.empty(0, np.int8), *logits]),
+        **(posed if any(key.pose is not None for *_, key in rows) else {}),
+    }
+
+
+def unpack_tracks(table: Table) -> dict[int, Track]:
+    tracks: dict[int, Track] = {}
+    start = 0
+    columns = (table[name].tolist() for name in ("track", "frame", "box", "quality"))
+    for row, (name, frame, corners, quality) in enumerate(zip(*columns, strict=True)):
+        box = Box(*corners)
+        logits = table["logits"][start : start + box.area].reshape(box.height, box.width) / np.float32(_LOGIT_STEPS)
+        key = Keyframe(Patch(box, logits), quality)
+        if "pose" in table and np.isfinite(pose := table["pose"][row]).all():
+            key = replace(key, pose=pose, is_doubtful=bool(table["doubtful"][row]))
+        tracks.setdefault(name, {})[frame] = key if (logits > 0).any() else None
+        start += box.area
+    return tracks
+
+
+def pack_traits(traits: Sequence[Traits]) -> Table:
+    return {
+        "colours": np.array([one.colours for one in traits], np.float32),
+        "nearness": np.array([one.nearness for one in traits], np.float32),
+    }
+
+
+def read_tracklets(output: Output, batch: range) -> list[tuple[Track, Traits]]:
+    """The tracks of one batch, before they are linked."""
+    table = output.table(batch)
+    traits = zip(table["colours"], table["nearness"].tolist(), strict=True)
+    tracks = unpack_tracks(table).values()
+    return [(track, Traits(colours, tuple(near))) for track, (colours, near) in zip(tracks, traits, strict=True)]
+
+
+def read_people(tracked: Output, linked: Output, frames: range) -> dict[int, Track]:
+    """Each person's keyframes, in the batches that touch the frames."""
+    people: dict[int, Track] = {}
+    for batch in overlapping(tracked, frames):
+        tracklets = unpack_tracks(tracked.table(batch)) | unpack_tracks(linked.table(batch))
+        for number, person in enumerate(linked.notes(batch)["people"]):
+            if person and number in tracklets:
+                people[person] = merged(people.get(person, {}), tracklets[number])
+    return dict(sorted(people.items()))
+
+
+def read_edited_tracks(outputs: Mapping[str, Output], frames: range) -> dict[int, Track]:
+    """As `read_people`, after the shot's fixes. A shot that has none keeps no second copy of its tracks."""
+    corrected = outputs["correct"]
+    if not corrected.notes(corrected.batch_of(frames.start))["columns"]:
+        return read_people(outputs["track"], outputs["link"], frames)
+    people: dict[int, Track] = {}
+    for batch in overlapping(corrected, frames):
+        for person, track in unpack_tracks(corrected.table(batch)).items():
+            people[person] = merged(people.get(person, {}), track)
+    return dict(sorted(people.items()))
+
+
+def pack_constraints(rows: Sequence[Constraint]) -> Table:
+    """Their regions follow one another in `verdicts`."""
+    facts = [(row.frame, row.eye, row.person, *row.region.box) for row in rows]
+    return {
+        "constraint": np.array(facts, np.int32).reshape(-1, 7),
+        "verdicts": np.concatenate([np.empty(0, np.int8), *(row.region.values.ravel() for row in rows)]),
+    }
+
+
+def read_constraints(corrected: Output, frames: range) -> list[Constraint]:
+    """Those of the batches that touch the frames."""
+    constraints = []
+    for batch in overlapping(corrected, frames):
+        if corrected.notes(batch)["columns"]:
+            verdicts = corrected.column(batch, "verdicts")
+            for frame, eye, person, *corners in corrected.column(batch, "constraint").tolist():
+                box = Box(*corners)
+                own, verdicts = np.split(verdicts, [box.area])
+                constraints.append(Constraint(frame, eye, person, Patch(box, own.reshape(box.height, box.width))))
+    return constraints

@@ -1,0 +1,1 @@
+"""Estimating people's poses, and steadying them through time."""

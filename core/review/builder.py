@@ -1,0 +1,180 @@
+"""Taking a fix down: from the names, ids and frame numbers that an artist sees to a record that outlasts them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.people import SHARED
+from stereoroto.core.base.tracks import seen
+from stereoroto.core.fixes.clicks import Point, clicked_region
+from stereoroto.core.fixes.kinds import Drop, MaskAnchor, Name, PersonRef, Region, Relation
+from stereoroto.core.media.film import Eye
+from stereoroto.core.media.plates import read_plates, to_working
+from stereoroto.core.pipeline.tables import read_edited_tracks
+from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.tracking.segmenter import Segmenter
+
+_ANCHORS = 6
+_CLEAR = 6
+"""Frames from a split or a swap. People are confused where they cross, so they are known from a little way off."""
+_LONGEST_NAME = 80
+
+Person = int | str
+
+
+class FixBuilder:
+    """For one shot, as its current result shows it. Every method raises InputError for a fix that makes no sense."""
+
+    def __init__(self, shot: ShotResult) -> None:
+        self._shot, self._film = shot, shot.film
+
+    def name(self, person: Person, name: str, frame: int | None = None) -> Name:
+        identity, name = self._shot.id_of(person), unicodedata.normalize("NFC", name).strip()
+        if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
+            raise InputError(f"A name is one line of 1 to {_LONGEST_NAME} characters.")
+        if name.casefold() in SHARED or re.fullmatch(r"(person)?\d+", name.casefold()):
+            raise InputError(f"{name} could be taken for an id or for everyone's matte; choose another name.")
+        if any(other != identity and own.casefold() == name.casefold() for other, own in self._shot.names.items()):
+            raise InputError(f"{self._shot.name} already has {name}; if they are one person, merge them.")
+        who = self._who(identity, frame)
+        return Name(frame=who[0].frame, who=who, name=name, summary=f"name {self._called(person)} {name}")
+
+    def drop(self, person: Person) -> Drop:
+        who = self._who(person)
+        return Drop(frame=who[0].frame, who=who, summary=f"drop {self._called(person)}")
+
+    def merge(self, person: Person, into: Person) -> Relation:
+        self._check_two(person, into)
+        who, summary = self._who(person), f"merge {self._called(person)} into {self._called(into)}"
+        return Relation(kind="merge", frame=who[0].frame, pairs=((who, self._who(into)),), summary=summary)
+
+    def split(self, person: Person, frame: int) -> Relation:
+        before, after = self._sides(person, frame)
+        if not (before and after):
+            raise InputError(f"{self._called(person)} is not seen both before frame {frame} and from it on.")
+        summary = f"split {self._called(person)} at frame {frame}"
+        return Relation(kind="split", frame=self._index(frame), pairs=((before, after),), summary=summary)
+
+    def swap(self, person: Person, other: Person, frame: int) -> Relation:
+        self._check_two(person, other)
+        first, second = self._sides(person, frame), self._sides(other, frame)
+        both = f"{self._called(person)} and {self._called(other)}"
+        if not (pairs := tuple(pair for pair in ((first[0], second[1]), (second[0], first[1])) if all(pair))):
+            raise InputError(f"Of {both}, one must be seen before frame {frame} and the other from it on.")
+        return Relation(kind="swap", frame=self._index(frame), pairs=pairs, summary=f"swap {both} from frame {frame}")
+
+    def click(
+        self,
+        segmenter: Callable[[], Segmenter],
+        kind: Literal["add", "remove"],
+        person: Person | None,
+        frame: int,
+        eye: str,
+        *,
+        inside: Sequence[Point] = (),
+        outside: Sequence[Point] = (),
+        box: tuple[float, float, float, float] | None = None,
+    ) -> tuple[Region, np.ndarray]:
+        """With its picture. Places are in the source's pixels, from the top left. With no person, it adds one."""
+        fix, active = self._region(kind, person, frame, eye), self._film.active
+        if bool(inside) == bool(box):
+            raise InputError("Give points on the region, or else a box around it.")
+        corners = self._working([box[:2], box[2:]], slack=1) if box else []
+        bounds = (
+            Box(*np.rint([*np.min(corners, axis=0), *np.max(corners, axis=0)]).astype(int).tolist()) if box else None
+        )
+        if bounds and min(bounds.width, bounds.height) < 3:
+            raise InputError("The box is too small to hold anything.")
+        points = self._working(inside), self._working(outside)
+        now = {one: self._mask(one, frame, fix.eye) for one in self._shot.ids}
+        own = None if person is None else now[self._shot.id_of(person)]
+        if kind == "remove" and not (own and own.area):
+            raise InputError(f"Removing takes a person who is in view on frame {frame}.")
+
+        ((plate,),) = read_plates(self._film, range(fix.frame, fix.frame + 1), eyes=[fix.eye])
+        known = own if own and own.area else None
+        found = clicked_region(segmenter(), to_working(self._film, plate), *points, bounds, kind=kind, own=known)
+        self._check_change(kind, Patch(Box.of(found), found), known, now if person is None else {})
+        picture = np.zeros(self._film.size[::-1], np.uint8)
+        picture[active.slices] = cv2.resize(found * np.uint8(255), (active.width, active.height))
+        return fix, picture
+
+    def paint(self, person: Person | None, frame: int, eye: str, picture: np.ndarray) -> tuple[Region, np.ndarray]:
+        if person is None and not (to_working(self._film, picture) > 127).any():
+            raise InputError("The matte is empty, so it shows nobody to add.")
+        return self._region("paint", person, frame, eye), picture
+
+    def _region(self, kind: Literal["add", "remove", "paint"], person: Person | None, frame: int, typed: str) -> Region:
+        if not (eye := next((one for one in self._film.eyes if one == typed.strip().lower()), None)):
+            raise InputError(f"{self._film.name} has no {typed} eye; it has {' and '.join(self._film.eyes)}.")
+        index, deed = self._index(frame), {"add": "add to", "remove": "remove from", "paint": "paint"}[kind]
+        what = f"{kind} a missed person" if person is None else f"{deed} {self._called(person)}"
+        where = f"on frame {frame}" + f", {eye} eye" * (len(self._film.eyes) == 2)
+        who = () if person is None else self._who(person, frame)
+        return Region(kind=kind, frame=index, eye=eye, who=who, summary=f"{what} {where}")
+
+    def _check_change(self, kind: str, region: Patch, own: Patch | None, others: dict[int, Patch]) -> None:
+        shared = region.shared(own) if own else 0
+        if not (region.area - shared if kind == "add" else shared):
+            raise InputError(f"There is nothing there to {kind}; click elsewhere, or draw a box.")
+        if same := next((other for other, mask in others.items() if mask.iou(region) > 0.8), None):
+            raise InputError(f"That is {self._called(same)}, who has a matte already.")
+
+    def _check_two(self, person: Person, other: Person) -> None:
+        if self._shot.id_of(person) == self._shot.id_of(other):
+            raise InputError(f"That takes two people, and both are {self._called(person)}.")
+
+    def _called(self, person: Person) -> str:
+        return self._shot.names[self._shot.id_of(person)]
+
+    def _index(self, frame: int) -> int:
+        if frame not in (frames := self._shot.frames):
+            raise InputError(f"{self._shot.name} runs from frame {frames[0]} to {frames[-1]}, and has no {frame}.")
+        return self._shot.index(frame)
+
+    def _mask(self, person: int, frame: int, eye: Eye) -> Patch:
+        inside = to_working(self._film, (self._shot.labels(frame, eye) == person) * np.uint8(255)) > 127
+        return Patch(Box.of(inside), inside)
+
+    def _working(self, points: Sequence[Point], slack: int = 0) -> list[Point]:
+        """A point in the black bars is taken to the picture's edge."""
+        active, (width, height), size = self._film.active, self._film.size, np.array(self._film.working_size)
+        for x, y in points:
+            if not (0 <= x < width + slack and 0 <= y < height + slack):
+                raise InputError(f"The point {x:g},{y:g} is outside the picture, which is {width}×{height}.")
+        moved = (np.reshape(points, (-1, 2)) - (active.x, active.y)) * size / (active.width, active.height)
+        return [(x, y) for x, y in moved.clip(0, size - 1 + slack).tolist()]
+
+    def _sides(self, person: Person, frame: int) -> tuple[PersonRef, PersonRef]:
+        index, frames = self._index(frame), self._shot.shot.frames
+        before = self._anchors(person, range(frames.start, index), index - _CLEAR)
+        return before, self._anchors(person, range(index, frames.stop), index + _CLEAR)
+
+    def _who(self, person: Person, frame: int | None = None) -> PersonRef:
+        who = self._anchors(person, self._shot.shot.frames, None if frame is None else self._index(frame))
+        if not who:
+            raise InputError(f"{self._called(person)} is only in the right eye; undo the fix that put them there.")
+        return who
+
+    def _anchors(self, person: Person, among: range, near: int | None) -> PersonRef:
+        """Their keyframes, from `near`, or from where they are largest, and then from all along their track."""
+        identity, track = self._shot.id_of(person), self._shot.track(person)
+        frames = track["frame"] + self._shot.shot.start - self._shot.frames.start
+        rows = np.flatnonzero((frames >= among.start) & (frames < among.stop))
+        if not len(rows):
+            return ()
+        first = rows[np.argmax(track["area"][rows, 0]) if near is None else np.argmin(np.abs(frames[rows] - near))]
+        # A stale result's tracks may be at another working size than the film now has.
+        anchors, (*_, height, width) = {}, self._shot.outputs["cut"].volume("labels").shape
+        for frame in frames[[first, *rows[np.linspace(0, len(rows) - 1, _ANCHORS).astype(int)]]].tolist():
+            keys = seen(read_edited_tracks(self._shot.outputs, range(frame, frame + 1)).get(identity, {}))
+            if choices := [(abs(other - frame), other) for other in keys if other in among]:
+                nearest = min(choices)[1]
+                anchors[nearest] = MaskAnchor.of(nearest, keys[nearest].mask, (width, height))
+        return tuple(anchors.values())

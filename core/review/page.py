@@ -1,0 +1,53 @@
+"""The page itself, and the folder that it lies in."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+import jinja2
+
+from stereoroto.core.base.doubts import DOUBTFUL
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.files import write_text
+from stereoroto.core.media.film import Film
+from stereoroto.core.review.reels import REEL_RATE, picture_size
+from stereoroto.core.review.rows import Row, worst_first
+
+ASSETS = Path(__file__).with_name("assets")
+_MARK = ".stereoroto-review"
+_SHOT_FOLDER = re.compile(r"\d{7}-[0-9a-f]{16}")
+
+
+def page_text(film: Film, rows: Iterable[Row], *, served: bool) -> str:
+    """Only a served page can make fixes."""
+    facts = {
+        "name": film.name,
+        "eyes": film.eyes,
+        "size": film.size,
+        "picture": picture_size(film),
+        "speed": float(film.rate) / REEL_RATE,
+        "reelRate": REEL_RATE,
+        "doubtful": round(100 * DOUBTFUL),
+        "shots": [row.model_dump() for row in worst_first(rows)],
+    }
+    template = jinja2.Template(Path(__file__).with_name("index.html.j2").read_text(encoding="utf-8"), autoescape=True)
+    return template.render(film=facts, served=served)
+
+
+def claim_folder(folder: Path) -> None:
+    if not (folder / _MARK).exists() and any((folder / name).exists() for name in ("index.html", "assets")):
+        raise InputError(f"{folder} already has a page, which stereoroto did not write; choose another folder.")
+    write_text(folder / _MARK, "")
+
+
+def write_page(film: Film, rows: list[Row], folder: Path) -> Path:
+    """And remove the pictures of results that have been replaced."""
+    for asset in ASSETS.iterdir():
+        write_text(folder / "assets" / asset.name, asset.read_text(encoding="utf-8"))
+    write_text(folder / "index.html", page_text(film, rows, served=False))
+    current = {row.start: row.folder for row in rows}
+    for old in (folder / "shots").glob("*"):
+        if _SHOT_FOLDER.fullmatch(old.name) and current.get(int(old.name[:7]), old.name) != old.name:
+            shutil.rmtree(old)
+    return folder / "index.html"

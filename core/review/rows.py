@@ -1,0 +1,96 @@
+"""What the page lists of each shot. It comes from the markers alone, so a feature's list takes seconds."""
+
+from collections.abc import Iterable, Sequence
+
+from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.pipeline.manifests import StaleExport, stale_exports
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.status import shot_status
+from stereoroto.core.store.fixes import shot_fixes
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.reading import ShotResult
+
+VERSION = 1
+"""Raise it with any change to what a shot's folder holds."""
+_CELLS = 48
+_LOST_FIX = "fix finds nobody"
+
+
+class FixRow(Frozen):
+    number: int
+    summary: str
+    undone: bool
+    lost: bool
+    """The current result has nobody where the fix's people were."""
+
+
+class Row(Frozen):
+    start: int
+    name: str
+    first: int
+    length: int
+    timecode: str
+    state: str
+    why: str
+    locked: bool
+    busy: bool = False
+    """Whether a served page's fix is being worked on."""
+    folder: str | None = None
+    """Of its pictures. A new result has a new one, so nothing old is ever taken from a cache."""
+    people: int = 0
+    cost: float = 0
+    reasons: tuple[str, ...] = ()
+    """The gravest first."""
+    strip: str = ""
+    """Along the shot, the initial of the gravest doubt in each of a few cells, or a space."""
+    fixes: tuple[FixRow, ...] = ()
+    stale_exports: tuple[str, ...] = ()
+
+
+def folder_of(shot: ShotResult) -> str:
+    place = shot.frames.start, shot.film.timecode(shot.shot.start), str(shot.film.rate)
+    return f"{shot.shot.start:07}-{fingerprint(VERSION, shot.edition, place)}"
+
+
+def read_rows(store: Store, shots: Sequence[Shot]) -> list[Row]:
+    stale = stale_exports(store, shots)
+    return store.keys.each(lambda shot: _row(store, shot, [one for one in stale if one.shot == shot.name]), shots)
+
+
+def worst_first(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (row.state != "failed", row.folder is not None, -row.cost, row.start))
+
+
+def _row(store: Store, shot: Shot, stale: Sequence[StaleExport]) -> Row:
+    status, current = shot_status(store, shot, Recipe.of(store)), store.record(shot).current
+    result = ShotResult(store, shot, current) if current else None
+    entries, lost = shot_fixes(store, shot), result.lost_fixes if result else []
+    fixes = [
+        FixRow(number=one.number, summary=one.fix.summary, undone=one.undone, lost=one.key in lost) for one in entries
+    ]
+    row = Row(
+        start=shot.start,
+        name=shot.name,
+        first=status.first,
+        length=len(shot.frames),
+        timecode=store.film.timecode(shot.start),
+        state=status.state,
+        why=status.reason,
+        locked=status.locked,
+        fixes=tuple(fixes),
+        stale_exports=tuple(f"{one.format} in {one.folder}" for one in stale),
+    )
+    if result is None:
+        return row
+    costs, cells = dict[str, float](), [" "] * min(_CELLS, row.length)
+    for doubt in sorted(result.doubts, key=lambda doubt: doubt.weight):
+        costs[doubt.reason] = costs.get(doubt.reason, 0) + doubt.cost
+        first, last = ((frame - row.first) * len(cells) // row.length for frame in (doubt.first, doubt.last))
+        cells[first : last + 1] = doubt.reason[0] * (last + 1 - first)
+    if any(one.key in lost and one.fix.kind != "name" for one in entries):
+        costs[_LOST_FIX] = 1
+    facts = {"folder": folder_of(result), "people": len(result.names), "strip": "".join(cells)}
+    reasons = tuple(sorted(costs, key=costs.__getitem__, reverse=True))
+    return row.model_copy(update=facts | {"cost": round(sum(costs.values()), 3), "reasons": reasons})

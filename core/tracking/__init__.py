@@ -1,0 +1,1 @@
+"""Following people through a batch of frames, and linking them through a shot."""

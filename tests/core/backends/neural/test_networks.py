@@ -1,0 +1,76 @@
+"""The real models, through torch as on CUDA, beside OpenVINO."""
+
+import numpy as np
+import pytest
+
+from stereoroto.core.backends.neural.detector import detect
+from stereoroto.core.backends.neural.sam import Sam
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.frames import spaced
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.media.clip_folder import Clip
+from stereoroto.core.models import eight_bits, weights
+from stereoroto.core.models.runtime import Runtime, load_networks
+from stereoroto.core.models.torch_engine import torch_networks
+from stereoroto.core.tracking.segmenter import View
+from stereoroto.core.tracking.settings import DetectSettings
+from tests.helpers.scenes import TESTS, twins
+
+EXACT = Runtime(device="cpu", precision="float32")
+
+
+def engines(kind, source):
+    model = weights.resolve(source)
+    return load_networks(kind, model, EXACT), torch_networks(kind, model.folder(), "cpu", exact=True)
+
+
+def test_both_engines_find_the_same_two_people():
+    picture, settings = twins((640, 360))[0][0], DetectSettings(pixels=640 * 352)
+    found = (detect(networks["detect"], picture, 0, settings) for networks in engines("detector", weights.DETR))
+    first, second = (sorted(one.box for one in people if one.score > 0.9) for people in found)
+    assert len(first) == 2 and all(a.iou(b) > 0.97 for a, b in zip(first, second, strict=True))
+
+
+def near_twin(frame):
+    labels = Clip(TESTS / "clips/twins").picture("labels_left", frame)
+    return Patch(Box.of(labels), labels == 1)
+
+
+def outlines(segmenter):
+    """Of the nearer twin: from a box on the first frame, and from memory on the fifth."""
+    person = near_twin(0).extent
+    window = person.grown(60) & near_twin(0).box
+    views = [segmenter.view(picture, window, pixels=100_000) for picture in twins((960, 540), 2)[0]]
+    first = segmenter.prompt(views[0], person)
+    place = near_twin(4).extent.centre
+    return first.mask, segmenter.recall(views[1], place, segmenter.memorise(first, person.centre), []).mask
+
+
+def test_both_engines_and_eight_bit_weights_outline_and_recall_a_person_alike(monkeypatch):
+    monkeypatch.setattr(eight_bits, "pays", lambda: True)
+    rounded = load_networks("segmenter", weights.resolve(weights.SAM), Runtime(device="cpu"))
+    exact, original, rough = (outlines(Sam(one)) for one in (*engines("segmenter", weights.SAM), rounded))
+    for k, frame in enumerate((0, 4)):
+        assert exact[k].iou(near_twin(frame)) > 0.88 and exact[k].iou(original[k]) > 0.99
+        assert rough[k].iou(exact[k]) > 0.95 and (rough[k].values != exact[k].values).any()
+
+
+def test_a_box_gives_the_figure_in_it_and_not_a_part_or_the_wall_around_it():
+    box, window = Box(40, 20, 80, 120), Box(0, 0, 140, 140)
+
+    def prompted(*features):
+        masks = [Patch(own, np.ones((own.height, own.width), np.float32)).over(window) for own in candidates]
+        return np.array(masks), np.ones(3), np.zeros((3, 256)), None
+
+    candidates = Box(42, 40, 78, 70), window, Box(44, 20, 76, 120)
+    view = View(window, [np.zeros((1, 256, 8, 8))])
+    assert Sam({"prompt": prompted}).prompt(view, box).mask.extent == candidates[2]
+
+
+def test_a_model_of_the_wrong_kind_is_refused():
+    with pytest.raises(InputError, match="cannot be loaded as a segmenter"):
+        torch_networks("segmenter", weights.resolve(weights.DETR).folder(), "cpu", exact=True)
+
+
+def test_keyframes_take_in_both_ends():
+    assert (spaced(range(3, 14), 4), spaced(range(5, 6), 4)) == ([3, 7, 11, 13], [5])

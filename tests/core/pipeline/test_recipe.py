@@ -1,0 +1,38 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.models.weights import resolve
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.settings import load_settings
+
+STORED = json.loads(Path(__file__).with_name("recipe-0.1.0.json").read_text())
+RECIPE, SHOT = Recipe.model_validate(STORED["recipe"]), Shot.model_validate(STORED["shot"])
+
+
+def first_stale(before, after):
+    now = after.fingerprints(SHOT)
+    return next((stage for stage, then in before.fingerprints(SHOT).items() if now[stage] != then), None)
+
+
+def test_a_result_of_the_first_release_keeps_its_disparity_and_has_its_tracks_redone():
+    now, then = RECIPE.fingerprints(SHOT), STORED["fingerprints"]
+    assert now["disparity"] == then["disparity"] and now["track"] != then["track"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "with_networks", "with_masks"),
+    [
+        ({"parts": {"shape": "universal"}}, None, "track"),
+        ({"parts": {"every": 3}}, None, "detect"),
+        ({"detect": {"every": 3}}, "detect", None),
+        ({"pose": {"mirror": False}}, "pose", "track"),
+        ({"exemplar": {"limbs": 5}}, None, None),
+    ],
+)
+def test_a_setting_makes_stale_only_what_uses_it(changes, with_networks, with_masks):
+    masks = RECIPE.model_copy(update={"segmenter": resolve("classic")})
+    for recipe, stage in ((RECIPE, with_networks), (masks, with_masks)):
+        assert first_stale(recipe, recipe.model_copy(update={"settings": load_settings(None, changes)})) == stage

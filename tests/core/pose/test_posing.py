@@ -1,0 +1,60 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from transformers import VitPoseBackboneConfig, VitPoseConfig, VitPoseForPoseEstimation
+
+from stereoroto.core.backends.neural.keypoints import HeatMaps, load_keypoint_model
+from stereoroto.core.base.footage import Frame
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.skeleton import MIRRORED
+from stereoroto.core.models.runtime import Runtime, load_networks
+from stereoroto.core.models.torch_engine import torch_networks
+from stereoroto.core.models.weights import resolve
+from stereoroto.core.pose.steadying import steady_poses
+from stereoroto.core.pose.subject import Subject
+
+PERSON = Box(100, 40, 190, 260)
+
+
+def subject(picture):
+    return Subject.cut_out(Frame(picture), Patch(PERSON, np.ones((PERSON.height, PERSON.width))))
+
+
+def test_a_steady_path_drops_noise_a_wild_guess_and_a_mistaken_side():
+    rng, frames = np.random.default_rng(0), np.arange(30)
+    truth = np.ones((30, 17, 3), np.float32)
+    truth[..., :2] = rng.uniform(0, 200, (17, 2)) + 3 * frames[:, None, None]
+    seen = truth + rng.normal(0, 1.5, truth.shape) * [1, 1, 0]
+    seen[10, 9, :2] += 80
+    seen[20] = seen[20, MIRRORED]
+    known = frames != 15
+    steady = steady_poses(frames, frames[known], seen[known], np.ones(29))
+    assert np.abs(steady - truth)[..., :2].max() < 4
+    assert np.abs(steady - truth)[..., :2].mean() < 0.8
+
+
+def test_a_heat_maps_peak_is_taken_back_to_its_place_in_the_frame():
+    def redness(pictures):
+        heat = cv2.resize((pictures[0, ..., 0] > 240).astype(np.float32), (48, 64), interpolation=cv2.INTER_AREA)
+        return [np.stack([heat] * 17)]
+
+    picture = cv2.circle(np.zeros((300, 400, 3), np.uint8), (160, 90), 7, (255, 0, 0), cv2.FILLED)
+    for opinion in HeatMaps(redness).estimate(subject(picture), None, mirror=True):
+        assert opinion.pose[0, :2] == pytest.approx([160, 90], abs=2)
+
+
+def test_a_vitpose_folder_gives_the_same_heat_through_openvino_as_through_torch(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    torch.manual_seed(0)
+    backbone = VitPoseBackboneConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, out_indices=[1])
+    VitPoseForPoseEstimation(VitPoseConfig(backbone_config=backbone, num_labels=17)).save_pretrained(tmp_path / "tiny")
+    weights, exact = resolve(str(tmp_path / "tiny")), Runtime(device="cpu", precision="float32")
+    picture = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
+
+    engines = load_networks("pose", weights, exact), torch_networks("pose", weights.folder(), "cpu", exact=True)
+    (converted,), (original,) = (networks["heat"](picture[None, :256, :192]) for networks in engines)
+    assert converted.shape == (17, 64, 48) and original.std() > 0
+    assert np.abs(converted - original).max() < 0.01 * original.std()
+    (opinion,) = load_keypoint_model(weights, exact).estimate(subject(picture), None, mirror=False)
+    assert opinion.pose.shape == (17, 3) and np.abs(opinion.pose[:, :2] - PERSON.centre).max() < PERSON.height

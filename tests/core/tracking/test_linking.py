@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.tracks import Keyframe, merged
+from stereoroto.core.tracking.linking import Linker, Traits
+
+BATCHES = [range(20), range(20, 40)]
+RED, BLUE = np.eye(2)
+
+
+def key(x, width=40):
+    return Keyframe(Patch(Box(x, 0, x + width, 120), np.full((120, width), 5, np.float32)), 0.9)
+
+
+def walker(frames, x, colours, *, pace=2, nearness=0.0):
+    return {frame: key(x + pace * frame) for frame in frames}, Traits(colours, (nearness, nearness))
+
+
+def link(*batches):
+    return Linker(BATCHES, lambda batch: batches[BATCHES.index(batch)], follower=None).link()
+
+
+def test_tracks_are_joined_on_the_frame_that_two_batches_share():
+    first = [walker((0, 10, 20), 300, RED), walker((0, 10, 20), 0, RED)]
+    second = [walker((20, 30, 39), 0, RED), walker((20, 30, 39), 300, RED)]
+    assert link(first, second) == {(0, 1): 1, (1, 0): 1, (0, 0): 2, (1, 1): 2}
+
+
+@pytest.mark.parametrize(
+    ("colours", "x", "nearness", "person"), [(RED, 0, 0, 1), (BLUE, 0, 0, 2), (RED, 600, 0, 2), (RED, 0, 20, 2)]
+)
+def test_a_gap_is_bridged_only_to_someone_alike_nearby_and_as_near(colours, x, nearness, person):
+    assert link([walker((0, 4, 8), 0, RED)], [walker((28, 39), x, colours, nearness=nearness)])[1, 0] == person
+
+
+def test_two_who_are_seen_together_are_never_one():
+    assert link([walker((0, 4, 8, 12), 0, RED), walker((4, 8, 12, 16), 45, RED)], []) == {(0, 0): 1, (0, 1): 2}
+
+
+def test_merged_tracks_unite_two_halves_and_forget_a_miss_that_the_other_saw_through():
+    track = merged({0: key(0, 10), 4: None, 8: key(0, 10)}, {0: key(30, 10), 8: key(30, 10)})
+    assert list(track) == [0, 8] and track[0].mask.area == 2 * 10 * 120

@@ -1,0 +1,151 @@
+"""Small stores whose mattes are known, made without running a network.
+
+The people are a red and a green figure, so keying the plate stands in for detecting and tracking them. The other
+stages are the product's own.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import cv2
+import numpy as np
+
+from stereoroto.core.base.geometry import regions
+from stereoroto.core.fixes.masks import keyframe, logits_of
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.settings import MediaSettings
+from stereoroto.core.pipeline import tables
+from stereoroto.core.pipeline.context import Job, StageContext
+from stereoroto.core.pipeline.probing import probe
+from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.settings import Settings
+from stereoroto.core.pipeline.stages import STAGES
+from stereoroto.core.pipeline.steps import run_stage, whole_result
+from stereoroto.core.store.fixes import add_fix
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.reading import FilmResult
+from tests.helpers.forms import FORMS
+
+SIZE = WIDTH, HEIGHT = 256, 144
+RED, GREEN = 1, 2
+DISPARITIES = {0: -2, RED: 10, GREEN: 4}
+AWKWARD_NAMES = ['<b>Zoë "Z" O\'Neil</b>', "../x", "[exit]", "=1+1"]
+_COLOURS = {0: (110, 110, 130), RED: (215, 45, 45), GREEN: (45, 200, 55)}
+
+
+def truth(frame, eye="left"):
+    """The labels. Red walks right and green left, and they never meet."""
+    labels = np.zeros((HEIGHT, WIDTH), np.uint8)
+    for person in (GREEN, RED):
+        x = _place(person, frame, eye)
+        cv2.ellipse(labels, (x, 86), (19, 38), 0, 0, 360, person, cv2.FILLED)
+        cv2.circle(labels, (x, 40), 12, person, cv2.FILLED)
+    return labels
+
+
+def _place(person, frame, eye):
+    return {0: 0, RED: 50 + 3 * frame, GREEN: 206 - 3 * frame}[person] - DISPARITIES[person] * (eye == "right")
+
+
+def _picture(frame, eye):
+    labels, picture = truth(frame, eye), np.zeros((HEIGHT, WIDTH, 3))
+    for person, colour in _COLOURS.items():
+        grain = cv2.GaussianBlur(np.random.default_rng(person).normal(0, 70, (HEIGHT, WIDTH)), (0, 0), 1.2)
+        picture[labels == person] = (np.roll(grain, _place(person, frame, eye), 1)[..., None] + colour)[
+            labels == person
+        ]
+    return picture.clip(0, 255).astype(np.uint8)
+
+
+def keyed(picture):
+    red, green, _ = picture.astype(int).transpose(2, 0, 1)
+    return (RED * (red - green > 85) + GREEN * (green - red > 78)).astype(np.uint8)
+
+
+def iou(first, second):
+    return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
+
+
+def faithful(frame, labels):
+    return {RED: labels == RED, GREEN: labels == GREEN}
+
+
+def make_store(folder, form="png", *, shots=(("sh0010", 4),), found=faithful, mono=False, batch=48, **media):
+    """`shots` are names and lengths. `found` gives a frame's masks by id, from its labels: it is the tracker."""
+    (folder / "plates").mkdir(parents=True)
+    ends = np.cumsum([0, *(length for _, length in shots)]).tolist()
+    eyes = ([_picture(frame, eye) for frame in range(ends[-1])] for eye in ("left", "right"))
+    written = FORMS[form](folder / "plates", *eyes)
+    settings = Settings(
+        quality="draft", batch=batch, media=MediaSettings(swap_eyes=False, **media), matte={"sweeps": 4}
+    )
+    film = probe([(written.left, None if mono else written.right)], settings.media)
+    store = Store.claim(
+        folder / "store", film, _recipe().model_copy(update={"footage": film.identity, "settings": settings}).stored()
+    )
+    store.save(shots=tuple(Shot(name=name, start=ends[k], stop=ends[k + 1]) for k, (name, _) in enumerate(shots)))
+    update(store, found)
+    return FilmResult(store.location)
+
+
+def fix(film, shot, *made):
+    """Keep a fix, and give the shot's new result."""
+    add_fix(film.store, shot.shot, *made)
+    update(film.store)
+    return film.result_of(shot.shot)
+
+
+def retrack(film, found):
+    """As a rerun with another detector."""
+    recipe = Recipe.of(film.store)
+    detector = recipe.detector.model_copy(update={"digest": recipe.detector.digest + "+"})
+    film.store.save(recipe=recipe.model_copy(update={"detector": detector}).stored())
+    update(film.store, found)
+
+
+def update(store, found=faithful):
+    for shot in store.root.shots:
+        recipe = Recipe.of(store).for_shot(store, shot)
+        context = StageContext(Job(store.location, shot, recipe))
+        for name, stage in STAGES.items():
+            if name in _STAND_INS:
+                stage = replace(stage, compute=partial(_STAND_INS[name], found=found))
+            for batch in context.outputs[name].batches:
+                run_stage(stage, context, batch)
+        store.switch(shot, whole_result(store, shot, recipe))
+
+
+@cache
+def _recipe():
+    return Recipe.resolved("", Settings())
+
+
+def _track(context, batch, pending, found):
+    pictures = context.pictures(context.clipped(batch.start, batch.stop + 1))
+    masks = {frame: found(frame, keyed(picture)) for frame, picture in pictures.items()}
+    keyframes = sorted({*list(masks)[::2], max(masks)})
+    people = sorted({person for frame in keyframes for person in masks[frame]})
+    tracks = [
+        {frame: keyframe(logits_of(masks[frame][person])) if person in masks[frame] else None for frame in keyframes}
+        for person in people
+    ]
+    pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))))
+    pending.notes["people"] = people
+
+
+def _link(context, batch, pending, found):
+    pending.tabulate(tables.pack_tracks({}))
+    pending.notes["people"] = context.outputs["track"].notes(batch)["people"]
+
+
+def _pose(context, batch, pending, found):
+    """Every keypoint is at the middle of the person's box."""
+    labels = context.outputs["cut"].volume("labels")
+    rows = [(frame, *one) for frame in batch for one in regions(labels[frame - context.job.shot.start, 0]).items()]
+    table = {"frame": [row[0] for row in rows], "person": [row[1] for row in rows]}
+    keypoints = np.array([[[*box.centre, 1]] * 17 for *_, box in rows], np.float32).reshape(-1, 17, 3)
+    columns = {name: np.array(column, np.int32) for name, column in table.items()}
+    pending.tabulate(columns | {"keypoints": keypoints, "fit": np.ones(len(rows), np.float32)})
+
+
+_STAND_INS = {"detect": lambda *_, found: None, "track": _track, "link": _link, "pose": _pose}
