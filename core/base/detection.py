@@ -6,7 +6,7 @@ from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.torso import Torso
 
 FAINTEST = 0.3
-"""A box this doubtful starts no track, but it can vouch for one."""
+"""The lowest score at which a detection is kept. Such a box starts no track, but it can confirm one."""
 
 
 @dataclass(frozen=True)
@@ -15,4 +15,4 @@ class Detection:
     box: Box
     score: float
     torso: Torso | None = None
-    """If the detector knows it."""
+    """Where the neck is and how large the person, if the detector finds that."""

@@ -1,4 +1,4 @@
-"""Signed disparity for the left eye, and what became of each pixel in the right."""
+"""Signed disparity for the left eye, and whether each of its pixels was found in the right."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,6 +12,8 @@ STEPS = 16
 
 
 class Match(IntEnum):
+    """How the search for a left pixel in the right eye ended."""
+
     FOUND = 0
     OCCLUDED = 1
     """The right eye cannot see it: it is behind something nearer, or beyond the frame."""
@@ -27,7 +29,9 @@ class Disparity:
 
     @property
     def pixels(self) -> np.ndarray:
+        """The disparity in pixels, as float32."""
         return self.steps / np.float32(STEPS)
 
     def within(self, box: Box) -> "Disparity":
+        """Crop it to a box."""
         return Disparity(self.steps[box.slices], self.match[box.slices])

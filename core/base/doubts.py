@@ -19,5 +19,8 @@ class Doubt(Frozen):
 
     @property
     def cost(self) -> float:
-        """One fix mends a stretch of frames, so a long doubt is worse than a short one, but not in proportion."""
+        """The doubt's priority for review.
+
+        One fix mends a stretch of frames, so a long doubt is worse than a short one, but not in proportion.
+        """
         return self.weight * (self.last - self.first + 1) ** 0.5

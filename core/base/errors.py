@@ -2,7 +2,7 @@
 
 
 class PlainError(Exception):
-    """Its message says what is wrong without the name of its class."""
+    """An error whose message says what is wrong without the name of its class."""
 
 
 class InputError(PlainError):
@@ -14,5 +14,5 @@ class DamagedFrameError(PlainError):
 
 
 def cause_of(error: Exception) -> str:
-    """On one line."""
+    """Describe an error on one line, with the name of its class unless it is a `PlainError`."""
     return " ".join((str(error) if isinstance(error, PlainError) else f"{type(error).__name__}: {error}").split())

@@ -10,7 +10,7 @@ PARTIAL = ".stereoroto-partial-"
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """A hidden path beside the final one, which it replaces if all goes well."""
+    """Give a hidden path to write to, and rename it to `path` if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}")
     try:
@@ -21,5 +21,6 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically, making its folder if need be."""
     with whole_file(path) as partial:
         partial.write_bytes(text.encode())

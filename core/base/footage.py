@@ -22,7 +22,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Footage:
-    """One eye. Every mapping is by the frame's index in the film."""
+    """One eye's pictures. Every mapping is by the frame's index in the film."""
 
     pictures: Mapping[int, np.ndarray]
     """uint8 RGB."""
@@ -35,6 +35,7 @@ class Footage:
 
     @cached_property
     def box(self) -> Box:
+        """The box of the whole picture."""
         return Box.of(self.pictures[self.frames.start])
 
     @cached_property
@@ -43,14 +44,18 @@ class Footage:
 
     @cached_property
     def colours(self) -> Mapping[int, np.ndarray]:
-        """uint8 Y, Cr and Cb."""
+        """The pictures as uint8 Y, Cr and Cb."""
         return {frame: cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb) for frame, picture in self.pictures.items()}
 
     def frame(self, index: int) -> Frame:
         return Frame(self.pictures[index], self.stereo[index][1] if index in self.stereo else None)
 
     def nearness(self, frame: int, box: Box) -> np.ndarray | None:
-        """Disparity less the rig's bias, so that it depends on depth alone. NaN where it was not measured."""
+        """Measure how near each pixel of a box is, or return None if the frame has no depth.
+
+        Nearness is disparity less the rig's bias, so that it depends on depth alone. It is NaN where no match was
+        found.
+        """
         if frame not in self.stereo:
             return None
         rig, disparity = self.stereo[frame]
@@ -59,7 +64,7 @@ class Footage:
         return np.where(disparity.match == Match.FOUND, nearness, np.float32("nan"))
 
     def nearness_of(self, frame: int, mask: Patch) -> float:
-        """A person's median nearness, or NaN."""
+        """Measure the median nearness within a mask, or return NaN if none is known there."""
         nearness = self.nearness(frame, mask.box)
         if nearness is None or not (known := (mask.values > 0) & np.isfinite(nearness)).any():
             return float("nan")

@@ -13,6 +13,8 @@ from scipy.ndimage import find_objects
 
 
 class Box(NamedTuple):
+    """A rectangle of pixels. `right` and `bottom` lie just outside it, and `&` gives the intersection."""
+
     left: int
     top: int
     right: int
@@ -20,15 +22,18 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, picture: np.ndarray) -> Self:
+        """Make the box of a whole picture."""
         return cls(0, 0, picture.shape[1], picture.shape[0])
 
     @classmethod
     def around(cls, mask: np.ndarray) -> Self:
+        """Find the smallest box that holds a mask's true pixels."""
         left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
         return cls(left, top, left + width, top + height)
 
     @classmethod
     def hull(cls, boxes: Iterable["Box"]) -> Self:
+        """Find the smallest box that holds all the boxes."""
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
@@ -50,6 +55,7 @@ class Box(NamedTuple):
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """The index that cuts the box out of a picture."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     def __and__(self, other: "Box") -> "Box":
@@ -64,7 +70,7 @@ class Box(NamedTuple):
         return Box(self.left + round(x), self.top + round(y), self.right + round(x), self.bottom + round(y))
 
     def within(self, outer: "Box") -> "Box":
-        """The same box, measured from the corner of another."""
+        """Measure the same box from the top left corner of another."""
         return self.moved(-outer.left, -outer.top)
 
     def iou(self, other: "Box") -> float:
@@ -72,7 +78,7 @@ class Box(NamedTuple):
         return shared / max(self.area + other.area - shared, 1)
 
     def grid(self) -> np.ndarray:
-        """The (x, y) of each pixel, as float32 of shape (height, width, 2)."""
+        """List the (x, y) of each pixel, as float32 of shape (height, width, 2)."""
         grid = np.empty((self.height, self.width, 2), np.float32)
         grid[..., 0], grid[..., 1] = np.arange(self.left, self.right), np.arange(self.top, self.bottom)[:, None]
         return grid
@@ -88,7 +94,7 @@ class Patch:
     OUTSIDE = -12.0
 
     def over(self, box: Box, fill: float = OUTSIDE) -> np.ndarray:
-        """The values on another box."""
+        """Lay the values out on another box, with `fill` wherever the patch does not reach."""
         result = np.full((box.height, box.width, *self.values.shape[2:]), fill, self.values.dtype)
         if (shared := self.box & box).area:
             result[shared.within(box).slices] = self.values[shared.within(self.box).slices]
@@ -101,10 +107,11 @@ class Patch:
 
     @property
     def area(self) -> int:
+        """The number of positive values."""
         return int(np.count_nonzero(self.values > 0))
 
     def shared(self, other: "Patch") -> int:
-        """How many pixels are positive in both."""
+        """Count the pixels that are positive in both."""
         box = self.box & other.box
         return int(np.count_nonzero((self.over(box) > 0) & (other.over(box) > 0)))
 
@@ -113,11 +120,12 @@ class Patch:
         return shared / max(self.area + other.area - shared, 1)
 
     def trimmed(self, margin: int) -> "Patch":
+        """Crop the patch to its positive values and a margin around them."""
         box = self.extent.grown(margin) & self.box
         return Patch(box, self.over(box))
 
 
 def regions(labels: np.ndarray) -> dict[int, Box]:
-    """The box around each label but 0."""
+    """Find the box around each label but 0."""
     found = enumerate(find_objects(labels), 1)
     return {label: Box(at[1].start, at[0].start, at[1].stop, at[0].stop) for label, at in found if at}

@@ -17,5 +17,5 @@ class Matte:
     """uint8: how much the other covers, in 255ths. At most 127."""
 
     def alpha(self, person: int) -> np.ndarray:
-        """A person's coverage in 255ths, or the background's for 0."""
+        """Compute a person's coverage in 255ths, or the background's for 0."""
         return (self.owner == person) * (255 - self.share) + (self.other == person) * self.share

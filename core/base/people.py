@@ -1,4 +1,4 @@
-"""How people are named and coloured wherever a result is shown."""
+"""A person as a result shows them: their record on one frame, their colour, and their keypoints as COCO has them."""
 
 import colorsys
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ SHARED = EVERYONE, CHOSEN = "all", "chosen"
 
 
 def colour_of(person: int) -> tuple[int, ...]:
-    """RGB. Steps of the golden ratio keep neighbouring ids far apart in hue."""
+    """Choose a person's RGB colour. Steps of the golden ratio keep neighbouring ids far apart in hue."""
     return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.93 + person * 0.618034) % 1, 0.8, 1))
 
 
@@ -33,8 +33,14 @@ class Person:
 
 
 def coco_keypoints(person: Person, size: tuple[int, int]) -> list[list[float]]:
-    """x, y, and 0 if it is unknown or outside the picture, 1 if it is hidden, 2 if it is seen."""
-    return [
-        [round(x, 1), round(y, 1), (1 + (seen >= 0.5)) * (0 <= x < size[0] and 0 <= y < size[1] and bool(seen))]
-        for x, y, seen in person.keypoints.tolist()
-    ]
+    """List a person's keypoints as COCO's x, y and visibility.
+
+    The visibility is 0 if the keypoint is unknown or outside the picture, 1 if it is hidden, and 2 if it is seen.
+    """
+
+    def visibility(x: float, y: float, seen: float) -> int:
+        if not (seen and 0 <= x < size[0] and 0 <= y < size[1]):
+            return 0
+        return 2 if seen >= 0.5 else 1
+
+    return [[round(x, 1), round(y, 1), visibility(x, y, seen)] for x, y, seen in person.keypoints.tolist()]

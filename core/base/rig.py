@@ -18,13 +18,13 @@ class Rig(Frozen):
     """The range to search, in pixels of x_left − x_right."""
 
     def drop(self, points: np.ndarray, frame: Box) -> np.ndarray:
-        """How far below its row in the left picture each (x, y) of the right picture lies."""
+        """Compute how far below its row in the left picture each (x, y) of the right picture lies."""
         u, v = 2 * points[..., 0] / frame.width - 1, 2 * points[..., 1] / frame.height - 1
         shift, roll, zoom, keystone = self.vertical
         return shift + roll * u + (zoom + keystone * u) * v
 
     def bias(self, points: np.ndarray, frame: Box) -> np.ndarray:
-        """The part of the disparity at each (x, y) that is not depth.
+        """Compute the part of the disparity at each (x, y) that is not due to depth.
 
         A roll, a zoom or a keystone moves points sideways too, by amounts that follow from how it moves them down.
         Between toed-in cameras, a flat wall seems to bulge in the middle.
@@ -35,11 +35,11 @@ class Rig(Frozen):
         return roll * v / aspect - (zoom + keystone * u) * u * aspect
 
     def exposed(self, right: np.ndarray) -> np.ndarray:
-        """The right picture with the left's exposure."""
+        """Give the right picture the left's exposure."""
         return cv2.transform(right, np.column_stack([np.diag(self.gain), self.offset]))
 
     def aligned(self, right: np.ndarray) -> np.ndarray:
-        """The right picture with the left's rows and exposure."""
+        """Give the right picture the left's rows and exposure."""
         source = Box.of(right).grid()
         source[..., 1] += self.drop(source, Box.of(right))
         return cv2.remap(self.exposed(right), source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -17,7 +17,7 @@ _FACE = np.array([(0, 0.04), (0.06, -0.03), (-0.06, -0.03), (0.14, 0.01), (-0.14
 
 
 def face_around(head: np.ndarray, trunk: np.ndarray, facing: float) -> np.ndarray:
-    """The nose, the eyes and the ears, for a model that only knows the middle of the head.
+    """Place the nose, the eyes and the ears, for a model that only knows the middle of the head.
 
     `trunk` leads from the neck to the hips. `facing` is 1 towards the camera, and −1 away.
     """

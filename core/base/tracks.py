@@ -15,9 +15,9 @@ class Keyframe:
     quality: float
     """The IoU that the segmenter expects of the mask."""
     pose: np.ndarray | None = None
-    """If the mask was drawn from one."""
+    """The pose that the mask was drawn from, if it was drawn from one."""
     is_doubtful: bool = False
-    """Whatever drew it had reason to think it wrong."""
+    """Whether the method that drew the mask had reason to think it wrong."""
 
 
 Track = dict[int, Keyframe | None]
@@ -25,22 +25,22 @@ Track = dict[int, Keyframe | None]
 
 
 def seen(track: Track) -> dict[int, Keyframe]:
-    """The keyframes that show the person, in order."""
+    """Pick the keyframes that show the person, in order of time."""
     return {frame: keyframe for frame, keyframe in sorted(track.items()) if keyframe}
 
 
 def wholeness(track: Track) -> dict[int, float]:
-    """How much of the person each keyframe shows, against the one that shows most."""
+    """Measure each keyframe's area as a share of the track's largest."""
     areas = {frame: key.mask.area for frame, key in seen(track).items()}
     return {frame: area / max(*areas.values(), 1) for frame, area in areas.items()}
 
 
 def merged(first: Track, second: Track) -> Track:
-    """Two tracks of one person as one."""
+    """Merge two tracks of the same person into one."""
     track = dict(first)
     for frame, keyframe in second.items():
         known = track.get(frame)
-        track[frame] = _both(known, keyframe) if known and keyframe else known or keyframe
+        track[frame] = _merged_keyframe(known, keyframe) if known and keyframe else known or keyframe
     # That one of them did not see the person says nothing for the stretch in which the other did.
     for one in (first, second):
         for start, stop in pairwise(sorted(one)):
@@ -49,8 +49,8 @@ def merged(first: Track, second: Track) -> Track:
     return track
 
 
-def _both(first: Keyframe, second: Keyframe) -> Keyframe:
-    """The mean of two views of the same thing, or the union of two parts, as on either side of a pillar."""
+def _merged_keyframe(first: Keyframe, second: Keyframe) -> Keyframe:
+    """Average two masks of the same thing, or unite two parts of it, as on either side of a pillar."""
     box = Box.hull([first.mask.box, second.mask.box])
     combine = np.mean if first.mask.iou(second.mask) > 0.8 else np.max
     logits = combine([first.mask.over(box), second.mask.over(box)], axis=0)

@@ -1,1 +1,1 @@
-"""An artist's fixes: taking them down, and carrying them out on whatever tracks a run has found."""
+"""An artist's fixes: what they state, and how they are applied to whatever tracks a run has found."""

@@ -12,7 +12,8 @@ Point = tuple[float, float]
 
 _PIXELS = 300_000
 _PLAUSIBLE = 0.2
-"""Of the best candidate's quality. The segmenter is surest of a shirt or a face, and far less so of a whole body."""
+"""The share of the best candidate's quality that a whole person needs. It is low because the segmenter is surest of a
+shirt or a face, and far less so of a whole body."""
 
 
 def clicked_region(
@@ -25,30 +26,36 @@ def clicked_region(
     kind: Literal["add", "remove"],
     own: Patch | None,
 ) -> np.ndarray:
-    """A whole picture of booleans. `own` is the person's mask now; with none, the region is a whole person."""
+    """Segment the region that some clicks or a box point at, as a whole picture of booleans.
+
+    `own` is the present mask of the person to add to or remove from. With none, the region is a whole person.
+    """
     frame = Box.of(picture)
     if box:
-        view = segmenter.view(picture, _around(box, frame), pixels=_PIXELS)
+        view = segmenter.view(picture, _window_around(box, frame), pixels=_PIXELS)
         chosen = segmenter.prompt(view, box, others=[np.array(point) for point in outside])
     else:
         clicked = Box.hull(Box(int(x), int(y), int(x) + 1, int(y) + 1) for x, y in (*inside, *outside))
-        window = _around(Box.hull([clicked, own.extent]), frame) if own else clicked.grown(0.6 * frame.height) & frame
+        window = (
+            _window_around(Box.hull([clicked, own.extent]), frame) if own else clicked.grown(0.6 * frame.height) & frame
+        )
         candidates = segmenter.click(segmenter.view(picture, window, pixels=_PIXELS), inside, outside)
-        candidates = [one for one in candidates if _has(one.mask, inside)] or candidates
-        chosen = _part(candidates, own, kind) if own else _whole(candidates)
+        candidates = [one for one in candidates if _covers(one.mask, inside)] or candidates
+        chosen = _part_of_person(candidates, own, kind) if own else _whole_person(candidates)
         if not own and chosen.mask.area:  # A click only finds the person. The box around them draws them.
             return clicked_region(segmenter, picture, (), outside, chosen.mask.extent, kind=kind, own=None)
     return chosen.mask.over(frame) > 0
 
 
-def _whole(candidates: Sequence[Outline]) -> Outline:
+def _whole_person(candidates: Sequence[Outline]) -> Outline:
+    """Choose the largest plausible candidate that does not fill most of the view."""
     best = max(one.quality for one in candidates)
     plausible = [one for one in candidates if one.quality >= _PLAUSIBLE * best]
-    return max(plausible, key=lambda one: one.mask.area * (one.mask.area < 0.7 * one.mask.box.area))
+    return max(plausible, key=lambda one: one.mask.area if one.mask.area < 0.7 * one.mask.box.area else 0)
 
 
-def _part(candidates: Sequence[Outline], own: Patch, kind: str) -> Outline:
-    """The surest that neither doubles the person nor takes half of them away."""
+def _part_of_person(candidates: Sequence[Outline], own: Patch, kind: str) -> Outline:
+    """Choose the surest candidate that neither doubles the person nor takes half of them away."""
 
     def change(one: Outline) -> float:
         shared = one.mask.shared(own)
@@ -58,9 +65,9 @@ def _part(candidates: Sequence[Outline], own: Patch, kind: str) -> Outline:
     return max(modest, key=lambda one: one.quality) if modest else min(candidates, key=change)
 
 
-def _has(mask: Patch, points: Sequence[Point]) -> bool:
+def _covers(mask: Patch, points: Sequence[Point]) -> bool:
     return all(mask.over(Box(int(x), int(y), int(x) + 1, int(y) + 1)).item() > 0 for x, y in points)
 
 
-def _around(box: Box, frame: Box) -> Box:
+def _window_around(box: Box, frame: Box) -> Box:
     return box.grown(0.2 * max(box.width, box.height) + 24) & frame

@@ -15,11 +15,12 @@ from stereoroto.core.fixes.kinds import MaskAnchor, PersonRef
 from stereoroto.core.fixes.masks import Greys
 
 _SAME, _VERY_SAME = 0.5, 0.98
-"""IoUs between a glimpse and a mask: enough to be one person, and so much that nobody else need be tried."""
+"""IoUs between an anchor and a mask: enough to be one person, and so much that nobody else need be tried."""
 
 People = dict[int, Track]
-Edit = Callable[[People, range, Greys], People]
-"""From one batch's people, the frames that their tracks may cover, and those frames' pictures, to those who differ."""
+TrackEdit = Callable[[People, range, Greys], People]
+"""Takes one batch's people, the frames that their tracks may cover and those frames' pictures, and returns the tracks
+that it changes."""
 
 
 class EditedTracks:
@@ -30,19 +31,24 @@ class EditedTracks:
         load: Callable[[range], People],
         greys: Callable[[range], Mapping[int, np.ndarray]],
     ) -> None:
-        """`load` and `greys` read a batch, with the first frame of the next. `size` is the working size."""
+        """Open a shot's tracks, with no edit yet.
+
+        `load` and `greys` read a batch, with the first frame of the next. `size` is the working size.
+        """
         self.batches, self.size, self._load = batches, size, load
         self._greys = lru_cache(maxsize=2)(greys)
-        self._edits: list[Edit] = []
+        self._edits: list[TrackEdit] = []
         self._latest: tuple[range, int, People] | None = None
 
     def batch_of(self, frame: int) -> range:
         return next(batch for batch in self.batches if frame in batch)
 
-    def edit(self, edit: Edit) -> None:
+    def edit(self, edit: TrackEdit) -> None:
+        """Add an edit, to be applied after the earlier ones whenever a batch is read."""
         self._edits.append(edit)
 
     def people(self, batch: range) -> People:
+        """Read the tracks of everyone who is seen in a batch, with all the edits applied."""
         frames = range(batch.start, min(batch.stop + 1, self.batches[-1].stop))
         if self._latest and self._latest[0] == batch:
             _, done, people = self._latest
@@ -54,30 +60,38 @@ class EditedTracks:
         return {person: track for person, track in sorted(people.items()) if seen(track)}
 
     def at(self, person: int, frame: int, *, side: range | None = None) -> Keyframe | None:
-        """The person on any frame. With a `side`, they are carried from a keyframe on that side if there is one."""
+        """Find a person's mask on any frame, carrying it by flow from the nearest keyframe.
+
+        With a `side`, a keyframe among those frames is preferred.
+        """
         batch = self.batch_of(frame)
-        keys = masks.witnesses(self.people(batch).get(person, {}), frame)
+        keys = masks.nearest_keyframes(self.people(batch).get(person, {}), frame)
         preferred = {other: key for other, key in keys.items() if side and other in side}
         return masks.carried(preferred or keys, frame, partial(self._greys, batch))
 
     def everyone_at(self, frame: int) -> dict[int, Keyframe]:
+        """Find the mask of everyone who is in view on a frame."""
         return {person: key for person in self.people(self.batch_of(frame)) if (key := self.at(person, frame))}
 
     def find(self, who: PersonRef) -> int | None:
+        """Find a person's present id, by the first of their anchors that matches anyone."""
         return next((person for anchor in who if (person := self._match(anchor))), None)
 
     def find_all(self, who: PersonRef) -> list[int]:
-        """For someone who may now be several tracks: each that is them on most of the glimpses in which it is seen."""
+        """Find every id of someone who may now be several tracks.
+
+        A track is theirs if it matches most of the anchors on whose frames it is in view.
+        """
         votes = Counter[int]()
         for anchor in self._in_shot(who):
             match = self._match(anchor)
             for person, track in self.people(self.batch_of(anchor.frame)).items():
-                if masks.witnesses(track, anchor.frame):
+                if masks.nearest_keyframes(track, anchor.frame):
                     votes[person] += 1 if person == match else -1
         return [person for person, count in votes.items() if count > 0]
 
     def _in_shot(self, who: PersonRef) -> list[MaskAnchor]:
-        """A new cut list may have given some of a person's frames to another shot."""
+        """Keep the anchors that lie in this shot. A new cut list may have given some of the frames to another."""
         return [anchor for anchor in who if self.batches[0].start <= anchor.frame < self.batches[-1].stop]
 
     def _match(self, anchor: MaskAnchor) -> int | None:

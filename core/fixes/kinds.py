@@ -26,40 +26,46 @@ class MaskAnchor(Frozen):
 
     @classmethod
     def of(cls, frame: int, mask: Patch, size: tuple[int, int]) -> Self:
+        """Encode a mask that lies in a picture of the given size."""
         whole = np.asfortranarray(mask.over(Box(0, 0, *size)) > 0, np.uint8)
         return cls(frame=frame, size=size, runs=pycocotools.mask.encode(whole)["counts"].decode())
 
     def mask(self, size: tuple[int, int]) -> Patch:
+        """Decode the mask, scaled to a picture of the given size."""
         whole = pycocotools.mask.decode({"size": list(self.size[::-1]), "counts": self.runs})
         return Patch(Box(0, 0, *size), cv2.resize(whole, size, interpolation=cv2.INTER_NEAREST).astype(np.float32))
 
 
 PersonRef = tuple[MaskAnchor, ...]
-"""One person. The glimpse that tells most comes first."""
+"""One person. The anchor that tells most comes first."""
 
 
 class _Fix(Frozen):
     frame: int
-    """An index. The fix belongs to whichever shot has this frame."""
+    """The frame's index in the film. The fix belongs to whichever shot has this frame."""
     summary: str
-    """In words, with the names of the time."""
+    """The fix in words, with the names that people had when it was made."""
 
 
 class Name(_Fix):
+    """States what a person is called."""
+
     kind: Literal["name"] = "name"
     who: PersonRef
     name: str
 
 
 class Drop(_Fix):
-    """This is nobody."""
+    """States that what was tracked is not a person to be matted."""
 
     kind: Literal["drop"] = "drop"
     who: PersonRef
 
 
 class Relation(_Fix):
-    """merge: the two of a pair are one person, who has the second's id.
+    """States which tracks are the same person.
+
+    merge: the two of a pair are one person, who has the second's id.
     split: the first, who is seen before the frame, is not the second, who is seen from it on.
     swap: the first, who is seen before the frame, goes on from it as the second.
     """
@@ -69,7 +75,7 @@ class Relation(_Fix):
 
 
 class Region(_Fix):
-    """It has a picture: pixels that are a person's too, that are not theirs, or that are their whole matte."""
+    """States that the pixels of its picture are a person's too, are not theirs, or are their whole matte."""
 
     kind: Literal["add", "remove", "paint"]
     eye: Eye

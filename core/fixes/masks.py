@@ -19,7 +19,7 @@ Greys = Callable[[], Mapping[int, np.ndarray]]
 
 
 def logits_of(inside: np.ndarray) -> Patch:
-    """From a whole picture of booleans."""
+    """Turn a whole picture of booleans into a patch of logits with a soft rim."""
     soft = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.8)
     logits = np.where(inside, np.maximum(2 * soft - 1, 0.1), np.minimum(2 * soft - 1, -0.1))
     return Patch(Box.of(inside), _SURE * logits).trimmed(_MARGIN)
@@ -35,18 +35,22 @@ def difference(first: Patch, second: Patch) -> Patch:
 
 
 def keyframe(mask: Patch | None, quality: float = 1.0) -> Keyframe | None:
+    """Make a keyframe of a mask, or return None if the mask is empty."""
     return Keyframe(mask, quality) if mask and mask.area else None
 
 
-def witnesses(track: Track, frame: int) -> dict[int, Keyframe]:
-    """The keyframes that show where the person is on a frame. With none, they are not in view."""
+def nearest_keyframes(track: Track, frame: int) -> dict[int, Keyframe]:
+    """Find the keyframes on a frame, or just before and after it, that show the person.
+
+    If there are none, the person is not in view on that frame.
+    """
     before = max((other for other in track if other <= frame), default=None)
     after = min((other for other in track if other >= frame), default=None)
     return {} if before is None or after is None else {other: key for other in (before, after) if (key := track[other])}
 
 
 def carried(keys: Mapping[int, Keyframe], frame: int, greys: Greys) -> Keyframe | None:
-    """The nearest of some keyframes, brought to a frame by flow."""
+    """Carry the nearest of some keyframes to a frame by optical flow."""
     if not keys or frame in keys:
         return keys.get(frame)
     nearest = min(keys, key=lambda other: abs(other - frame))
@@ -57,30 +61,35 @@ def carried(keys: Mapping[int, Keyframe], frame: int, greys: Greys) -> Keyframe 
 
 
 def at(track: Track, frame: int, greys: Greys) -> Keyframe | None:
-    return carried(witnesses(track, frame), frame, greys)
+    """Find a track's mask on any frame, or return None if the person is not in view."""
+    return carried(nearest_keyframes(track, frame), frame, greys)
 
 
 def within(track: Track, frames: range) -> Track:
+    """Keep the part of a track that lies on some frames."""
     return {frame: key for frame, key in track.items() if frame in frames}
 
 
 def closed(track: Track, frames: range) -> Track:
-    """With its ends marked, so that joining it to another track draws nobody in the gap between them."""
+    """Mark a track as not seen just beyond its ends, so that joining it to another draws nobody in the gap."""
     ends = [end + step for end, step in ((min(track), -1), (max(track), 1)) if track[end]] if track else []
     return within(dict.fromkeys(ends), frames) | track
 
 
 def joined(track: Track, other: Track, greys: Greys) -> Track:
-    """All that either track covers. Where the first is in view it keeps its own keyframes, and gains no others."""
+    """Unite two tracks' masks. Where the first is in view it keeps its own keyframes, and gains no others."""
     result = dict(track)
-    for frame in {*track, *(frame for frame in other if not witnesses(track, frame))}:
+    for frame in {*track, *(frame for frame in other if not nearest_keyframes(track, frame))}:
         own, more = track.get(frame), at(other, frame, greys)
         result[frame] = replace(own, mask=union(own.mask, more.mask)) if own and more else own or more
     return result
 
 
 def without(track: Track, other: Track, greys: Greys) -> Track:
-    """With a little more than the other taken away, since from a rim that was left the cut would grow it all back."""
+    """Take one track's masks away from another's.
+
+    A little more than `other` is taken, since from a rim that was left the cut would grow it all back.
+    """
     result = dict(track)
     for frame, own in track.items():
         if own and (less := at(other, frame, greys)):

@@ -1,4 +1,4 @@
-"""Tracks live in the left eye, so what is marked in the right is first brought across."""
+"""Moving a region that was marked in the right eye to the left, where tracks are kept."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from stereoroto.core.stereo.flow import sources
 
 
 def in_left_eye(inside: np.ndarray, left: Footage, frame: int, right_grey: Callable[[int], np.ndarray]) -> np.ndarray:
-    """Both masks are whole pictures of booleans."""
+    """Move a right eye's mask to the left, by disparity or else by flow. Both are whole pictures of booleans."""
     if frame in left.stereo:
         rig, disparity = left.stereo[frame]
         places = left.box.grid()

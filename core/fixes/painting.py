@@ -11,12 +11,15 @@ from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.matte import Matte
 
 LARGEST = 2**28
-"""Bytes."""
+"""The most bytes that a painting's file may have."""
 _EXR = b"v/1\x01"
 
 
 def read_painting(name: str, content: bytes, size: tuple[int, int]) -> np.ndarray:
-    """Coverage in 255ths: the picture's alpha, or its brightness if it has no alpha or is opaque all over."""
+    """Decode a painted matte to coverage in 255ths.
+
+    The matte is the picture's alpha, or its brightness if it has no alpha or is opaque all over.
+    """
     try:
         alpha, colour = _exr_planes(content) if content.startswith(_EXR) else _planes(content)
     except (RuntimeError, ValueError, cv2.error) as error:
@@ -31,7 +34,10 @@ def read_painting(name: str, content: bytes, size: tuple[int, int]) -> np.ndarra
 
 
 def with_painting(matte: Matte, person: int, alpha: np.ndarray) -> Matte:
-    """What the person leaves of a pixel goes to whichever of its two holders had most nearly that much."""
+    """Replace one person's coverage in a matte with a painted one.
+
+    What the person leaves of a pixel goes to whichever of its two holders had most nearly that much.
+    """
     touched = (alpha > 0) | (matte.owner == person) | (matte.other == person)
     share = matte.share.astype(np.int16)
     owner_fits = np.abs(alpha - share) <= np.abs(255 - share - alpha)
@@ -44,6 +50,7 @@ def with_painting(matte: Matte, person: int, alpha: np.ndarray) -> Matte:
 
 
 def _planes(content: bytes) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Decode a PNG or TIFF to its alpha, if it has one, and its brightness."""
     picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if picture is None:
         raise ValueError("it cannot be decoded")
@@ -52,7 +59,7 @@ def _planes(content: bytes) -> tuple[np.ndarray | None, np.ndarray | None]:
 
 
 def _exr_planes(content: bytes) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Nuke writes only the box that was painted in."""
+    """Decode an EXR to its alpha and its brightness, over the whole frame: Nuke writes only the box painted in."""
     with OpenEXR.File(io.BytesIO(content), separate_channels=True) as file:
         if not file.parts:
             raise ValueError("it is damaged")

@@ -9,7 +9,7 @@ import numpy as np
 
 from stereoroto.core.fixes.edited_tracks import EditedTracks, People
 from stereoroto.core.fixes.kinds import Name, Region
-from stereoroto.core.fixes.replay import Replay, Ruling
+from stereoroto.core.fixes.replay import FixConstraint, Replay
 from stereoroto.core.media.plates import to_working
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
@@ -23,7 +23,7 @@ from stereoroto.core.tracking.settings import TrackSettings
 @dataclass(frozen=True)
 class _Replayed:
     tracks: EditedTracks
-    rulings: list[Ruling]
+    constraints: list[FixConstraint]
     lost: list[str]
     """The keys of the fixes that found nobody."""
 
@@ -45,7 +45,7 @@ def editable_tracks(context: StageContext, load: Callable[[range], People]) -> E
 
 def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
     replayed = context.once(_replay)
-    own = [ruling for ruling in replayed.rulings if ruling.constraint.frame in batch]
+    own = [one for one in replayed.constraints if one.constraint.frame in batch]
     pending.notes["lost"] = replayed.lost
     pending.notes["placed"] = sorted({one.constraint.person for one in own if one.constraint.region.area})
     pending.notes["paintings"] = [
@@ -73,12 +73,12 @@ def _replay(context: StageContext) -> _Replayed:
         fix = read_fix(context.store, key)
         assert not isinstance(fix, Name)
         if isinstance(fix, Region):
-            found = replay.mark(fix, key, to_working(context.film, read_picture(context.store, key)) > 127)
+            found = replay.apply_region(fix, key, to_working(context.film, read_picture(context.store, key)) > 127)
         else:
-            found = replay.identify(fix)
+            found = replay.apply_identity(fix)
         if not found:
             lost.append(key)
-    return _Replayed(tracks, replay.rulings, lost)
+    return _Replayed(tracks, replay.constraints, lost)
 
 
 STAGE = Stage(
