@@ -1,4 +1,4 @@
-"""Deliveries from a store."""
+"""Exporting a store."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,26 +8,27 @@ from itertools import groupby
 from pathlib import Path
 
 from stereoroto.core.base.errors import InputError, cause_of
-from stereoroto.core.export.formats import FORMATS, known_format, place_order
-from stereoroto.core.export.order import Order
-from stereoroto.core.export.pieces import Piece, choose_clips, cut_up
+from stereoroto.core.export.formats import known_format, load_format
+from stereoroto.core.export.options import parse_spec
+from stereoroto.core.export.spec import ExportSpec
+from stereoroto.core.export.units import ExportUnit, choose_excerpts, split_into_units
 from stereoroto.core.media.editorial.selection import select_shots
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.locations import local_folder
-from stereoroto.core.pipeline.manifests import Ledger, remember
+from stereoroto.core.pipeline.manifests import ExportFolder, register_folder
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.dispatch import Call, Plan, dispatch
-from stereoroto.flows.errands import Dispatcher, run_errand
+from stereoroto.flows.local_or_cluster import Dispatcher, run_locally_or_on_cluster
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.deliveries import write_piece
+from stereoroto.tasks.writing import write_unit
 
 
 @dataclass
-class Delivery:
+class ExportReport:
     """One format's export, and what came of it."""
 
-    order: Order
+    spec: ExportSpec
     written: int = 0
     kept: int = 0
     """Counts of files. Those that were up to date are kept."""
@@ -39,77 +40,85 @@ class Delivery:
     """Where the files are now that someone had changed since an earlier export."""
 
     @property
+    def order(self) -> ExportSpec:
+        """Give `spec` by the other name that the Python API has for it."""
+        return self.spec
+
+    @property
     def path(self) -> Path:
-        """What to open."""
-        single = "{" not in self.order.template and self.order.format != "dataset"
-        return Path(self.order.folder, self.order.template if single else "")
+        """Give the file to open if the export is a single file, and else its folder."""
+        single = "{" not in self.spec.template and not load_format(self.spec.format).fixed_layout
+        return Path(self.spec.folder, self.spec.template if single else "")
 
     def lines(self) -> list[str]:
-        """For the terminal."""
-        kept = f", {self.kept:,} up to date" if self.kept else ""
-        count = f"{self.written:,} file{'s' * (self.written != 1)} written{kept}"
+        """Describe the outcome for the terminal."""
+        heading = f"{self.spec.format}: {self.path}"
+        if not load_format(self.spec.format).fixed_layout:
+            kept = f", {self.kept:,} up to date" if self.kept else ""
+            heading += f" ({self.written:,} {'file' if self.written == 1 else 'files'} written{kept})"
         return [
-            f"{self.order.format}: {self.path}" + f" ({count})" * FORMATS[self.order.format].resumes,
+            heading,
             *(f"{shot} is not exported: {why}" for shot, why in self.missing.items()),
             *(f"{shot} has stale files here; bring the store up to date, and export all of it." for shot in self.stale),
             *(f"A file that was changed after it was exported is now at {path}" for path in self.set_aside),
         ]
 
 
-class Consignment:
-    """An order on its way. Making one checks the order, and writes nothing."""
+class ExportJob:
+    """One format's export, ready to run. Making one checks it and finds what is out of date, and writes nothing."""
 
-    def __init__(self, store: Store, order: Order, shots: Sequence[Shot], frames: str | None = None) -> None:
-        self._store, self._shots, self._folder = store, shots, Path(order.folder)
-        self.delivery, results = Delivery(order), []
+    def __init__(self, store: Store, spec: ExportSpec, shots: Sequence[Shot], frames: str | None = None) -> None:
+        self._store, self._shots, self._folder = store, shots, Path(spec.folder)
+        self.report, results = ExportReport(spec), []
         for shot in shots:
             if result := (record := store.record(shot)).current:
                 results.append(ShotResult(store, shot, result))
             else:
-                self.delivery.missing[shot.name] = record.failure or "it has not been run."
-        self.clips = choose_clips(order, results, frames) if results else []
-        pieces = cut_up(store, order, self.clips) if results else []
-        self._ledger, format = Ledger(store, self._folder), FORMATS[order.format]
-        self._wanting = [piece for piece in pieces if not (format.resumes and self._ledger.has(piece.receipt))]
-        if self._wanting:
-            format.check(self.clips)
-        self._ledger.check(_files(self._wanting))
-        self.delivery.kept = len(_files(pieces)) - len(_files(self._wanting))
+                self.report.missing[shot.name] = record.failure or "it has not been run."
+        self.excerpts = choose_excerpts(spec, results, frames) if results else []
+        units = split_into_units(store, spec, self.excerpts) if results else []
+        self._exported, format = ExportFolder(store, self._folder), load_format(spec.format)
+        self._pending = [unit for unit in units if format.fixed_layout or not self._exported.has(unit.manifest)]
+        if self._pending:
+            format.check(self.excerpts)
+        self._exported.check(_files(self._pending))
+        self.report.kept = len(_files(units)) - len(_files(self._pending))
 
     @property
     def length(self) -> int:
-        """How many frames are still to be written."""
-        return sum(piece.length for piece in self._wanting)
+        """Count the frames that are still to be written."""
+        return sum(unit.length for unit in self._pending)
 
-    def send(self, run: Dispatcher = dispatch) -> Delivery:
-        """Each shot has a plan of its own, so that one that fails stops no other."""
-        self.delivery.set_aside = self._ledger.make_way(_files(self._wanting))
-        remember(self._store, self._folder)
-        by_shot = groupby(self._wanting, lambda piece: piece.parts[0][0])
-        with Progress(self.delivery.order.format, self.length) as progress:
-            run(self._plan(list(pieces), progress) for _, pieces in by_shot)
-        return self._close()
+    def run(self, dispatcher: Dispatcher = dispatch) -> ExportReport:
+        """Write what is out of date. Each shot has a plan of its own, so that one that fails stops no other."""
+        self.report.set_aside = self._exported.set_aside_edited(_files(self._pending))
+        register_folder(self._store, self._folder)
+        by_shot = groupby(self._pending, lambda unit: unit.parts[0][0])
+        with Progress(self.report.spec.format, self.length) as progress:
+            dispatcher(self._plan(list(units), progress) for _, units in by_shot)
+        return self._finish()
 
-    def _close(self) -> Delivery:
-        delivery, ledger = self.delivery, Ledger(self._store, self._folder)
-        whole = [clip.shot for clip in self.clips if clip.shot.name not in delivery.missing]
-        ledger.remove_departed(delivery.order.format, {shot.shot.start: shot.names.values() for shot in whole})
-        delivery.stale = [one.shot for one in ledger.stale(self._shots) if one.format == delivery.order.format]
-        return delivery
+    def _finish(self) -> ExportReport:
+        """Remove the files of people who are gone, and note the shots that are still stale."""
+        report, exported = self.report, ExportFolder(self._store, self._folder)
+        whole = [excerpt.shot for excerpt in self.excerpts if excerpt.shot.name not in report.missing]
+        exported.remove_absent_people(report.spec.format, {shot.shot.start: shot.names.values() for shot in whole})
+        report.stale = [one.shot for one in exported.stale(self._shots) if one.format == report.spec.format]
+        return report
 
-    def _plan(self, pieces: Sequence[Piece], progress: Progress) -> Plan:
-        def count(piece: Piece) -> None:
-            self.delivery.written += len(piece.receipt.files)
-            progress.advance(piece.length)
+    def _plan(self, units: Sequence[ExportUnit], progress: Progress) -> Plan:
+        def count(unit: ExportUnit) -> None:
+            self.report.written += len(unit.manifest.files)
+            progress.advance(unit.length)
 
         try:
-            yield [Call(write_piece, one.name, (one,), partial(count, one)) for one in pieces if not one.is_script]
+            yield [Call(write_unit, one.name, (one,), partial(count, one)) for one in units if not one.is_script]
             # A script takes less time than a task does, and must not be there before its mattes are.
-            for script in (one for one in pieces if one.is_script):
+            for script in (one for one in units if one.is_script):
                 script.write()
                 count(script)
         except Exception as error:
-            self.delivery.missing |= {shot.name: cause_of(error) for shot, *_ in pieces[0].parts}
+            self.report.missing |= {shot.name: cause_of(error) for shot, *_ in units[0].parts}
 
 
 def export(
@@ -124,41 +133,43 @@ def export(
     path: str | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
-) -> Delivery:
+) -> ExportReport:
     """Write the film, or the chosen part, into a folder. Files that are up to date are kept. Raises InputError.
 
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
     """
     opened = Store.open(store)
-    order = place_order(opened.film, format, output, template=path, eye=eye, people=people)
+    spec = parse_spec(opened.film, format, output, template=path, eye=eye, people=people)
     if not opened.root.shots:
         raise InputError(f"No shot in {opened.location} has a result yet.")
-    consignment = Consignment(opened, order, select_shots(opened.film, list(opened.root.shots), frames, shots), frames)
-    if not consignment.clips:
-        shot, why = next(iter(consignment.delivery.missing.items()))
+    job = ExportJob(opened, spec, select_shots(opened.film, list(opened.root.shots), frames, shots), frames)
+    if not job.excerpts:
+        shot, why = next(iter(job.report.missing.items()))
         raise InputError(f"There is nothing to export, as {shot} has no result: {why}")
-    run_errand("stereoroto export", lambda run: consignment.send(run).missing, consignment.length, scheduler, workers)
-    return consignment.delivery
+    run_locally_or_on_cluster(
+        "stereoroto export", lambda dispatcher: job.run(dispatcher).missing, job.length, scheduler, workers
+    )
+    return job.report
 
 
 def check_export(formats: Sequence[str], folder: str | os.PathLike[str]) -> None:
-    """Raises InputError for what `deliver` would refuse outright. Call it before a run, so no night is wasted."""
+    """Raise InputError for an unknown format or an unusable folder. Call it before a run, so no night is wasted."""
     for format in formats:
         known_format(format)
     local_folder(folder)
 
 
-def deliver(
+def export_during_run(
     store: Store, formats: Sequence[str], folder: str | os.PathLike[str], shots: Sequence[Shot] | None = None
-) -> list[Delivery]:
-    """For `run --export`: the main flow calls this while it runs, once its shots have ended, and lends its cluster.
+) -> list[ExportReport]:
+    """Export `shots`, or all, on the cluster of the flow that is running. This is `run --export`.
 
-    It exports `shots`, or all. One with no result, or whose export fails, is in its delivery's `missing`.
-    Raises InputError if the folder has files of the same names that are someone else's.
+    A shot with no result, or whose export fails, is in its report's `missing`. Raises InputError if the folder has
+    files of the same names that are someone else's.
     """
-    orders = dict.fromkeys(place_order(store.film, format, folder) for format in formats)
-    return [Consignment(store, order, store.root.shots if shots is None else shots).send() for order in orders]
+    specs = dict.fromkeys(parse_spec(store.film, format, folder) for format in formats)
+    return [ExportJob(store, spec, store.root.shots if shots is None else shots).run() for spec in specs]
 
 
-def _files(pieces: Iterable[Piece]) -> list[str]:
-    return [file for piece in pieces for file in piece.receipt.files]
+def _files(units: Iterable[ExportUnit]) -> list[str]:
+    return [file for unit in units for file in unit.manifest.files]

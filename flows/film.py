@@ -14,7 +14,7 @@ from stereoroto.core.pipeline.status import ShotStatus, film_status
 from stereoroto.core.store.layout import Store, check_claim
 from stereoroto.core.store.lock import holding
 from stereoroto.flows.board import Board
-from stereoroto.flows.export import deliver
+from stereoroto.flows.export import export_during_run
 from stereoroto.flows.progress import Progress
 from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
 from stereoroto.flows.update import Update, find_shots, patiently
@@ -72,9 +72,9 @@ def begun_flow(request: Request, has_shots: bool) -> Summary:
         check_space(store, request.chosen(store))
     summary = _update(store, request.chosen(store), request.urgent(store), request.timeout)
     if request.export_to:
-        deliveries = deliver(store, request.exports, request.export_to, request.chosen(store))
-        lines = tuple(line for delivery in deliveries for line in delivery.lines())
-        missing = tuple(sorted({name for delivery in deliveries for name in delivery.missing}))
+        reports = export_during_run(store, request.exports, request.export_to, request.chosen(store))
+        lines = tuple(line for report in reports for line in report.lines())
+        missing = tuple(sorted({name for report in reports for name in report.missing}))
         summary = summary.model_copy(update={"exports": lines, "unexported": missing})
     return _judged(summary)
 

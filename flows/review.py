@@ -29,9 +29,9 @@ from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.correct import recompute
 from stereoroto.flows.dispatch import Call, Plan
 from stereoroto.flows.engine import engine
-from stereoroto.flows.errands import Dispatcher, run_errand
+from stereoroto.flows.local_or_cluster import Dispatcher, run_locally_or_on_cluster
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.deliveries import write_review_files
+from stereoroto.tasks.writing import write_review_files
 
 _PATIENCE = 10
 """Seconds between tries at a store on which another run is at work."""
@@ -74,7 +74,7 @@ def write_review(
             run(plan(result, progress) for result in wanting)
         return failures
 
-    run_errand("stereoroto review", draw, length, scheduler, workers)
+    run_locally_or_on_cluster("stereoroto review", draw, length, scheduler, workers)
     return write_page(opened.film, read_rows(opened, chosen), folder), failures
 
 

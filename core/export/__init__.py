@@ -1,1 +1,1 @@
-"""Exports, and the review page."""
+"""Exports: a result written as files that other programs read."""

@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from stereoroto.core.backends.exemplar.files import Sitting
+from stereoroto.core.backends.exemplar.files import PerformerPicture
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.store.reading import FilmResult
 
 
-def from_store(store: str, person: str, frame: int) -> Sitting:
-    """In the left eye."""
+def from_store(store: str, person: str, frame: int) -> PerformerPicture:
+    """Read a person's picture, joints and mask on one frame of the left eye, with square pixels."""
     result = FilmResult(store)
     film, index = result.film, result.film.index_of(frame)
     if index is None or not (shots := [shot for shot in result.store.root.shots if index in shot.frames]):
@@ -23,4 +23,4 @@ def from_store(store: str, person: str, frame: int) -> Sitting:
     places, weights = found[0].keypoints[:, :2] * [float(film.pixel_aspect), 1], found[0].keypoints[:, 2]
     size = round(plate.shape[1] * film.pixel_aspect), len(plate)
     mask = cv2.resize((shot.labels(frame) == identity).view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
-    return Sitting(cv2.resize(plate, size), np.column_stack([places, (weights > 0) * (1 + (weights >= 0.5))]), mask)
+    return PerformerPicture(cv2.resize(plate, size), np.column_stack([places, (weights > 0) * (1 + (weights >= 0.5))]), mask)

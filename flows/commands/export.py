@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.export.formats import NAMES
 from stereoroto.flows.commands import options
 
-_FORMATS = "cryptomatte, exr, png, prores, coco, mot, otio, preview or dataset. Give it once for each."
+_FORMATS = f"{', '.join(NAMES[:-1])} or {NAMES[-1]}. Give it once for each."
 
 
 def export(
@@ -39,9 +40,9 @@ def export(
     chosen = {"frames": frames, "shots": shots, "eye": eye, "path": path, "scheduler": scheduler}
     whole = True
     for format in formats:
-        delivery = export(store, format=format, output=output, people=people or (), workers=workers, **chosen)
-        print(*delivery.lines(), sep="\n")
-        whole &= not delivery.missing
+        report = export(store, format=format, output=output, people=people or (), workers=workers, **chosen)
+        print(*report.lines(), sep="\n")
+        whole &= not report.missing
     raise typer.Exit(0 if whole else 1)
 
 
@@ -50,14 +51,14 @@ def _list_stale(store: str, folder: str | None, frames: str | None, shots: str |
 
     from stereoroto.core.media.editorial.selection import select_shots
     from stereoroto.core.media.locations import locate
-    from stereoroto.core.pipeline.manifests import Ledger, stale_exports
+    from stereoroto.core.pipeline.manifests import ExportFolder, stale_exports
     from stereoroto.core.store.layout import Store
 
     opened = Store.open(store)
     chosen = select_shots(opened.film, list(opened.root.shots), frames, shots) if opened.root.shots else []
-    ledger = None if folder is None else Ledger(opened, Path(locate(folder)))
-    if ledger is not None and ledger.is_empty:
+    exported = None if folder is None else ExportFolder(opened, Path(locate(folder)))
+    if exported is not None and exported.is_empty:
         raise InputError(f"{folder} has no export of this film.")
-    stale = stale_exports(opened, chosen) if ledger is None else ledger.stale(chosen)
+    stale = stale_exports(opened, chosen) if exported is None else exported.stale(chosen)
     print("\n".join(map(str, stale)) or "No export is stale.")
     return 1 if stale else 0

@@ -6,7 +6,6 @@ import pytest
 import xarray
 
 import stereoroto
-from stereoroto.core.export import mattes
 from stereoroto.core.review.builder import FixBuilder
 from tests.helpers.films import contents
 from tests.helpers.stores import GREEN, RED, fix, iou, make_store, truth
@@ -22,7 +21,7 @@ def export(film, tmp_path, command):
     return lambda *more: command("export", film.store.location, "-o", tmp_path / "out", *more)
 
 
-def delivered(folder):
+def pngs_in(folder):
     return {
         str(path.relative_to(folder)): content for path, content in contents(folder).items() if path.suffix == ".png"
     }
@@ -32,25 +31,23 @@ def test_shots_people_frames_eyes_and_the_path_are_chosen(film, export, tmp_path
     choices = "--frames", "1-3", "--shots", "a", "--person", GREEN, "--eye", "right"
     assert export("--format", "png", *choices, "--path", "{shot}/{person}_{eye}.{frame}").status == 0
     names = [f"a/{who}_right.{frame:06}.png" for who in ("chosen", "person2") for frame in (1, 2)]
-    assert sorted(delivered(tmp_path / "out")) == names
+    assert sorted(pngs_in(tmp_path / "out")) == names
     assert iou(cv2.imread(str(tmp_path / "out" / names[1]), 0) > 127, truth(2, "right") == GREEN) > 0.9
 
 
 def test_the_cluster_writes_the_same_files(film, export, tmp_path, scheduler):
     assert export("--format", "png", "--scheduler", scheduler).status == 0
     stereoroto.export(film.store.location, format="png", output=tmp_path / "here")
-    assert delivered(tmp_path / "out") == delivered(tmp_path / "here") != {}
+    assert pngs_in(tmp_path / "out") == pngs_in(tmp_path / "here") != {}
 
 
 def test_an_export_that_is_cut_short_names_no_half_file_and_resumes(export, tmp_path, monkeypatch):
     calls, encode = iter(range(100)), cv2.imencode
     with monkeypatch.context() as patch:
-        patch.setattr(mattes.cv2, "imencode", lambda *given: encode(*given) if next(calls) < 20 else 1 / 0)
+        patch.setattr(cv2, "imencode", lambda *given: encode(*given) if next(calls) < 20 else 1 / 0)
         ended = export("--format", "png")
     assert ended.status == 1 and "b is not exported" in ended.out
-    assert all(
-        cv2.imdecode(np.frombuffer(one, np.uint8), 0) is not None for one in delivered(tmp_path / "out").values()
-    )
+    assert all(cv2.imdecode(np.frombuffer(one, np.uint8), 0) is not None for one in pngs_in(tmp_path / "out").values())
     assert "13 files written, 19 up to date" in export("--format", "png").out
     assert "0 files written" in export("--format", "png").out
 
@@ -74,11 +71,12 @@ def test_a_fix_makes_its_shots_export_stale_and_an_edited_file_is_set_aside(film
         (["--format", "gif"], "no format called gif"),
         (["--format", "png", "--path", "../{eye}{person}{frame}"], "must lead down"),
         (["--format", "png", "--path", "{eye}{person}"], "needs {frame}"),
+        (["--format", "dataset", "--path", "x"], "A dataset's files have fixed names"),
         (["--format", "mot", "--person", "Zed"], "name or id Zed"),
         (["--format", "otio"], "is not an export of this film"),
     ],
 )
-def test_a_bad_order_writes_nothing(export, tmp_path, arguments, words):
+def test_a_bad_request_writes_nothing(export, tmp_path, arguments, words):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/shots.otio").write_text("The editor's.")
     ended = export(*arguments)

@@ -13,7 +13,8 @@ import pytest
 from pycocotools.coco import COCO
 
 import stereoroto
-from stereoroto.core.export.cryptomatte import id_of
+from stereoroto.core.export.formats import NAMES
+from stereoroto.core.export.formats.cryptomatte import id_of
 from stereoroto.core.review.builder import FixBuilder
 from tests.core.export.readers import decode_cryptomatte, read_exr, read_prores, run_nuke_script
 from tests.helpers import stores
@@ -52,9 +53,9 @@ def awkward(tmp_path_factory):
 
 
 def exported(film, format, folder, **choices):
-    delivery = stereoroto.export(film.store.location, format=format, output=folder, **choices)
-    assert not delivery.missing
-    return delivery.path
+    report = stereoroto.export(film.store.location, format=format, output=folder, **choices)
+    assert not report.missing
+    return report.path
 
 
 def numbered(film, frame):
@@ -267,7 +268,7 @@ def test_a_mono_film_has_no_views_and_no_disparity(tmp_path):
     assert header["stereoroto/timecode"] == "00:00:00:03"
 
 
-@pytest.mark.parametrize("format", ["cryptomatte", "exr", "png", "prores", "coco", "mot", "otio", "preview", "dataset"])
+@pytest.mark.parametrize("format", NAMES)
 def test_a_shot_with_nobody_in_it(format, tmp_path):
     film = make_store(tmp_path, shots=[("empty", 1)], found=lambda *_: {})
     exported(film, format, tmp_path / "out")

@@ -1,13 +1,12 @@
-"""Plain mattes, one for each person and one for all: PNG sequences, and ProRes 4444 movies."""
+"""ProRes 4444 movies: a matte for each person, and one for all."""
 
 from contextlib import ExitStack
 
 import av
-import cv2
 import numpy as np
 
-from stereoroto.core.base.files import whole_file
-from stereoroto.core.export.order import Clip
+from stereoroto.core.export.format import Format, NukeSetup, shot_by_shot
+from stereoroto.core.export.spec import Excerpt
 from stereoroto.core.media.writing import movie
 
 _LEVELS = np.arange(256) / 255
@@ -15,40 +14,41 @@ _LUMA, _ALPHA = np.rint(64 + 876 * _LEVELS).astype(np.uint16), np.rint(1023 * _L
 _PRORES = {"profile": "4444", "alpha_bits": "16", "qscale": "2", "vendor": "apl0"}
 
 
-def write_png(clip: Clip) -> None:
-    for frame in clip.frames:
-        for eye in clip.order.eyes:
-            for name, alpha in clip.alphas(frame, eye):
-                with whole_file(clip.path(eye=eye, person=name, frame=frame)) as partial:
-                    partial.write_bytes(cv2.imencode(".png", alpha)[1])
-
-
-def write_prores(clip: Clip) -> None:
-    """The matte is in the alpha, which ProRes keeps exactly, and in the picture, where Resolve looks for one."""
-    film = clip.film
-    for eye in clip.order.eyes:
+def write_prores(excerpt: Excerpt) -> None:
+    """Write each matte in the alpha, which ProRes keeps exactly, and in the picture, where Resolve looks for one."""
+    film = excerpt.film
+    for eye in excerpt.spec.eyes:
         with ExitStack() as stack:
             movies = {
                 name: stack.enter_context(
                     movie(
-                        clip.path(eye=eye, person=name),
+                        excerpt.path(eye=eye, person=name),
                         ("prores_ks", "yuva444p10le", _PRORES),
                         film.size,
                         film.rate,
                         pixel_aspect=film.pixel_aspect,
-                        timecode=clip.timecode(clip.frames[0]),
+                        timecode=excerpt.timecode(excerpt.frames[0]),
                     )
                 )
-                for name in (*clip.names.values(), clip.together)
+                for name in (*excerpt.names.values(), excerpt.combined_name)
             }
-            for frame in clip.frames:
-                for name, alpha in clip.alphas(frame, eye):
+            for frame in excerpt.frames:
+                for name, alpha in excerpt.alphas(frame, eye):
                     movies[name](_keyed(alpha))
 
 
 def _keyed(alpha: np.ndarray) -> av.VideoFrame:
+    """Make a video frame that has a matte as both its brightness and its alpha."""
     height, width = alpha.shape
     frame = av.VideoFrame(width, height, "yuva444p10le")
     for plane, values in zip(frame.planes, (_LUMA[alpha], 512, 512, _ALPHA[alpha]), strict=True):
         np.frombuffer(memoryview(plane), np.uint16).reshape(height, -1)[:, :width] = values
     return frame
+
+
+FORMAT = Format(
+    template="{shot}/prores/{shot}_{person}_{eye}.mov",
+    write=shot_by_shot(write_prores),
+    nuke=NukeSetup(),
+    continuous=True,
+)

@@ -6,8 +6,10 @@ import mmh3
 import numpy as np
 
 from stereoroto.core.base.matte import Matte
-from stereoroto.core.export.exr import save_exr
-from stereoroto.core.export.order import Clip
+from stereoroto.core.export.exr_file import save_exr
+from stereoroto.core.export.format import Format, NukeSetup, shot_by_shot
+from stereoroto.core.export.nuke import node, position
+from stereoroto.core.export.spec import Excerpt
 
 LAYER = "crypto_people"
 _RANKS = 6
@@ -15,26 +17,26 @@ _RANKS = 6
 
 
 def id_of(name: str) -> int:
-    """The bits of a name's float32 id, which must be neither subnormal, infinite nor NaN."""
+    """Hash a name to the bits of its float32 id, which must be neither subnormal, infinite nor NaN."""
     bits = mmh3.hash(name.encode(), signed=False)
     return bits ^ 1 << 23 if bits >> 23 & 255 in (0, 255) else bits
 
 
-def write_cryptomatte(clip: Clip) -> None:
+def write_cryptomatte(excerpt: Excerpt) -> None:
     ids = np.zeros(2**16, np.uint32)
-    ids[list(clip.names)] = [id_of(name) for name in clip.names.values()]
-    manifest = {name: f"{ids[person]:08x}" for person, name in clip.names.items()}
+    ids[list(excerpt.names)] = [id_of(name) for name in excerpt.names.values()]
+    manifest = {name: f"{ids[person]:08x}" for person, name in excerpt.names.items()}
     facts = {"name": LAYER, "hash": "MurmurHash3_32", "conversion": "uint32_to_float32"}
     facts["manifest"] = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
     header = {f"cryptomatte/{id_of(LAYER) >> 4:07x}/{name}": value for name, value in facts.items()}
-    for frame in clip.frames:
-        for eye in clip.order.eyes:
-            channels = _channels(clip.shot.matte(frame, eye), ids.view(np.float32))
-            save_exr(clip.path(eye=eye, frame=frame), clip, frame, channels, header)
+    for frame in excerpt.frames:
+        for eye in excerpt.spec.eyes:
+            channels = _channels(excerpt.shot.matte(frame, eye), ids.view(np.float32))
+            save_exr(excerpt.path(eye=eye, frame=frame), excerpt, frame, channels, header)
 
 
 def _channels(matte: Matte, ids: np.ndarray) -> dict[str, np.ndarray]:
-    """The background, and anyone whose id is 0, takes no rank."""
+    """Rank each pixel's people by coverage. The background, and anyone whose id is 0, takes no rank."""
     owner, other = ids[matte.owner], ids[matte.other]
     most, rest = (255 - matte.share) / np.float32(255), matte.share * (other != 0) / np.float32(255)
     other[rest == 0] = 0
@@ -43,3 +45,15 @@ def _channels(matte: Matte, ids: np.ndarray) -> dict[str, np.ndarray]:
     ranked += [np.zeros_like(most)] * (2 * _RANKS - len(ranked))
     channels = {f"{LAYER}{k // 4:02}.{'RGBA'[k % 4]}": values for k, values in enumerate(ranked)}
     return channels | {"A": ranked[1] + ranked[3]}
+
+
+def _pickers(excerpt: Excerpt) -> list[str]:
+    """Make Nuke's Cryptomatte node, in which an artist picks people by name."""
+    return [node("Cryptomatte", cryptoLayer=LAYER, name="Pick", **position(3, 2))]
+
+
+FORMAT = Format(
+    template="{shot}/cryptomatte/{shot}_{eye}.{frame}.exr",
+    write=shot_by_shot(write_cryptomatte),
+    nuke=NukeSetup(pickers=_pickers),
+)

@@ -8,27 +8,28 @@ import numpy as np
 from stereoroto.core.base.geometry import regions
 from stereoroto.core.base.people import Person, colour_of
 from stereoroto.core.base.skeleton import BONES
-from stereoroto.core.export.order import Clip
+from stereoroto.core.export.format import Format
+from stereoroto.core.export.spec import Excerpt
 from stereoroto.core.media.film import Eye
 from stereoroto.core.media.writing import h264_movie, preview_size
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def write_preview(clips: Sequence[Clip]) -> None:
-    film, eyes = clips[0].film, clips[0].order.eyes
+def write_preview(excerpts: Sequence[Excerpt]) -> None:
+    film, eyes = excerpts[0].film, excerpts[0].spec.eyes
     width, height = preview_size(film)
-    with h264_movie(clips[0].path(), (width * len(eyes), height), film.rate, crf=20) as add:
-        for clip in clips:
-            for frame, plates in clip.plates():
-                add(np.hstack([draw(clip, frame, eye, plate) for eye, plate in zip(eyes, plates, strict=True)]))
+    with h264_movie(excerpts[0].path(), (width * len(eyes), height), film.rate, crf=20) as add:
+        for excerpt in excerpts:
+            for frame, plates in excerpt.plates():
+                add(np.hstack([_draw(excerpt, frame, eye, plate) for eye, plate in zip(eyes, plates, strict=True)]))
 
 
-def draw(clip: Clip, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
-    size = preview_size(clip.film)
+def _draw(excerpt: Excerpt, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
+    size = preview_size(excerpt.film)
     picture = cv2.resize(plate, size, interpolation=cv2.INTER_AREA)
-    labels = cv2.resize(clip.labels(frame, eye), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    boxes, people = regions(labels), {person.id: person for person in clip.people(frame)}
+    labels = cv2.resize(excerpt.labels(frame, eye), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    boxes, people = regions(labels), {person.id: person for person in excerpt.people(frame)}
     for person, box in boxes.items():
         inside, region = (labels[box.slices] == person).astype(np.uint8), picture[box.slices]
         region[inside > 0] = 0.6 * region[inside > 0] + 0.4 * np.array(colour_of(person))
@@ -36,11 +37,13 @@ def draw(clip: Clip, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
         cv2.drawContours(picture, outlines, -1, colour_of(person))
     if eye == "left":
         for one in people.values():
-            _skeleton(picture, one, np.divide(size, clip.film.size))
+            _skeleton(picture, one, np.divide(size, excerpt.film.size))
     for person, box in boxes.items():
-        order = f"  rank {people[person].rank}" if person in people else ""
-        _tag(picture, clip.names[person] + order, (box.left, box.top - 20), colour_of(person))
-    title = f"{clip.shot.name}  {frame}" + f"  {eye}" * (len(clip.film.eyes) == 2)
+        rank = f"  rank {people[person].rank}" if person in people else ""
+        _tag(picture, excerpt.names[person] + rank, (box.left, box.top - 20), colour_of(person))
+    title = f"{excerpt.shot.name}  {frame}"
+    if len(excerpt.film.eyes) == 2:
+        title += f"  {eye}"
     _tag(picture, title, (0, size[1]), (235, 235, 235))
     return picture
 
@@ -57,3 +60,6 @@ def _tag(picture: np.ndarray, text: str, corner: tuple[int, int], colour: tuple[
     x, y = max(min(corner[0], picture.shape[1] - width), 0), max(min(corner[1], picture.shape[0] - 18), 0)
     cv2.rectangle(picture, (x, y), (x + width, y + 18), colour, cv2.FILLED)
     cv2.putText(picture, text, (x + 4, y + 13), _FONT, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
+
+
+FORMAT = Format(template="preview.mp4", write=write_preview, continuous=True)

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.export.order import Clip
+from stereoroto.core.export.format import Format
+from stereoroto.core.export.spec import Excerpt
 from stereoroto.core.media.clip_folder import coded_disparity, person_row
 from stereoroto.core.media.plates import Plates
 from stereoroto.core.media.writing import h264_movie
@@ -21,20 +22,21 @@ _PARTS = ("left.mp4", "right.mp4", "labels_left", "labels_right", "disparity", "
 _MARK = ".stereoroto-dataset"
 
 
-def check_dataset(clips: Sequence[Clip]) -> None:
-    folder = Path(clips[0].order.folder)
-    if (count := sum(len(clip.names) for clip in clips)) > _MOST_IDS:
+def check_dataset(excerpts: Sequence[Excerpt]) -> None:
+    """Raise InputError if there are too many people, or if the folder holds a clip that is not an export."""
+    folder = Path(excerpts[0].spec.folder)
+    if (count := sum(len(excerpt.names) for excerpt in excerpts)) > _MOST_IDS:
         raise InputError(f"A clip folder holds {_MOST_IDS} people and these shots have {count}; choose with --shots.")
     # Ground truth and footage are kept in the same layout, and must never be taken for an earlier export.
     if not (folder / _MARK).exists() and (theirs := [part for part in _PARTS if (folder / part).exists()]):
         raise InputError(f"{folder} already has {theirs[0]}, which stereoroto did not write; choose another folder.")
 
 
-def write_dataset(clips: Sequence[Clip]) -> None:
-    """The shots in a row, with ids that no two shots share."""
-    folder = Path(clips[0].order.folder)
+def write_dataset(excerpts: Sequence[Excerpt]) -> None:
+    """Write the shots in a row as one clip folder, with ids that no two shots share."""
+    folder = Path(excerpts[0].spec.folder)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        _write(clips, Path(scratch))
+        _write(excerpts, Path(scratch))
         (folder / _MARK).touch()
         for part in _PARTS:
             if (folder / part).is_dir():
@@ -44,8 +46,8 @@ def write_dataset(clips: Sequence[Clip]) -> None:
                 Path(scratch, part).rename(folder / part)
 
 
-def _write(clips: Sequence[Clip], folder: Path) -> None:
-    film, eyes, people, boxes = clips[0].film, clips[0].order.eyes, [], []
+def _write(excerpts: Sequence[Excerpt], folder: Path) -> None:
+    film, eyes, people, boxes = excerpts[0].film, excerpts[0].spec.eyes, [], []
     with ExitStack() as stack:
         movies = [
             stack.enter_context(
@@ -53,13 +55,13 @@ def _write(clips: Sequence[Clip], folder: Path) -> None:
             )
             for eye in eyes
         ]
-        for index, (clip, ids, frame, plates) in enumerate(_frames(clips)):
+        for index, (excerpt, ids, frame, plates) in enumerate(_frames(excerpts)):
             for eye, add, plate in zip(eyes, movies, plates, strict=True):
                 add(plate)
-                _save(folder / f"labels_{eye}", index, ids[clip.labels(frame, eye)])
+                _save(folder / f"labels_{eye}", index, ids[excerpt.labels(frame, eye)])
             if len(film.eyes) == 2:
-                _save(folder / "disparity", index, coded_disparity(clip.shot.disparity(frame), film.size))
-            for person in clip.people(frame):
+                _save(folder / "disparity", index, coded_disparity(excerpt.shot.disparity(frame), film.size))
+            for person in excerpt.people(frame):
                 people.append(person_row(index, int(ids[person.id]), person, film.size))
                 left, top, width, height = *person.box[:2], person.box.width, person.box.height
                 boxes.append(f"{index + 1},{ids[person.id]},{left},{top},{width},{height},1\n")
@@ -67,16 +69,20 @@ def _write(clips: Sequence[Clip], folder: Path) -> None:
     (folder / "boxes.txt").write_text("".join(boxes))
 
 
-def _frames(clips: Sequence[Clip]) -> Iterator[tuple[Clip, np.ndarray, int, Plates]]:
+def _frames(excerpts: Sequence[Excerpt]) -> Iterator[tuple[Excerpt, np.ndarray, int, Plates]]:
+    """Yield each frame with its excerpt, a table from the shot's ids to the folder's, and its pictures."""
     used = 0
-    for clip in clips:
+    for excerpt in excerpts:
         ids = np.zeros(2**16, np.uint8)
-        ids[list(clip.names)] = used + 1 + np.arange(len(clip.names))
-        used += len(clip.names)
-        for frame, plates in clip.plates():
-            yield clip, ids, frame, plates
+        ids[list(excerpt.names)] = used + 1 + np.arange(len(excerpt.names))
+        used += len(excerpt.names)
+        for frame, plates in excerpt.plates():
+            yield excerpt, ids, frame, plates
 
 
 def _save(folder: Path, index: int, picture: np.ndarray) -> None:
     folder.mkdir(exist_ok=True)
     (folder / f"{index:06}.png").write_bytes(cv2.imencode(".png", picture)[1])
+
+
+FORMAT = Format(template="people.json", write=write_dataset, continuous=True, fixed_layout=True, check=check_dataset)

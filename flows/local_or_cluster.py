@@ -8,38 +8,43 @@ from prefect import flow
 from stereoroto.flows.dispatch import Plan, dispatch
 from stereoroto.flows.engine import engine
 
-_BRIEF = 100
-"""Frames. No more than this are written sooner than a cluster starts."""
+_MOST_LOCAL_FRAMES = 100
+"""Up to this many frames are written in less time than a cluster takes to start."""
 
 Dispatcher = Callable[[Iterable[Plan]], None]
 
 
 class _IncompleteError(Exception):
-    """Prefect would call the flow Completed, whatever became of its tasks."""
+    """Fails the flow if a shot failed. Prefect would call it Completed, whatever became of its tasks."""
 
 
-def run_errand(
+def run_locally_or_on_cluster(
     name: str,
-    errand: Callable[[Dispatcher], Mapping[str, str]],
+    work: Callable[[Dispatcher], Mapping[str, str]],
     frames: int,
     scheduler: str | None,
     workers: int | None,
 ) -> None:
-    """`errand` returns why each shot that failed did. A cluster that was asked for is used, however few the frames."""
-    if frames <= _BRIEF * (scheduler is None and workers is None):
-        errand(_work_here)
+    """Do `work` in this process if it has few frames, and else as a flow on the cluster.
+
+    `work` returns why each shot that failed did. A cluster that was asked for is used unless there are no frames.
+    """
+    wants_cluster = scheduler is not None or workers is not None
+    if frames == 0 or (frames <= _MOST_LOCAL_FRAMES and not wants_cluster):
+        work(_dispatch_locally)
         return
 
     @flow(name=name, persist_result=False)
     def on_the_cluster() -> None:
-        if failures := errand(dispatch):
+        if failures := work(dispatch):
             raise _IncompleteError(" ".join(f"{shot}: {why}" for shot, why in list(failures.items())[:5]))
 
     with engine(scheduler, workers) as runner, suppress(_IncompleteError):
         on_the_cluster.with_options(task_runner=runner)()
 
 
-def _work_here(plans: Iterable[Plan]) -> None:
+def _dispatch_locally(plans: Iterable[Plan]) -> None:
+    """Run the plans' calls one after another in this process, and throw each failure into its plan."""
     for plan in plans:
         for calls in plan:
             try:

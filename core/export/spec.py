@@ -9,13 +9,15 @@ import numpy as np
 
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.people import CHOSEN, EVERYONE, Person
-from stereoroto.core.export.spelling import in_path
+from stereoroto.core.export.escaping import escape_for_path
 from stereoroto.core.media.film import Eye, Film
 from stereoroto.core.media.plates import Plates, read_plates
 from stereoroto.core.store.reading import ShotResult
 
 
-class Order(Frozen):
+class ExportSpec(Frozen):
+    """What to export, and where. Its fields, by name, are part of the fingerprint in every manifest."""
+
     format: str
     folder: str
     template: str
@@ -26,13 +28,13 @@ class Order(Frozen):
 
 
 @dataclass(frozen=True)
-class Clip:
-    """Some frames of one shot, with the people and the eyes that an order asks for."""
+class Excerpt:
+    """Some frames of one shot, with the people and the eyes that an export asks for."""
 
-    order: Order
+    spec: ExportSpec
     shot: ShotResult
     frames: Sequence[int]
-    """By their numbers, rising."""
+    """Frame numbers, rising."""
 
     @property
     def film(self) -> Film:
@@ -40,50 +42,57 @@ class Clip:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        """Of the chosen people, by id."""
-        wanted = {one.casefold() for one in self.order.people}
+        """Map the id of each chosen person to their name."""
+        wanted = {one.casefold() for one in self.spec.people}
         everyone = self.shot.names.items()
         return {person: name for person, name in everyone if not wanted or wanted & {str(person), name.casefold()}}
 
     @property
-    def together(self) -> str:
-        """The name of the matte that holds them all."""
-        return CHOSEN if self.order.people else EVERYONE
+    def combined_name(self) -> str:
+        """Name the matte that holds all the chosen people."""
+        return CHOSEN if self.spec.people else EVERYONE
 
     def people(self, frame: int) -> list[Person]:
+        """List the chosen people who are in a frame."""
         return [person for person in self.shot.people(frame) if person.id in self.names]
 
     def labels(self, frame: int, eye: Eye) -> np.ndarray:
+        """Read a frame's labels, with everyone who is not chosen as background."""
         labels = self.shot.labels(frame, eye)
-        return labels * np.isin(labels, list(self.names)) if self.order.people else labels
+        return labels * np.isin(labels, list(self.names)) if self.spec.people else labels
 
     def alphas(self, frame: int, eye: Eye) -> Iterator[tuple[str, np.ndarray]]:
-        """Each person's name and coverage in 255ths, and last their sum."""
+        """Yield each chosen person's name and coverage in 255ths, and last their sum."""
         matte = self.shot.matte(frame, eye)
         total = np.zeros_like(matte.share)
         for person, name in self.names.items():
             alpha = matte.alpha(person)
             total += alpha
             yield name, alpha
-        yield self.together, total
+        yield self.combined_name, total
 
     def plates(self) -> Iterator[tuple[int, Plates]]:
-        """Of a clip whose frames are consecutive."""
+        """Yield each frame's number and pictures. The frames must be consecutive."""
         start = self.shot.index(self.frames[0])
-        pictures = read_plates(self.film, range(start, start + len(self.frames)), eyes=self.order.eyes)
+        pictures = read_plates(self.film, range(start, start + len(self.frames)), eyes=self.spec.eyes)
         return zip(self.frames, pictures, strict=True)
 
     def timecode(self, frame: int) -> str:
         return self.film.timecode(self.shot.index(frame))
 
     def file(self, *, eye: str = "", person: str = "", frame: int | str = 0) -> str:
-        """From the order's folder. A `frame` that is text stands for any."""
+        """Fill in the template, to give a path within the export's folder. A `frame` that is text stands for any."""
         number = frame if isinstance(frame, str) else f"{frame:0{self.film.padding}}"
-        return self.order.template.format(**self._fields, eye=eye, person=in_path(person), frame=number)
+        return self.spec.template.format(**self._fields, eye=eye, person=escape_for_path(person), frame=number)
 
     def path(self, *, eye: str = "", person: str = "", frame: int = 0) -> Path:
-        return Path(self.order.folder, self.file(eye=eye, person=person, frame=frame))
+        """Give the full path of one of the export's files."""
+        return Path(self.spec.folder, self.file(eye=eye, person=person, frame=frame))
 
     @cached_property
     def _fields(self) -> dict[str, str]:
-        return {"film": in_path(self.film.name), "shot": in_path(self.shot.name), "format": self.order.format}
+        return {
+            "film": escape_for_path(self.film.name),
+            "shot": escape_for_path(self.shot.name),
+            "format": self.spec.format,
+        }

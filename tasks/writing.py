@@ -6,7 +6,7 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from stereoroto.core.export.pieces import Piece
+from stereoroto.core.export.units import ExportUnit
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.review.reels import write_file
 from stereoroto.core.store.layout import Result, Store
@@ -17,8 +17,8 @@ _OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False, "
 
 
 @task(name="export", **_OPTIONS)
-def write_piece(piece: Piece) -> None:
-    piece.write()
+def write_unit(unit: ExportUnit) -> None:
+    unit.write()
 
 
 @task(name="review", **_OPTIONS)

@@ -1,0 +1,60 @@
+"""From the options that a user typed to an `ExportSpec`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from string import Formatter
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.export.formats import known_format, load_format
+from stereoroto.core.export.spec import ExportSpec
+from stereoroto.core.media.film import Film
+from stereoroto.core.media.locations import local_folder
+
+
+def parse_spec(
+    film: Film,
+    format: str,
+    folder: str | os.PathLike[str],
+    *,
+    template: str | None = None,
+    eye: str | None = None,
+    people: Sequence[str | int] = (),
+) -> ExportSpec:
+    """Check an export's options against the film, and fill in the defaults. Raises InputError."""
+    format = known_format(format)
+    eyes = tuple(one for one in film.eyes if eye is None or eye.strip().lower() in (one, "both"))
+    if not eyes:
+        raise InputError(f"{film.name} has no {eye} eye; it has {' and '.join(film.eyes)}.")
+    return ExportSpec(
+        format=format,
+        folder=str(local_folder(folder)),
+        template=load_format(format).template if template is None else _checked_template(template, format, film),
+        eyes=eyes,
+        people=tuple(str(person).strip() for person in people),
+    )
+
+
+def _checked_template(template: str, format: str, film: Film) -> str:
+    """Check the template given with --path, and add the format's suffix if it lacks it."""
+    usual = load_format(format)
+    if usual.fixed_layout:
+        raise InputError(f"A {format}'s files have fixed names, so it takes no --path.")
+    needed = {field for field in ("eye", "person", "frame") if usual.has(field)}
+    allowed = needed | {"film", "format"} | ({"shot"} if usual.has("shot") else set())
+    try:
+        parts = [part[1:] for part in Formatter().parse(template) if part[1] is not None]
+    except ValueError as error:
+        raise InputError(f"The path {template} has a brace without its pair.") from error
+    if any(field not in allowed or digits or conversion for field, digits, conversion in parts):
+        raise InputError(f"The path of {format} files can have only {_braced(allowed)}, and {template} has more.")
+    if lacking := needed - {part[0] for part in parts} - ({"eye"} if len(film.eyes) == 1 else set()):
+        raise InputError(f"The path {template} needs {_braced(lacking)}, or one file would overwrite another.")
+    if any(not part or part.startswith(".") or "\\" in part or "\0" in part for part in template.split("/")):
+        raise InputError(f"The path {template} must lead down from the folder, by names that do not start with a dot.")
+    suffix = PurePosixPath(usual.template).suffix
+    return template if template.lower().endswith(suffix) else template + suffix
+
+
+def _braced(fields: set[str]) -> str:
+    return ", ".join(f"{{{field}}}" for field in sorted(fields))

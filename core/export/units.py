@@ -1,0 +1,121 @@
+"""An export, split into units that can each be written alone."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.frames import batches
+from stereoroto.core.base.people import EVERYONE
+from stereoroto.core.export.formats import load_format
+from stereoroto.core.export.nuke import script_file, write_script
+from stereoroto.core.export.spec import Excerpt, ExportSpec
+from stereoroto.core.media.editorial.selection import select_shots
+from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.pipeline.manifests import Manifest, recording
+from stereoroto.core.store.layout import Result, Store
+from stereoroto.core.store.reading import ShotResult
+
+VERSION = 1
+"""Raise it with any change to the code that changes an exported file."""
+_BATCH = 48
+
+
+@dataclass(frozen=True)
+class ExportUnit:
+    """The files that one task writes.
+
+    It names its results, so a shot that switches to a new one meanwhile is not exported half and half.
+    """
+
+    store: str
+    spec: ExportSpec
+    parts: tuple[tuple[Shot, Result, Sequence[int]], ...]
+    """Each shot, its result and the frames to write."""
+    manifest: Manifest
+    is_script: bool = False
+
+    @property
+    def length(self) -> int:
+        """Count the frames to write, of which a Nuke script has none."""
+        return 0 if self.is_script else sum(len(frames) for *_, frames in self.parts)
+
+    @property
+    def name(self) -> str:
+        (shot, _, frames), (*_, last) = self.parts[0], self.parts[-1]
+        return f"{self.spec.format} {shot.name} {frames[0]}-{last[-1]}"
+
+    def write(self) -> None:
+        """Write the files and their manifest."""
+        store, format = Store.open(self.store), load_format(self.spec.format)
+        excerpts = [Excerpt(self.spec, ShotResult(store, shot, result), frames) for shot, result, frames in self.parts]
+        with recording(Path(self.spec.folder), self.manifest):
+            if self.is_script:
+                write_script(excerpts[0], format)
+            else:
+                format.write(excerpts)
+
+
+def choose_excerpts(spec: ExportSpec, shots: Sequence[ShotResult], frames: str | None = None) -> list[Excerpt]:
+    """Make an excerpt of each shot that has any of the chosen people. `frames` is as `--frames`."""
+    excerpts = []
+    for shot in shots:
+        numbers: Sequence[int] = shot.frames
+        if frames is not None:
+            singly = [Shot(name="", start=index, stop=index + 1) for index in shot.shot.frames]
+            numbers = [shot.film.number(one.start) for one in select_shots(shot.film, singly, frames, None)]
+        if load_format(spec.format).continuous:
+            numbers = range(numbers[0], numbers[-1] + 1)
+        excerpts.append(Excerpt(spec, shot, numbers))
+    known = {
+        word
+        for excerpt in excerpts
+        for person, name in excerpt.names.items()
+        for word in (str(person), name.casefold())
+    }
+    if unknown := [person for person in spec.people if person.casefold() not in known]:
+        raise InputError(f"Nobody in these shots has the name or id {unknown[0]}.")
+    return [excerpt for excerpt in excerpts if excerpt.names or not spec.people]
+
+
+def split_into_units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> list[ExportUnit]:
+    """Split an export into units, each with its manifest. Raises InputError if two files would have one name."""
+    units = list(_units(store, spec, excerpts))
+    # The folder may be on a disk that does not tell capitals from small letters, or be copied to one.
+    uses = Counter(file.casefold() for unit in units for file in unit.manifest.files)
+    if twice := next((file for file, count in uses.items() if count > 1), None):
+        raise InputError(f"Two shots or people would both be written to {twice}; rename one, or give another --path.")
+    return units
+
+
+def _units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> Iterator[ExportUnit]:
+    format = load_format(spec.format)
+    common = fingerprint(VERSION, spec.model_dump(exclude={"folder"}), store.film)
+
+    def make_unit(parts: Sequence[Excerpt], files: dict[str, str], *, is_script: bool = False) -> ExportUnit:
+        # A frame's file is the same whichever frames are exported with it.
+        spans = [] if format.has("frame") else [list(excerpt.frames) for excerpt in parts]
+        editions = {excerpt.shot.shot.start: excerpt.shot.edition for excerpt in parts}
+        made = fingerprint(common, editions, [excerpt.shot.name for excerpt in parts], spans)
+        manifest = Manifest(
+            store=store.location,
+            film=store.film.identity,
+            format=spec.format,
+            editions=editions,
+            made=made,
+            files=files,
+        )
+        named = tuple((excerpt.shot.shot, excerpt.shot.result, excerpt.frames) for excerpt in parts)
+        return ExportUnit(store.location, spec, named, manifest, is_script)
+
+    if not format.has("shot"):
+        yield make_unit(excerpts, format.files(excerpts[0]))
+        return
+    for excerpt in excerpts:
+        for rows in batches(range(len(excerpt.frames)), _BATCH if format.has("frame") else len(excerpt.frames)):
+            part = Excerpt(spec, excerpt.shot, excerpt.frames[rows.start : rows.stop])
+            yield make_unit([part], format.files(part))
+        if format.nuke:
+            yield make_unit([excerpt], {script_file(excerpt): EVERYONE}, is_script=True)
