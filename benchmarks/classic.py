@@ -22,11 +22,11 @@ import stereoroto
 from benchmarks.harness import Farm, farm, print_table
 from stereoroto.core.backends.classic.detector import SMALLEST
 from stereoroto.core.backends.classic.estimator import PartsEstimator
-from stereoroto.core.backends.classic.gathering import Reader
-from stereoroto.core.backends.classic.hog import FEATURES, Sight
-from stereoroto.core.backends.classic.model import Classic
+from stereoroto.core.backends.classic.gathering import PictureReader
+from stereoroto.core.backends.classic.hog import FEATURES, FramePlanes
+from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.samples import is_example
-from stereoroto.core.backends.classic.sources import survey
+from stereoroto.core.backends.classic.sources import list_pictures
 from stereoroto.core.backends.neural.detector import detect
 from stereoroto.core.backends.neural.keypoints import load_keypoint_model
 from stereoroto.core.base.footage import Frame
@@ -62,36 +62,36 @@ Hits = dict[str, list[bool]]
 
 
 def pcp(hits: Hits) -> dict[str, float | str]:
-    """As the paper's Table 1, whose overall figure is the mean of its three rows."""
+    """Sum up hits as the paper's Table 1 does, whose overall figure is the mean of its three rows."""
     rows = {row: float(np.mean([hit for part in parts for hit in hits[part]])) for row, parts in _ROWS.items()}
     return {**rows, "overall": float(np.mean(list(rows.values()))), "pcp_upper": float(np.mean(hits["upper"]))}
 
 
-def sights(clip: Clip) -> Iterator[tuple[int, Sight]]:
-    reader = Reader()
-    pairs = {picture.frame: reader.eyes(picture) for picture in survey(str(clip.folder))[::_EVERY]}
+def frame_planes(clip: Clip) -> Iterator[tuple[int, FramePlanes]]:
+    reader = PictureReader()
+    pairs = {picture.frame: reader.eyes(picture) for picture in list_pictures(str(clip.folder))[::_EVERY]}
     rig = estimate_rig(list(pairs.values())[::6])
     assert rig
     return (
-        (frame or 0, Sight.of(Frame(left, estimate_disparity(left, right, rig))))
+        (frame or 0, FramePlanes.of(Frame(left, estimate_disparity(left, right, rig))))
         for frame, (left, right) in pairs.items()
     )
 
 
 def single_frames(models: str, clip: Clip) -> dict[str, tuple[Curve, Hits]]:
-    """Each kind of features finds its own people, in each frame alone. Someone who is missed has every stick wrong."""
+    """Score each kind of features on single frames. Each finds its own people; a miss has every stick wrong."""
     cv2.setNumThreads(1)
-    classic = Classic.load(weights.resolve(models).folder())
+    classic = ClassicModels.load(weights.resolve(models).folder())
     results: dict[str, tuple[Curve, Hits]] = {features: (Curve(), defaultdict(list)) for features in classic.detectors}
-    for frame, sight in sights(clip):
+    for frame, planes in frame_planes(clip):
         truth = true_boxes(clip, frame)
         for features, detector in classic.detectors.items():
-            (curve, hits), found = results[features], detector.detect(sight, faintest=0.1)
+            (curve, hits), found = results[features], detector.detect(planes, faintest=0.1)
             finders = curve.add(list(truth.values()), [(one.box, one.score) for one in found])
             for k, person in enumerate(truth):
                 if is_in_sight(true := np.array(clip.people[frame, person]["keypoints"])):
                     torso = found[finders[k]].torso if k in finders else None
-                    for part, hit in stick_hits(true, torso and classic.poses[features].estimate(sight, torso)):
+                    for part, hit in stick_hits(true, torso and classic.poses[features].estimate(planes, torso)):
                         hits[part].append(hit)
     return results
 
@@ -111,7 +111,7 @@ def features_table(workers: Farm, models: str, clips: list[Clip], plot: Path | N
 
 
 def masks_table(workers: Farm, models: str, clips: list[Clip]) -> None:
-    """Each clip has one store, so its disparity and detections are shared by the variants."""
+    """Print the scores of each variant. A clip has one store, so they share its disparity and detections."""
     rows: dict[str, dict[str, float | str]] = {}
     for name, changes in VARIANTS.items():
         settings, figures = stereoroto.load_settings(None, choices(None, models, None) | changes), {}
@@ -125,21 +125,24 @@ def masks_table(workers: Farm, models: str, clips: list[Clip]) -> None:
 
 
 def coco_table(workers: Farm, shipped: str, folder: Path) -> None:
-    """Poses are of people with a true mask. AP is of all people, and of those tall enough for the classic detector."""
+    """Print the scores on COCO's pictures.
+
+    Poses are of people with a true mask. AP is of all people, and of those tall enough for the classic detector.
+    """
     trained, runtime = workers.scratch / "coco", Runtime()
     stereoroto.train([folder / "person_keypoints_train2017.json"], output=trained, scheduler=workers.address)
     network = load_networks("detector", weights.resolve(weights.DETR), runtime)["detect"]
     classics = {"HOG from COCO": str(trained), "HOG from rendered scenes": shipped}
-    loaded = {name: Classic.load(weights.resolve(source).folder()) for name, source in classics.items()}
+    loaded = {name: ClassicModels.load(weights.resolve(source).folder()) for name, source in classics.items()}
     estimators = {name: PartsEstimator(classic) for name, classic in loaded.items()}
     estimators |= {"DETR and BlazePose": load_keypoint_model(weights.resolve(weights.BLAZEPOSE), runtime)}
     curves, hits = {name: (Curve(), Curve()) for name in estimators}, {name: defaultdict(list) for name in estimators}
-    for labelled in survey(str(folder / "person_keypoints_val2017.json")):
-        (picture,) = Reader().eyes(labelled)
-        (labels, people), shown = Reader().labels(labelled, picture.shape[:2]), Frame(picture)
+    for labelled in list_pictures(str(folder / "person_keypoints_val2017.json")):
+        (picture,) = PictureReader().eyes(labelled)
+        (labels, people), shown = PictureReader().labels(labelled, picture.shape[:2]), Frame(picture)
         for name, estimator in estimators.items():
             if name in loaded:
-                found = loaded[name].detectors["hog"].detect(Sight.of(shown), faintest=0.02)
+                found = loaded[name].detectors["hog"].detect(FramePlanes.of(shown), faintest=0.02)
             else:
                 found = detect(network, picture, 0, DetectSettings())
             for curve, least in zip(curves[name], (0, 3.45 * SMALLEST * len(picture)), strict=True):

@@ -22,12 +22,12 @@ import stereoroto
 from benchmarks.harness import Farm, farm, pictures, print_table, write_movie
 from stereoroto.core.backends.exemplar.candidates import Candidates, Hints
 from stereoroto.core.backends.exemplar.colours import Palette
-from stereoroto.core.backends.exemplar.files import Sitting, save_exemplar
+from stereoroto.core.backends.exemplar.files import PerformerPicture, save_exemplar
+from stereoroto.core.backends.exemplar.finding import PerformerFinder
 from stereoroto.core.backends.exemplar.following import TOLERANCE
 from stereoroto.core.backends.exemplar.making import make_exemplar
 from stereoroto.core.backends.exemplar.programme import Answer, Problem, best_tree, solve
 from stereoroto.core.backends.exemplar.proposal import Proposal
-from stereoroto.core.backends.exemplar.seeking import Seeker
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
@@ -44,7 +44,7 @@ Row = dict[str, float | str]
 
 
 @dataclass(frozen=True)
-class Without(Clip):
+class ClipWithoutFrame(Clip):
     """The truth, less one frame."""
 
     frame: int
@@ -61,13 +61,15 @@ def name_of(clip: Clip) -> str:
     return f"{clip.folder.resolve().parent.name}/{clip.folder.name}"
 
 
-def sitting(clip: Clip, frame: int, person: int) -> Sitting:
-    """As a user gives it: a picture and its joints, with no mask."""
-    return Sitting(pictures(clip.footage()[0], frame + 1)[frame], np.array(clip.people[frame, person]["keypoints"]))
+def performer(clip: Clip, frame: int, person: int) -> PerformerPicture:
+    """Take a person as a user would give them: a picture and its joints, with no mask."""
+    return PerformerPicture(
+        pictures(clip.footage()[0], frame + 1)[frame], np.array(clip.people[frame, person]["keypoints"])
+    )
 
 
-def follow(workers: Farm, eyes: Sequence[Path], shown: Sitting, folder: Path) -> tuple[Path, float]:
-    """The store, and the CPU seconds a frame."""
+def follow(workers: Farm, eyes: Sequence[Path], shown: PerformerPicture, folder: Path) -> tuple[Path, float]:
+    """Run the pipeline with an exemplar, and return the store and the CPU seconds a frame."""
     save_exemplar(shown, file := folder / "exemplar.json")
     settings = stereoroto.load_settings(None, {"exemplar": {"file": str(file)}})
     store = workers.scratch / f"store{len(list(workers.scratch.iterdir()))}"
@@ -78,8 +80,8 @@ def solo(workers: Farm, clips: Sequence[Clip]) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     for clip in clips:
         for eyes, kind in ((1, "mono"), (2, "stereo")):
-            store, seconds = follow(workers, clip.footage()[:eyes], sitting(clip, 0, 1), workers.scratch)
-            figures = score(Without(clip.folder, 0), open_pair(clip.folder, str(store))[1]).figures
+            store, seconds = follow(workers, clip.footage()[:eyes], performer(clip, 0, 1), workers.scratch)
+            figures = score(ClipWithoutFrame(clip.folder, 0), open_pair(clip.folder, str(store))[1]).figures
             rows[f"{name_of(clip)}, {kind}"] = {name: figures[name] for name in ("pcp_limbs", "iou")} | {
                 "CPU s": seconds
             }
@@ -87,14 +89,17 @@ def solo(workers: Farm, clips: Sequence[Clip]) -> dict[str, Row]:
 
 
 def troupe(workers: Farm, clips: Sequence[Clip]) -> dict[str, Row]:
-    """Someone counts where they show half of their largest area, and is followed if most of the matte is on them."""
+    """Follow each person in turn.
+
+    Someone counts where they show half of their largest area, and is followed if most of the matte is on them.
+    """
     rows: dict[str, Row] = {}
     for clip in clips:
         truth = np.array([clip.picture("labels_left", frame) for frame in clip.frames("labels_left")])
         for person in sorted({person for _, person in clip.people}):
             seen = [np.array(clip.people[frame, person]["keypoints"])[5:, 2].sum() for frame in range(len(truth))]
             shown, areas = int(np.argmax(seen)), (truth == person).sum(axis=(1, 2))
-            store, _ = follow(workers, clip.footage()[:1], sitting(clip, shown, person), workers.scratch)
+            store, _ = follow(workers, clip.footage()[:1], performer(clip, shown, person), workers.scratch)
             result = open_pair(clip.folder, str(store))[1]
             frames = [frame for frame in np.flatnonzero(areas >= areas.max() / 2).tolist() if frame != shown]
             masks = [(truth[frame] == person, result.picture("labels_left", frame) > 0) for frame in frames]
@@ -111,7 +116,7 @@ def real(workers: Farm, clips: Sequence[Clip], frames: Sequence[int], previews: 
     for clip, frame in zip(clips, frames, strict=True):
         folder = (previews or workers.scratch) / clip.folder.name
         folder.mkdir(parents=True, exist_ok=True)
-        anchor = write_movie(folder / "glimpse.mp4", pictures(clip.footage()[0], frame + 3)[frame:])
+        anchor = write_movie(folder / "excerpt.mp4", pictures(clip.footage()[0], frame + 3)[frame:])
         workers.run([anchor], first := workers.scratch / f"{clip.folder.name}.zarr", stereoroto.Settings())
         (shot,) = stereoroto.open(first)
         person = max(shot.people(shot.frames[0]), key=lambda one: one.box.area).id
@@ -120,15 +125,17 @@ def real(workers: Farm, clips: Sequence[Clip], frames: Sequence[int], previews: 
         found = np.mean([bool(shot.people(number)) for shot in stereoroto.open(store) for number in shot.frames])
         rows[clip.folder.name] = row = {"found in": float(found), "CPU s": seconds}
         if clip.frames("labels_left"):
-            row["iou"] = score(Without(clip.folder, frame), open_pair(clip.folder, str(store))[1]).figures["iou"]
+            row["iou"] = score(ClipWithoutFrame(clip.folder, frame), open_pair(clip.folder, str(store))[1]).figures[
+                "iou"
+            ]
     return rows
 
 
 def proposals(clip: Clip, frames: Sequence[int]) -> dict[int, Proposal | None]:
     cv2.setNumThreads(1)
-    exemplar, footage = make_exemplar(*sitting(clip, 0, 1)), Footage(dict(enumerate(pictures(clip.footage()[0]))))
-    seeker = Seeker(exemplar, Palette.of(exemplar), USUAL)
-    return {frame: seeker.propose(footage, frame) for frame in frames}
+    exemplar, footage = make_exemplar(*performer(clip, 0, 1)), Footage(dict(enumerate(pictures(clip.footage()[0]))))
+    finder = PerformerFinder(exemplar, Palette.of(exemplar), USUAL)
+    return {frame: finder.propose(footage, frame) for frame in frames}
 
 
 def solved(problem: Problem) -> Answer:
@@ -136,7 +143,7 @@ def solved(problem: Problem) -> Answer:
 
 
 def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """A pose and the foreground's superpixels, as far as the method gives them."""
+    """Find a pose and the foreground's superpixels, as far as the method gives them."""
     if method == "tree":  # Dynamic programming has no need to prune.
         return (every := proposal.with_candidates(PAPERS)).pose(best_tree(every.body)), None
     problem = proposal.problem
@@ -151,7 +158,7 @@ def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.nd
 
 
 def compare(methods: Sequence[str], plain: bool, clip: Clip) -> Row:
-    """Of nine parts, how many are wrong in a frame; and the IoU of the superpixels, before any cut."""
+    """Measure how many of the nine parts are wrong in a frame, and the IoU of the superpixels before any cut."""
     samples: dict[str, list[float]] = {}
     for frame, proposal in proposals(clip, clip.frames("labels_left")[1:]).items():
         assert proposal, f"The performer was not found on frame {frame}."
@@ -170,7 +177,7 @@ def compare(methods: Sequence[str], plain: bool, clip: Clip) -> Row:
 
 
 def pruning(clip: Clip, frame: int) -> Row:
-    """Both sets of candidates are put in one programme, so that they share its superpixels and blocks."""
+    """Solve a frame with few candidates and with many, in one programme so that both share superpixels and blocks."""
     few = proposals(clip, [frame])[frame]
     assert few
     many = few.with_candidates(PAPERS)

@@ -47,13 +47,13 @@ def random_scene(rng: np.random.Generator) -> dict[str, Any]:
 
 
 def dead_leaves(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
-    """Shapes of every size that hide each other, many of them upright: edges as a street or a room has them."""
+    """Draw shapes of every size that hide each other, many of them upright: edges as a street or a room has them."""
     picture = np.full((height, width, 3), rng.uniform(60, 200), np.uint8)
     for size in np.sort(6 / rng.uniform(0.02, 1, width * height // rng.integers(500, 4000)))[::-1]:
         colour = np.clip(rng.uniform(20, 235) + rng.normal(0, 20, 3), 0, 255).tolist()
         shape = rng.uniform(0, (width, height)), 2 * size * rng.uniform(0.1, 1.5, 2), rng.uniform(0, 180)
         if rng.random() < 0.6:
-            corners = cv2.boxPoints((*shape[:2], shape[2] * (rng.random() < 0.3)))
+            corners = cv2.boxPoints((*shape[:2], shape[2] if rng.random() < 0.3 else 0.0))
             cv2.fillConvexPoly(picture, corners.astype(np.int32), colour, cv2.LINE_AA)
         else:
             cv2.ellipse(picture, shape, colour, cv2.FILLED, cv2.LINE_AA)
@@ -62,6 +62,7 @@ def dead_leaves(rng: np.random.Generator, width: int, height: int) -> np.ndarray
 
 
 def furnished(quads: list[Quad], rng: np.random.Generator) -> list[Quad]:
+    """Give a scene a wall of random shapes, and some furniture."""
     quads = [(quads[0][0], dead_leaves(rng, 1600, 520)), *quads[1:]]
     for _ in range(rng.integers(2, 6)):
         away, width, height = rng.uniform(4.5, 7.5), rng.uniform(0.15, 1.1), rng.uniform(0.5, 2.2)
@@ -72,12 +73,13 @@ def furnished(quads: list[Quad], rng: np.random.Generator) -> list[Quad]:
 
 
 def passers_by(scene: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+    """Make a scene's people turn side on and lower their arms."""
     calm = rng.uniform(0.3, 0.8)
     return scene | {"calm": calm, "facing": 1.7 / calm, "eye": scene.get("eye", rng.uniform(0.8, 1.6))}
 
 
 def overgrown(quads: list[Quad], rng: np.random.Generator) -> list[Quad]:
-    """The wall and the floor, each under a photograph of a texture."""
+    """Cover the wall and the floor, each with a photograph of a texture."""
 
     def covered(texture: np.ndarray) -> np.ndarray:
         photograph = np.tile((data.grass, data.gravel, data.brick)[rng.integers(3)](), (3, 6))

@@ -13,9 +13,16 @@ from filelock import FileLock, Timeout
 from prefect import flow
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from stereoroto.core.backends.classic.course import LESSONS, MODELS, Course, Model, choose_features, choose_pictures
 from stereoroto.core.backends.classic.hog import Features
-from stereoroto.core.backends.classic.sources import Labelled
+from stereoroto.core.backends.classic.sources import LabelledPicture
+from stereoroto.core.backends.classic.training import (
+    MODELS,
+    ROUNDS,
+    Model,
+    TrainingRun,
+    choose_features,
+    choose_pictures,
+)
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import whole_file
 from stereoroto.core.media.locations import local_folder
@@ -23,13 +30,13 @@ from stereoroto.core.models.weights import CLASSIC_FILE, model_files
 from stereoroto.flows.dispatch import Call, Plan, dispatch
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.training import gather_samples, learn_masks, teach
+from stereoroto.tasks.training import gather_samples, learn_masks, train_round
 
 PICTURES, MOST_PICTURES = 800, 2000
-_LOT = 20
-"""Pictures in one task."""
+_GROUP = 20
+"""The pictures that one task gathers."""
 _WORK = {"gather": 3, "detector": 1.5, "pose": 1}
-"""For one picture, roughly. They only steady the estimate of the time left."""
+"""Roughly the work for one picture. These only steady the estimate of the time left."""
 
 
 def train(
@@ -56,24 +63,27 @@ def train(
     chosen = choose_pictures([os.fspath(source) for source in sources], pictures)
     learnt = choose_features(features, chosen)
     with _scratch_in(folder) as scratch:
-        course = Course(scratch, len(chosen), seed)
+        run = TrainingRun(scratch, len(chosen), seed)
 
         # It takes no parameters, as Prefect would keep every label in its database.
         @flow(name="stereoroto train", persist_result=False)
         def training() -> None:
-            _run_course(course, chosen, learnt)
+            _run_tasks(run, chosen, learnt)
 
         with engine(scheduler, workers) as runner:
             training.with_options(task_runner=runner)()
         with whole_file(folder / CLASSIC_FILE) as file:
-            file.write_bytes(course.result(learnt))
+            file.write_bytes(run.result(learnt))
     people = sum(picture.examples for picture in chosen)
     return f"Learnt {', '.join(learnt)} from {people:,} people in {len(chosen):,} pictures, into {folder}"
 
 
 @contextmanager
 def _scratch_in(folder: Path) -> Iterator[Path]:
-    """Every worker can reach it there. It holds frames of the footage, so one that a crash has left is removed too."""
+    """Make a scratch folder within the output, where every worker can reach it.
+
+    It holds frames of the footage, so any that a crash has left is removed too.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     for left in folder.glob(".training-*"):
         with suppress(Timeout), FileLock(left / "lock", timeout=0):
@@ -82,9 +92,9 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
         yield Path(scratch)
 
 
-def _run_course(course: Course, pictures: Sequence[Labelled], features: Sequence[Features]) -> None:
-    """Samples are gathered in lots. Then each model takes its lessons in turn, beside the others."""
-    total = len(pictures) * (_WORK["gather"] + LESSONS * len(features) * sum(_WORK[model] for model in MODELS))
+def _run_tasks(run: TrainingRun, pictures: Sequence[LabelledPicture], features: Sequence[Features]) -> None:
+    """Gather the samples and learn the masks, then train each model round by round, beside the others."""
+    total = len(pictures) * (_WORK["gather"] + ROUNDS * len(features) * sum(_WORK[model] for model in MODELS))
     artifact = create_progress_artifact(0, description="Training")
 
     def advance(work: float) -> None:
@@ -93,23 +103,23 @@ def _run_course(course: Course, pictures: Sequence[Labelled], features: Sequence
         update_progress_artifact(artifact, 100 * progress.share)
 
     def preparation() -> Plan:
-        lots = {first: pictures[first : first + _LOT] for first in range(0, len(pictures), _LOT)}
+        groups = {first: pictures[first : first + _GROUP] for first in range(0, len(pictures), _GROUP)}
         yield [
             Call(
                 gather_samples,
-                f"gather {lot[0].name}",
-                (course, first, lot),
-                partial(advance, _WORK["gather"] * len(lot)),
+                f"gather {group[0].name}",
+                (run, first, group),
+                partial(advance, _WORK["gather"] * len(group)),
             )
-            for first, lot in lots.items()
+            for first, group in groups.items()
         ]
-        yield [Call(learn_masks, "masks", (course,))]
+        yield [Call(learn_masks, "masks", (run,))]
 
-    def lessons(model: Model, features: Features) -> Plan:
-        for lesson in range(LESSONS):
-            name, work = f"{model} {features} {lesson + 1} of {LESSONS}", _WORK[model] * len(pictures)
-            yield [Call(teach, name, (course, model, features, lesson), partial(advance, work))]
+    def rounds(model: Model, features: Features) -> Plan:
+        for round_number in range(ROUNDS):
+            name, work = f"{model} {features} {round_number + 1} of {ROUNDS}", _WORK[model] * len(pictures)
+            yield [Call(train_round, name, (run, model, features, round_number), partial(advance, work))]
 
     with Progress("training", total) as progress:
         dispatch([preparation()])
-        dispatch(lessons(model, one) for model in MODELS for one in reversed(features))
+        dispatch(rounds(model, one) for model in MODELS for one in reversed(features))

@@ -1,4 +1,4 @@
-"""The Prefect tasks of a training. What they make goes into the course's scratch folder."""
+"""The Prefect tasks of a training. What they make goes into its scratch folder."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,27 +7,26 @@ import cv2
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from stereoroto.core.backends.classic.course import Course, Model
-from stereoroto.core.backends.classic.gathering import gather
 from stereoroto.core.backends.classic.hog import Features
-from stereoroto.core.backends.classic.sources import Labelled
+from stereoroto.core.backends.classic.sources import LabelledPicture
+from stereoroto.core.backends.classic.training import Model, TrainingRun
 
 _OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 
 
 @task(name="gather", **_OPTIONS)
-def gather_samples(course: Course, first: int, pictures: Sequence[Labelled]) -> None:
+def gather_samples(run: TrainingRun, first: int, pictures: Sequence[LabelledPicture]) -> None:
     cv2.setNumThreads(1)
-    gather(pictures, [course.sample_path(first + k) for k in range(len(pictures))])
+    run.gather_samples(first, pictures)
 
 
 @task(name="masks", **_OPTIONS)
-def learn_masks(course: Course) -> None:
+def learn_masks(run: TrainingRun) -> None:
     cv2.setNumThreads(1)
-    course.learn_masks()
+    run.learn_masks()
 
 
-@task(name="lesson", **_OPTIONS)
-def teach(course: Course, model: Model, features: Features, lesson: int) -> None:
+@task(name="round", **_OPTIONS)
+def train_round(run: TrainingRun, model: Model, features: Features, round_number: int) -> None:
     cv2.setNumThreads(1)
-    course.teach(model, features, lesson)
+    run.train_round(model, features, round_number)

@@ -23,4 +23,6 @@ def from_store(store: str, person: str, frame: int) -> PerformerPicture:
     places, weights = found[0].keypoints[:, :2] * [float(film.pixel_aspect), 1], found[0].keypoints[:, 2]
     size = round(plate.shape[1] * film.pixel_aspect), len(plate)
     mask = cv2.resize((shot.labels(frame) == identity).view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
-    return PerformerPicture(cv2.resize(plate, size), np.column_stack([places, (weights > 0) * (1 + (weights >= 0.5))]), mask)
+    return PerformerPicture(
+        cv2.resize(plate, size), np.column_stack([places, (weights > 0) * (1 + (weights >= 0.5))]), mask
+    )

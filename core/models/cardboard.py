@@ -23,14 +23,16 @@ HALF_LIMBS = {
 }
 """The keypoints at the ends of each. Two in a row make a limb: the left arm, the right, the left leg, the right."""
 PARTS = ("torso", *HALF_LIMBS)
+OTHER_SIDE = tuple(
+    PARTS.index(name.replace("left", "right") if "left" in name else name.replace("right", "left")) for name in PARTS
+)
+"""For each part, the index of the same part on the body's other side. The torso's is its own."""
 LIMBS = 4
 
-Level = Annotated[int, Field(ge=0, le=255)]
+Byte = Annotated[int, Field(ge=0, le=255)]
 Extent = Annotated[float, Field(gt=0.001, le=8)]
 Offset = Annotated[float, Field(ge=-4, le=4)]
-Histogram = Annotated[
-    tuple[tuple[Level, Level, Level, Annotated[int, Field(ge=1, le=10**9)]], ...], Field(min_length=1)
-]
+Histogram = Annotated[tuple[tuple[Byte, Byte, Byte, Annotated[int, Field(ge=1, le=10**9)]], ...], Field(min_length=1)]
 """Rows of R, G, B and a count."""
 
 
@@ -45,8 +47,8 @@ class Card(Frozen):
 class Part(Frozen):
     name: str
     length: Extent
-    colour: tuple[Level, Level, Level]
-    """The mean."""
+    colour: tuple[Byte, Byte, Byte]
+    """The mean of its pixels."""
     cards: tuple[Card, ...] = Field(min_length=1, max_length=8)
 
     @property
@@ -76,18 +78,22 @@ class Exemplar(Frozen):
 
 
 def load_exemplar(path: str) -> Exemplar:
+    """Read an exemplar's file. Raises InputError if it is missing or malformed."""
     return read_document(locate(path), Exemplar, limit=2**20)
 
 
 def corners(stick: np.ndarray, shape: np.ndarray, size: float) -> np.ndarray:
-    """(card, 4, 2), for a stick's (2, 2) ends, a part's `shape`, and a torso of `size` pixels."""
+    """Compute the (card, 4, 2) corners of a part's cards.
+
+    `stick` is its (2, 2) ends, `shape` is the part's, and `size` is the torso's length in pixels.
+    """
     along = stick[1] - stick[0]
     across = np.array([along[1], -along[0]]) / max(np.hypot(*along), 1e-6) * size / 2
     return stick[0] + shape[:, [0, 1, 1, 0], None] * along + (shape[:, 2:] * [1, 1, -1, -1])[..., None] * across
 
 
 def filled(shape: tuple[int, ...], cards: Iterable[np.ndarray], widened: float = 1) -> np.ndarray:
-    """A picture that is true within these `corners`."""
+    """Draw a picture of booleans that is true within some cards' `corners`, each `widened` by a factor."""
     canvas = np.zeros(shape[:2], np.uint8)
     for card in cards:
         axis = (card + card[::-1]) / 2

@@ -13,6 +13,7 @@ from stereoroto.core.models.torch_engine import build_graphs
 
 
 def convert(kind: str, folder: Path, target: Path) -> None:
+    """Trace each of a model's graphs, and save them all as the folder `target`, which appears in one step."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch, warnings.catch_warnings(action="ignore"):
         staged = Path(scratch) / "networks"
         for name, graph in build_graphs(kind, folder).items():

@@ -15,12 +15,16 @@ OPTIONS = {"DYNAMIC_QUANTIZATION_GROUP_SIZE": _GROUP}
 
 
 def pays() -> bool:
+    """Tell whether 8-bit weights are the faster choice on this processor."""
     features = get_host_cpu_features()
     return bool((features.get("avx512vnni") or features.get("avxvnni")) and not features.get("avx512bf16"))
 
 
 def round_weights(model: Any) -> None:
-    """Of every linear layer whose width the groups divide, with a scale and a zero for each output."""
+    """Round the weights of a model's linear layers to 8 bits, in place, with a scale and a zero for each output.
+
+    A layer whose width the groups do not divide is left as it is.
+    """
     for layer in model.get_ops():
         if layer.get_type_name() != "MatMul" or not layer.get_attributes()["transpose_b"]:
             continue

@@ -26,10 +26,10 @@ def make(
     from stereoroto.core.export.performer import from_store
 
     if joints is not None and person is None and frame is None:
-        sitting = from_picture(source, joints)
+        performer = from_picture(source, joints)
     elif joints is None and person is not None and frame is not None:
-        sitting = from_store(source, person, frame)
+        performer = from_store(source, person, frame)
     else:
         raise InputError("Give a picture with --joints, or a store with --person and --frame.")
-    drawing = save_exemplar(sitting, output.expanduser())
+    drawing = save_exemplar(performer, output.expanduser())
     print(f"The exemplar is {output}. Check that its cards lie on the performer in {drawing}")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import stereoroto
-from stereoroto.core.backends.exemplar.files import Sitting, save_exemplar
+from stereoroto.core.backends.exemplar.files import PerformerPicture, save_exemplar
 from stereoroto.core.evaluate.poses import stick_hits
 from stereoroto.core.models.cardboard import load_exemplar
 from tests.core.backends.exemplar.puppet import RED, TEAL, drawn, joints, wall
@@ -31,7 +31,7 @@ def footage(tmp_path_factory):
 @pytest.fixture(scope="module")
 def store(tmp_path_factory, scheduler, footage):
     folder = tmp_path_factory.mktemp("exemplar")
-    save_exemplar(Sitting(drawn(joints())[0], joints()), folder / "red.json")
+    save_exemplar(PerformerPicture(drawn(joints())[0], joints()), folder / "red.json")
     assert footage.run(folder / "store", scheduler, changes={"exemplar": {"file": str(folder / "red.json")}}).succeeded
     return folder / "store"
 

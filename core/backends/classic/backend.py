@@ -7,8 +7,8 @@ from typing import Any
 
 from stereoroto.core.backends.classic.estimator import PartsEstimator
 from stereoroto.core.backends.classic.grabcut import GrabCut
-from stereoroto.core.backends.classic.hog import Sight
-from stereoroto.core.backends.classic.model import Classic
+from stereoroto.core.backends.classic.hog import FramePlanes
+from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.settings import PartsSettings
 from stereoroto.core.backends.classic.tracking import PartsTracker
 from stereoroto.core.backends.protocols import Backend, Methods, Needs, PoseEstimator, Setup
@@ -42,7 +42,7 @@ class ClassicDetector:
 
     def detect(self, footage: Footage) -> list[Detection]:
         models, frames = _load(self.weights), spaced(footage.frames, self.every)
-        return [found for frame in frames for found in models.detect(Sight.of(footage.frame(frame)), frame)]
+        return [found for frame in frames for found in models.detect(FramePlanes.of(footage.frame(frame)), frame)]
 
     def at_interval(self, frames: int) -> "ClassicDetector":
         return replace(self, every=frames)
@@ -106,11 +106,12 @@ class ClassicPoses:
 
 
 @lru_cache(maxsize=3)
-def _load(weights: Weights) -> Classic:
-    return Classic.load(weights.folder())
+def _load(weights: Weights) -> ClassicModels:
+    return ClassicModels.load(weights.folder())
 
 
 def _take_over(setup: Setup, methods: Methods) -> Methods:
+    """Put the classic methods into each slot whose model is a folder of classic models."""
     table, (detector, tracker, pose) = setup.settings.table, (methods.detector, methods.tracker, methods.pose)
     if setup.detector and setup.detector.is_classic:
         detector = ClassicDetector(setup.detector, table(DetectSettings).every)

@@ -10,7 +10,7 @@ _SIDE = ("shoulder", "upper arm", "elbow", "near forearm", "far forearm", "wrist
 PARTS = ("neck", "head", *(f"{side} {part}" for side in ("left", "right") for part in _SIDE))
 PARENTS = np.array([0, 0, *(0, 2, 3, 4, 5, 6, 2, 8), *(0, 10, 11, 12, 13, 14, 10, 16)])
 MIXTURES, SEEN_MIXTURES = 8, 6
-"""The last two stand for a part that is hidden."""
+"""The mixtures of a part, and how many of them show it in view. The last two stand for a part that is hidden."""
 UPPER_BODY = slice(5, 13)
 """The keypoints that are parts."""
 HIDDEN = 0.45
@@ -21,11 +21,14 @@ _LEFT = ((5, 5, 0), (5, 7, 1 / 2), (7, 7, 0), (7, 9, 1 / 3), (7, 9, 2 / 3), (9, 
 _BETWEEN = ((5, 6, 1 / 2), (0, 0, 0), *_LEFT, *((a + 1, b + 1, share) for a, b, share in _LEFT))
 _JOINTS = {a: part for part, (a, b, _) in enumerate(_BETWEEN) if a == b and a}
 _FEWEST = 8
-"""Examples for each mixture."""
+"""The fewest examples for each mixture."""
 
 
 def parts_of(pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each part's (x, y), NaN if it is unknown, and whether it is hidden. A keypoint is seen from a weight of ½."""
+    """Convert a pose to each part's (x, y), NaN if it is unknown, and whether the part is hidden.
+
+    A keypoint counts as seen from a weight of ½.
+    """
     places = np.where(pose[:, 2:] > 0, pose[:, :2], np.nan)
     parts = np.array([places[a] + share * (places[b] - places[a]) for a, b, share in _BETWEEN])
     seen = np.array([pose[a, 2] + share * (pose[b, 2] - pose[a, 2]) for a, b, share in _BETWEEN])
@@ -34,7 +37,7 @@ def parts_of(pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def pose_of(parts: np.ndarray, hidden: np.ndarray, size: float) -> np.ndarray:
-    """COCO's keypoints. The face is drawn around the head, and the legs are unknown."""
+    """Convert parts to COCO's keypoints. The face is drawn around the head, and the legs are unknown."""
     pose, weights = np.zeros((17, 3), np.float32), np.where(hidden, HIDDEN, 1)
     for keypoint, part in _JOINTS.items():
         pose[keypoint] = *parts[part], weights[part]
@@ -45,7 +48,7 @@ def pose_of(parts: np.ndarray, hidden: np.ndarray, size: float) -> np.ndarray:
 
 
 def offsets(parts: np.ndarray, torso: Torso) -> np.ndarray:
-    """Of each part from its parent, in torsos. The neck's is from the head."""
+    """Measure each part's offset from its parent, in torsos. The neck's is from the head."""
     return (parts - parts[[1, *PARENTS[1:]]]) / torso.size
 
 
@@ -63,7 +66,10 @@ def learn_mixtures(moves: np.ndarray, hidden: np.ndarray, rng: np.random.Generat
 
 
 def mixtures_of(moves: np.ndarray, hidden: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The nearest mixture to each part's offset, of the right kind if there is one. It is −1 where that is unknown."""
+    """Assign each part the mixture nearest to its offset, or −1 where the offset is unknown.
+
+    A hidden part gets a hidden mixture and a seen part a seen one, if there is one of that kind.
+    """
     wrong_kind = hidden[:, None] != (np.arange(centres.shape[1]) >= SEEN_MIXTURES)
     distances = np.nan_to_num(np.linalg.norm(centres - moves[:, None], axis=2) + 100 * wrong_kind, nan=np.inf)
     return np.where(np.isfinite(distances.min(axis=1)), distances.argmin(axis=1), -1)

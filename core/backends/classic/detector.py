@@ -12,25 +12,25 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from stereoroto.core.backends.classic.hog import Features, Grid, Sight, responses
+from stereoroto.core.backends.classic.hog import Features, FramePlanes, Grid, responses
 from stereoroto.core.backends.classic.tree import best_place, distance_transform
 from stereoroto.core.base.detection import FAINTEST, Detection
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.torso import Torso
 
 SIDE = 6
-"""Of every filter, in cells. The root is two of them, one above the other."""
+"""The side of every filter, in cells. The root is two of them, one above the other."""
 ANCHORS = np.array([(3, 0), (0, 5), (6, 5), (0, 11), (6, 11), (3, 17)], float)
 """Where the parts rest in the root, in their own cells: the head, each shoulder, each hip, and the thighs."""
 FILTERS = 2 + len(ANCHORS)
-"""In each mixture."""
+"""The filters in each mixture: the root's two halves, then the parts."""
 TORSO, NECK = 4, np.array([3, 3])
-"""In the root's cells."""
+"""The torso's length and the neck's place, in the root's cells."""
 SMALLEST = 1 / 13
 """The shortest torso that is looked for, as a share of the picture's height."""
 
 _OCTAVE = 5
-"""Levels."""
+"""The levels in an octave of the pyramid."""
 _PADDING = 8
 """Cells around each level, so that a person may be partly outside the picture."""
 _SAME = 0.55
@@ -39,41 +39,44 @@ _SAME = 0.55
 
 @dataclass(frozen=True)
 class Level:
-    """The cells for one size of person."""
+    """One level of the feature pyramid: the cells for one size of person."""
 
     grid: Grid
-    """The root's."""
+    """The grid of the root's cells."""
     coarse: np.ndarray
     fine: np.ndarray
-    """Over the same area."""
+    """Features for the root and for the parts, over the same area."""
 
     @classmethod
-    def around(cls, sight: Sight, features: Features, torso: Torso) -> "Level":
-        """Just the root's window."""
+    def around(cls, planes: FramePlanes, features: Features, torso: Torso) -> "Level":
+        """Compute only the cells of the root's window around a torso."""
         grid = root_grid(torso)
         finer = Grid(grid.corner, grid.cell / 2, 2 * grid.rows, 2 * grid.columns)
-        return cls(grid, sight.describe(features, grid), sight.describe(features, finer))
+        return cls(grid, planes.describe(features, grid), planes.describe(features, finer))
 
     def torso(self, x: int, y: int) -> Torso:
+        """Find the torso of a root whose top left cell is (x, y)."""
         across, down = (self.grid.corner + (NECK + np.array([x, y])) * self.grid.cell).tolist()
         return Torso(across, down, TORSO * self.grid.cell)
 
     def root(self, x: int, y: int) -> np.ndarray:
+        """Cut out the cells under a root whose top left cell is (x, y)."""
         return self.coarse[y : y + 2 * SIDE, x : x + SIDE]
 
 
 def root_grid(torso: Torso) -> Grid:
+    """Lay the root's cells around a torso."""
     cell = torso.size / TORSO
     return Grid(torso.neck - NECK * cell, cell, 2 * SIDE, SIDE)
 
 
-def pyramid(sight: Sight, features: Features, smallest: float) -> Iterator[Level]:
-    """For torsos from `smallest` pixels to most of the picture's height."""
-    height, width = sight.grey.shape
+def pyramid(planes: FramePlanes, features: Features, smallest: float) -> Iterator[Level]:
+    """Compute a level for each size of torso, from `smallest` pixels to most of the picture's height."""
+    height, width = planes.grey.shape
 
     def described(cell: float) -> np.ndarray:
         rows, columns = (2 * int(np.ceil(side / cell / 2)) + 2 * _PADDING for side in (height, width))
-        return sight.describe(features, Grid(np.full(2, -_PADDING * cell), cell, rows, columns))
+        return planes.describe(features, Grid(np.full(2, -_PADDING * cell), cell, rows, columns))
 
     cells = (smallest / TORSO / 2 * 2 ** (level / _OCTAVE) for level in count())
     sizes = list(takewhile(lambda cell: TORSO * cell < 0.75 * height, cells))
@@ -95,13 +98,15 @@ class Scan:
     mixtures: np.ndarray
 
     def peaks(self, least: float) -> list[tuple[float, int, int]]:
-        """The score, x and y of each local maximum."""
+        """List the score, x and y of each local maximum that reaches `least`."""
         y, x = np.nonzero((self.scores >= least) & (self.scores == cv2.dilate(self.scores, None)))
         return list(zip(self.scores[y, x].tolist(), x.tolist(), y.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
-class Detector:
+class PartsDetector:
+    """The weights of the model, for one kind of features."""
+
     features: Features
     filters: np.ndarray
     """(mixture, `FILTERS`, `SIDE`, `SIDE`, depth)."""
@@ -112,19 +117,23 @@ class Detector:
     """From the root's cells, and a 1, to the box's four edges and the true neck in torsos, and the log of the size."""
 
     def detect(
-        self, sight: Sight, frame: int = 0, *, faintest: float = FAINTEST, smallest: float = 0
+        self, planes: FramePlanes, frame: int = 0, *, faintest: float = FAINTEST, smallest: float = 0
     ) -> list[Detection]:
-        """The surest first. `smallest` is a torso in pixels, in place of `SMALLEST`."""
-        scans = map(self.scan, pyramid(sight, self.features, smallest or SMALLEST * len(sight.grey)))
+        """Find the people in a frame, the surest first.
+
+        `faintest` is the lowest score to keep. `smallest` is a torso in pixels, in place of `SMALLEST`.
+        """
+        scans = map(self.scan, pyramid(planes, self.features, smallest or SMALLEST * len(planes.grey)))
         peaks = [(peak, scan.level) for scan in scans for peak in scan.peaks(-1.5) if _chance(peak[0]) >= faintest]
         found: list[Detection] = []
         for (score, x, y), level in sorted(peaks, key=lambda peak: -peak[0][0])[:300]:
             box, torso = self._refined(level, x, y)
-            if (box := box & Box.of(sight.grey)).area and not any(_repeats(box, torso, one) for one in found):
+            if (box := box & Box.of(planes.grey)).area and not any(_repeats(box, torso, one) for one in found):
                 found.append(Detection(frame, box, _chance(score), torso))
         return found
 
     def scan(self, level: Level) -> Scan:
+        """Score the model at every place on one level."""
         mixtures, shape = len(self.filters), self.filters.shape[2:]
         halves = responses(level.coarse, self.filters[:, :2].reshape(-1, *shape))
         totals = halves[::2, :-SIDE] + halves[1::2, SIDE:] + self.biases[:, None, None]
@@ -136,12 +145,13 @@ class Detector:
         return Scan(level, parts, totals.max(axis=0), totals.argmax(axis=0))
 
     def places(self, scan: Scan, x: int, y: int) -> np.ndarray:
-        """Where the parts go, in their own cells, for the root at (x, y)."""
+        """Find the best place of each part, in its own cells, for the root at (x, y)."""
         mixture = scan.mixtures[y, x]
         found = map(best_place, scan.parts[mixture], self.springs[mixture], ANCHORS + np.array([2 * x, 2 * y]))
         return np.array([place for _, *place in found])
 
     def _refined(self, level: Level, x: int, y: int) -> tuple[Box, Torso]:
+        """Regress the person's box and torso from the cells of the root at (x, y)."""
         rough, moves = level.torso(x, y), np.append(level.root(x, y), 1) @ self.refiner
         left, top, right, bottom, across, down = (np.tile(rough.neck, 3) + rough.size * moves[:6]).tolist()
         box = Box(round(left), round(top), round(right), round(bottom))
@@ -149,12 +159,12 @@ class Detector:
 
 
 def _chance(score: float) -> float:
-    """The SVM's score on the scale of a network's, where 0.9 starts a track."""
+    """Put the SVM's score on the scale of a network's, where 0.9 starts a track."""
     return float(expit(4 * score + 3))
 
 
 def _repeats(box: Box, torso: Torso, surer: Detection) -> bool:
-    """Whether it is the same person again, or a piece of them."""
+    """Tell whether a detection shows the person of a surer one again, or some of them."""
     assert surer.torso
     inside = (box & surer.box).area > 0.8 * box.area and torso.size < 0.55 * surer.torso.size
     # The head and shoulders of one person also fit a model of another size.

@@ -1,4 +1,4 @@
-"""From labelled pictures to samples, in lots that one task each decodes."""
+"""Decoding labelled pictures, and writing them as samples for training."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 import pycocotools.mask
 
 from stereoroto.core.backends.classic.samples import Sample
-from stereoroto.core.backends.classic.sources import UNKNOWN, Labelled, Person, reel_of
+from stereoroto.core.backends.classic.sources import UNKNOWN, LabelledPerson, LabelledPicture, reel_of
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box, regions
 from stereoroto.core.media.clip_folder import IGNORE, Clip
@@ -22,9 +22,12 @@ from stereoroto.core.stereo.disparity import estimate_disparity
 from stereoroto.core.stereo.rig import estimate_rig
 
 
-def gather(pictures: Sequence[Labelled], paths: Sequence[Path]) -> None:
-    """Write each as a sample. Disparity is measured as a run measures it, so the models learn its faults too."""
-    reader = Reader()
+def gather(pictures: Sequence[LabelledPicture], paths: Sequence[Path]) -> None:
+    """Write each picture as a sample at its path.
+
+    Disparity is measured as a run measures it, so the models learn its faults too.
+    """
+    reader = PictureReader()
     for picture, path in zip(pictures, paths, strict=True):
         plates = reader.eyes(picture)
         labels, people = reader.labels(picture, plates[0].shape[:2])
@@ -38,19 +41,20 @@ def gather(pictures: Sequence[Labelled], paths: Sequence[Path]) -> None:
             cv2.cvtColor(eyes[0], cv2.COLOR_RGB2GRAY),
             estimate_disparity(eyes[0], eyes[1], rig) if rig else None,
             cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT),
-            ids=np.array([person.id * (person.id in masked) for person in people], int),
+            ids=np.array([person.id if person.id in masked else 0 for person in people], int),
             boxes=np.rint(zoom * np.array([person.box for person in people])).astype(int).reshape(-1, 4),
             keypoints=np.array([person.keypoints for person in people]).reshape(-1, 17, 3) * [zoom, zoom, 1],
         )
 
 
-class Reader:
-    """It opens each clip once."""
+class PictureReader:
+    """Decodes labelled pictures and their labels, opening each clip only once."""
 
     def __init__(self) -> None:
         self._clip, self._reel = cache(Clip), cache(reel_of)
 
-    def eyes(self, picture: Labelled) -> Plates:
+    def eyes(self, picture: LabelledPicture) -> Plates:
+        """Decode the picture of each eye, as RGB."""
         if picture.frame is None:
             # COCO's labels are on the pixels as they are stored, whichever way up the camera was.
             decoded = cv2.imread(str(picture.path), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
@@ -63,8 +67,8 @@ class Reader:
             raise plates
         return plates
 
-    def labels(self, picture: Labelled, shape: tuple[int, ...]) -> tuple[np.ndarray, list[Person]]:
-        """The label picture, and everyone in it with a box. Those who have no keypoints are there too."""
+    def labels(self, picture: LabelledPicture, shape: tuple[int, ...]) -> tuple[np.ndarray, list[LabelledPerson]]:
+        """Read the picture of labels, and list everyone in it with a box, those without keypoints too."""
         labels, boxes = np.zeros(shape, np.uint8), {person.id: person.box for person in picture.people}
         if picture.frame is None:
             for person in (person for person in picture.people if person.outline):
@@ -78,7 +82,7 @@ class Reader:
                 raise InputError(f"The labels of {picture.name} are {sizes[0]}, and the picture is {sizes[1]}.")
             boxes |= {person: box for person, box, _ in clip.listed.get(picture.frame, [])} | regions(labels)
         known = {person.id: person for person in picture.people}
-        people = [replace(known.get(name, Person(name, UNKNOWN)), box=box) for name, box in boxes.items()]
+        people = [replace(known.get(name, LabelledPerson(name, UNKNOWN)), box=box) for name, box in boxes.items()]
         people = [one if one.box else replace(one, box=_around(one.keypoints) & Box.of(labels)) for one in people]
         return labels, [person for person in people if person.box and person.box.area]
 
@@ -90,6 +94,7 @@ def _around(keypoints: np.ndarray) -> Box:
 
 
 def _decoded(outline: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """Decode a COCO segmentation, of polygons or of run lengths, to a mask."""
     try:
         if isinstance(outline, list):
             outline = pycocotools.mask.merge(pycocotools.mask.frPyObjects(outline, *shape))

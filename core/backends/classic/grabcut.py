@@ -19,7 +19,10 @@ _DRIFT = 0.06
 
 
 class GrabCut(Segmenter):
-    """A view's one feature is its picture. A memory is a mask, the corners of its window, and its colour models."""
+    """Segments by OpenCV's GrabCut.
+
+    A view's one feature is its picture. A memory is a mask, the corners of its window, and its colour models.
+    """
 
     def view(self, picture: np.ndarray, window: Box, *, pixels: int) -> View:
         zoom = min(math.sqrt(_PIXELS / window.area), 1)
@@ -32,10 +35,10 @@ class GrabCut(Segmenter):
         to_view = np.column_stack([np.diag((high - low) / last.tokens.shape[::-1]), low])
         before = cv2.warpAffine(last.tokens, to_view, picture.shape[1::-1]) > 0
         near = cv2.distanceTransform((~before).view(np.uint8), cv2.DIST_L2, 3) < _DRIFT * max(before.shape)
-        verdicts = np.where(near, cv2.GC_PR_BGD, cv2.GC_BGD).astype(np.uint8)
+        labels = np.where(near, cv2.GC_PR_BGD, cv2.GC_BGD).astype(np.uint8)
         if anchor.pointer.any():
-            cv2.grabCut(picture, verdicts, None, *anchor.pointer.copy(), 1, cv2.GC_EVAL_FREEZE_MODEL)
-        return _outline(view, verdicts, before)
+            cv2.grabCut(picture, labels, None, *anchor.pointer.copy(), 1, cv2.GC_EVAL_FREEZE_MODEL)
+        return _outline(view, labels, before)
 
     def memorise(self, outline: Outline, place: np.ndarray) -> Memory:
         inside, corners = outline.coarse > 0, np.reshape(outline.view.window, (2, 2))
@@ -50,34 +53,35 @@ class GrabCut(Segmenter):
             for role in (1, 0)
         )
         if 2 in kinds:
-            guesses = [((places[0] <= grid) & (grid < places[1])).all(axis=-1)]
+            seeds = [((places[0] <= grid) & (grid < places[1])).all(axis=-1)]
         else:
-            guesses = [to_inside < reach * max(picture.shape) for reach in _REACHES]
+            seeds = [to_inside < reach * max(picture.shape) for reach in _REACHES]
         outlines = []
-        for guess in guesses:
-            cases = {cv2.GC_FGD: to_inside < 2, cv2.GC_BGD: to_outside < 3, cv2.GC_PR_FGD: guess}
-            verdicts = np.select(list(cases.values()), list(cases), cv2.GC_BGD).astype(np.uint8)
-            _fit(picture, verdicts, 4)
-            outlines.append(_outline(view, verdicts, guess if 2 in kinds else to_inside < 2))
+        for seed in seeds:
+            cases = {cv2.GC_FGD: to_inside < 2, cv2.GC_BGD: to_outside < 3, cv2.GC_PR_FGD: seed}
+            labels = np.select(list(cases.values()), list(cases), cv2.GC_BGD).astype(np.uint8)
+            _fit(picture, labels, 4)
+            outlines.append(_outline(view, labels, seed if 2 in kinds else to_inside < 2))
         return outlines
 
 
 def _in_view(view: View, points: np.ndarray) -> np.ndarray:
+    """Convert points from the picture's pixels to the view's."""
     return (points - view.window[:2]) * view.features[0].shape[1::-1] / (view.window.width, view.window.height)
 
 
-def _fit(picture: np.ndarray, verdicts: np.ndarray, rounds: int) -> np.ndarray:
-    """Settles the verdicts in place. Returns the models of the background and the foreground, or zeros."""
+def _fit(picture: np.ndarray, labels: np.ndarray, rounds: int) -> np.ndarray:
+    """Run GrabCut on its labels in place, and return the background's and the foreground's models, or zeros."""
     models = np.zeros((2, 1, 65))
-    if 5 <= np.count_nonzero(verdicts & 1) <= verdicts.size - 5:
+    if 5 <= np.count_nonzero(labels & 1) <= labels.size - 5:
         cv2.setRNGSeed(0)
-        cv2.grabCut(picture, verdicts, None, *models, rounds, cv2.GC_INIT_WITH_MASK)
+        cv2.grabCut(picture, labels, None, *models, rounds, cv2.GC_INIT_WITH_MASK)
     return models
 
 
-def _outline(view: View, verdicts: np.ndarray, anchor: np.ndarray) -> Outline:
-    """Of the pieces of the foreground, those that touch the anchor."""
-    pieces = cv2.connectedComponents(verdicts & 1)[1]
-    inside = np.isin(pieces, pieces[anchor]) & (pieces > 0)
+def _outline(view: View, labels: np.ndarray, anchor: np.ndarray) -> Outline:
+    """Make an outline of those connected regions of the foreground that touch the anchor."""
+    regions = cv2.connectedComponents(labels & 1)[1]
+    inside = np.isin(regions, regions[anchor]) & (regions > 0)
     logits = 8 * (2 * cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.6) - 1)
     return Outline(view, logits, np.empty(0), _QUALITY, present=bool(inside.sum() > 0.25 * anchor.sum()))

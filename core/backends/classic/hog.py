@@ -13,7 +13,7 @@ from stereoroto.core.base.footage import Frame
 from stereoroto.core.base.geometry import Box
 
 Features = Literal["hog", "hogdisp", "hogcomb"]
-"""Of the grey picture, of the disparity, or of both."""
+"""Histograms of the grey picture, of the disparity, or of both."""
 FEATURES: tuple[Features, ...] = get_args(Features)
 
 CELL = 4
@@ -29,7 +29,7 @@ _LEVELS_PER_PIXEL = 8.0
 
 
 def depth_of(features: Features) -> int:
-    """How many numbers describe a cell. The last says that it lies outside the picture."""
+    """Count the numbers that describe a cell. The last of them says that it lies outside the picture."""
     return _PER_PLANE * (2 if features == "hogcomb" else 1) + 1
 
 
@@ -45,8 +45,8 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Sight:
-    """What the classic models see of a frame."""
+class FramePlanes:
+    """A frame as the classic models see it: its grey picture, and its disparity if it has any."""
 
     grey: np.ndarray
     disparity: np.ndarray | None = None
@@ -54,20 +54,21 @@ class Sight:
 
     @staticmethod
     @lru_cache(maxsize=1)
-    def of(frame: Frame) -> "Sight":
-        """Make a frame's sight. The latest is kept, so that everyone in a frame shares its octaves."""
+    def of(frame: Frame) -> "FramePlanes":
+        """Take a frame's planes. The latest are kept, so that everyone in a frame shares their octaves."""
         disparity = frame.disparity.pixels if frame.disparity else None
-        return Sight(cv2.cvtColor(frame.picture, cv2.COLOR_RGB2GRAY), disparity)
+        return FramePlanes(cv2.cvtColor(frame.picture, cv2.COLOR_RGB2GRAY), disparity)
 
-    def within(self, box: Box) -> "Sight":
-        return Sight(self.grey[box.slices], None if self.disparity is None else self.disparity[box.slices])
+    def within(self, box: Box) -> "FramePlanes":
+        """Crop the planes to a box."""
+        return FramePlanes(self.grey[box.slices], None if self.disparity is None else self.disparity[box.slices])
 
     @cached_property
-    def mirrored(self) -> "Sight":
-        return Sight(cv2.flip(self.grey, 1), None if self.disparity is None else cv2.flip(self.disparity, 1))
+    def mirrored(self) -> "FramePlanes":
+        return FramePlanes(cv2.flip(self.grey, 1), None if self.disparity is None else cv2.flip(self.disparity, 1))
 
     def describe(self, features: Features, grid: Grid) -> np.ndarray:
-        """float32 of shape (rows, columns, depth)."""
+        """Compute the features of a grid's cells, as float32 of shape (rows, columns, depth)."""
         # The octave that is at most about twice too fine, so that interpolation is enough to resample it.
         octave = int(np.clip(np.log2(grid.cell / CELL) + 0.2, 0, len(self._octaves) - 1))
         step = grid.cell / CELL / 2**octave
@@ -93,7 +94,7 @@ class Sight:
 
 
 def hog(picture: np.ndarray) -> np.ndarray:
-    """Felzenszwalb et al.'s (2010) 31 numbers for each cell but the outermost, which only normalise the others.
+    """Compute Felzenszwalb et al.'s (2010) 31 numbers for each cell but the outermost, which only normalise the others.
 
     They are 18 directions, 9 orientations that ignore which side is brighter, and the energy in four blocks.
     """
@@ -103,7 +104,7 @@ def hog(picture: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, fastmath=True)
 def _histograms(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
-    """Each pixel votes for its nearest direction, in the four nearest cells."""
+    """Sum the gradients in each cell. A pixel votes for its nearest direction, in the four nearest cells."""
     rows, columns = strength.shape[0] // CELL, strength.shape[1] // CELL
     votes = np.zeros((rows + 2, columns + 2, _BINS), np.float32)
     for y in range(rows * CELL):
@@ -140,7 +141,7 @@ def _normalised(votes: np.ndarray) -> np.ndarray:
 
 
 def responses(cells: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """Each of the (n, height, width, depth) filters at each place where it fits, by its top left cell: (n, y, x)."""
+    """Score (n, height, width, depth) filters at each place where they fit, by their top left cell: (n, y, x)."""
     count, height, width, _ = filters.shape
     # One matrix product scores every row of every filter on every row of the picture.
     runs = np.ascontiguousarray(sliding_window_view(cells, width, axis=1).swapaxes(2, 3))

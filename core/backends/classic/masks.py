@@ -23,17 +23,20 @@ _UPPER_BODY = 1.1
 
 @dataclass(frozen=True)
 class Masks:
-    """Each value is how often that pixel was the person's."""
+    """The mean masks. Each value is how often that pixel was the person's."""
 
     centres: np.ndarray
-    """Of the mixtures, as in the pose model."""
+    """The mixtures' usual offsets, as in the pose model."""
     parts: np.ndarray
     """(part, mixture, y, x)."""
     universal: np.ndarray
 
     @classmethod
     def learn(cls, samples: Iterable[Sample], centres: np.ndarray) -> Self:
-        """What lies outside the picture, or on someone else who may be in front, is left out of the means."""
+        """Average people's masks around each part, and around the neck.
+
+        What lies outside the picture, or on someone else who may be in front, is left out of the means.
+        """
         parts = np.zeros((len(PARTS), MIXTURES, 2, _PART.height, _PART.width))
         body = np.zeros((2, _BODY.height, _BODY.width))
         for sample in (one for stored in samples for one in (stored, stored.mirrored())):
@@ -48,11 +51,12 @@ class Masks:
         return cls(centres, parts[:, :, 0] / (parts[:, :, 1] + 0.5), body[0] / (body[1] + 0.5))
 
     def universal_mask(self, torso: Torso, frame: Box) -> Patch:
+        """Lay the mean mask of a whole body on a torso."""
         box = _reach(_BODY, torso.neck, torso.size) & frame
         return Patch(box, _laid(self.universal, _BODY, torso.neck, torso.size, box))
 
     def pose_mask(self, pose: np.ndarray, torso: Torso, frame: Box) -> Patch:
-        """The maximum of the parts' masks, laid out on COCO's keypoints. The legs are the universal mask's.
+        """Lay the parts' masks on COCO's keypoints, and take their maximum. The legs are the universal mask's.
 
         Who hides whom is for the layers to say, so a hidden part has the mask that it would have in plain view.
         """

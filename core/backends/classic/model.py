@@ -10,8 +10,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from stereoroto.core.backends.classic.detector import Detector
-from stereoroto.core.backends.classic.hog import FEATURES, Features, Sight
+from stereoroto.core.backends.classic.detector import PartsDetector
+from stereoroto.core.backends.classic.hog import FEATURES, Features, FramePlanes
 from stereoroto.core.backends.classic.masks import Masks
 from stereoroto.core.backends.classic.pose import PoseModel
 from stereoroto.core.base.detection import Detection
@@ -22,13 +22,16 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Classic:
-    detectors: Mapping[Features, Detector]
+class ClassicModels:
+    """A detector and a pose model for each kind of features that was learnt, and the masks."""
+
+    detectors: Mapping[Features, PartsDetector]
     poses: Mapping[Features, PoseModel]
     masks: Masks
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read a folder's models. Raises InputError if the file is damaged, or of a newer format."""
         groups: dict[str, dict[str, Any]] = {}
         try:
             with safe_open(folder / CLASSIC_FILE, "numpy") as file:
@@ -39,23 +42,27 @@ class Classic:
                     groups.setdefault(group, {})[name] = file.get_tensor(key).astype(np.float32)
             known = [one for one in FEATURES if one == "hog" or f"detector/{one}" in groups]
             return cls(
-                {features: Detector(features, **groups[f"detector/{features}"]) for features in known},
+                {features: PartsDetector(features, **groups[f"detector/{features}"]) for features in known},
                 {features: PoseModel(features, **groups[f"pose/{features}"]) for features in known},
                 Masks(**groups["masks"]),
             )
         except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{folder / CLASSIC_FILE} is damaged, or was not made by `stereoroto train`.") from error
 
-    def detect(self, sight: Sight, frame: int) -> list[Detection]:
-        return self.detectors[self.features_for(sight)].detect(sight, frame)
+    def detect(self, planes: FramePlanes, frame: int) -> list[Detection]:
+        """Find the people in a frame, with the richest features that it allows."""
+        return self.detectors[self.features_for(planes)].detect(planes, frame)
 
-    def features_for(self, sight: Sight) -> Features:
-        """The richest that were learnt and that the frame has."""
-        return "hog" if sight.disparity is None else list(self.detectors)[-1]
+    def features_for(self, planes: FramePlanes) -> Features:
+        """Choose the richest features that were learnt and that the frame has."""
+        return "hog" if planes.disparity is None else list(self.detectors)[-1]
 
 
 def packed(groups: Mapping[str, Mapping[str, np.ndarray]], facts: Mapping[str, Any]) -> bytes:
-    """The file's content. A group is `masks`, or `detector/` or `pose/` and the features."""
+    """Serialise groups of arrays as the file's content.
+
+    A group is `masks`, or `detector/` or `pose/` and the features.
+    """
     arrays = {f"{group}/{name}": values for group, own in groups.items() for name, values in own.items()}
     halved = {name: np.ascontiguousarray(values, np.float16) for name, values in arrays.items()}
     return save(halved, {"stereoroto": json.dumps({"format": FORMAT, **facts})})

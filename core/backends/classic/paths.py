@@ -17,15 +17,15 @@ from stereoroto.core.pose.steadying import robust_path
 from stereoroto.core.tracking.appearance import appearance, likeness
 
 _LONGEST_GAP = 24
-"""Frames."""
+"""The most frames for which a path goes on without a detection."""
 _RECENT = 5
 """The detections that say where a person is going and what they look like."""
 _GATE = 2.0
 
 
 @dataclass(frozen=True)
-class Stand:
-    """One person in one frame."""
+class Placement:
+    """Where one person is in one frame, how large and how near."""
 
     box: Box
     torso: Torso
@@ -35,16 +35,18 @@ class Stand:
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _Candidate:
+    """A detection, with what it is linked by."""
+
     detection: Detection
     torso: Torso
     nearness: float
     colours: np.ndarray
     is_sure: bool = False
-    """Whether it can vouch for a path."""
+    """Whether it counts as evidence that its path is a person."""
 
     @classmethod
-    def of(cls, detection: Detection, footage: Footage) -> "_Seen":
+    def of(cls, detection: Detection, footage: Footage) -> "_Candidate":
         x, y, size = torso = detection.torso or Torso.within(detection.box)
         trunk = Box(*np.rint([x - 0.2 * size, y - 0.4 * size, x + 0.2 * size, y + 1.2 * size]).astype(int).tolist())
         trunk = trunk & footage.box if (trunk & footage.box).area else detection.box
@@ -52,14 +54,16 @@ class _Seen:
         return cls(detection, torso, footage.nearness_of(frame, mask), appearance(footage.pictures[frame], mask))
 
 
-def find_paths(detections: Sequence[Detection], footage: Footage, threshold: float) -> list[dict[int, Stand]]:
-    """A path needs detections that reach the threshold. Fainter ones only carry it on."""
+def find_paths(detections: Sequence[Detection], footage: Footage, threshold: float) -> list[dict[int, Placement]]:
+    """Link detections into a path for each person, by frame.
 
-    chains: list[list[_Seen]] = []
+    A path needs detections that reach the threshold. Fainter ones only carry it on.
+    """
+    chains: list[list[_Candidate]] = []
     usable = sorted((one for one in detections if 1 - one.score <= 3 * (1 - threshold)), key=lambda one: one.frame)
     for frame, found in groupby(usable, lambda one: one.frame):
-        free = [_Seen.of(one, footage) for one in found]
-        free = [replace(one, is_sure=one.detection.score >= threshold and not _is_echo(one, free)) for one in free]
+        free = [_Candidate.of(one, footage) for one in found]
+        free = [replace(one, is_sure=one.detection.score >= threshold and not _is_duplicate(one, free)) for one in free]
         live = [chain for chain in chains if frame - chain[-1].detection.frame <= _LONGEST_GAP]
         # Those who are surely people choose first.
         for rank in [[chain for chain in live if any(one.is_sure for one in chain) == sure] for sure in (True, False)]:
@@ -77,8 +81,8 @@ def find_paths(detections: Sequence[Detection], footage: Footage, threshold: flo
     return [_path(chain, footage) for chain in people]
 
 
-def _is_echo(seen: _Seen, others: Sequence[_Seen]) -> bool:
-    """Whether it shows nothing but someone whom a surer detection has."""
+def _is_duplicate(seen: _Candidate, others: Sequence[_Candidate]) -> bool:
+    """Tell whether a detection shows nothing but someone whom a surer one has."""
     return any(
         other.detection.score > seen.detection.score
         and (other.detection.box & seen.detection.box).area > 0.6 * seen.detection.box.area
@@ -88,8 +92,11 @@ def _is_echo(seen: _Seen, others: Sequence[_Seen]) -> bool:
     )
 
 
-def _mismatch(chain: Sequence[_Seen], new: _Seen) -> float:
-    """Depth and colour are those of whoever is in front, so neither can rule a match out alone."""
+def _mismatch(chain: Sequence[_Candidate], new: _Candidate) -> float:
+    """Measure how badly a detection continues a chain, by place, size, depth, colour and score.
+
+    Depth and colour are those of whoever is in front, so neither can rule a match out alone.
+    """
     recent = chain[-_RECENT:]
     first, last = recent[0], recent[-1]
     gap, size = new.detection.frame - last.detection.frame, np.median([one.torso.size for one in recent])
@@ -105,7 +112,8 @@ def _mismatch(chain: Sequence[_Seen], new: _Seen) -> float:
     return float(np.linalg.norm(terms))
 
 
-def _path(chain: Sequence[_Seen], footage: Footage) -> dict[int, Stand]:
+def _path(chain: Sequence[_Candidate], footage: Footage) -> dict[int, Placement]:
+    """Smooth a chain of detections, and fill its gaps."""
     frames = np.array([one.detection.frame for one in chain])
     span, size = range(frames[0], frames[-1] + 1), float(np.median([one.torso.size for one in chain]))
     weights = np.array([one.detection.score for one in chain]) ** 8
@@ -119,14 +127,17 @@ def _path(chain: Sequence[_Seen], footage: Footage) -> dict[int, Stand]:
     nearness = _steady_nearness(span, frames, np.array([one.nearness for one in chain]))
     gaps = np.abs(np.array(span)[:, None] - frames).min(axis=1)
     return {
-        frame: Stand(box, Torso(*torsos[k]), nearness[k], gaps[k] <= 2)
+        frame: Placement(box, Torso(*torsos[k]), nearness[k], gaps[k] <= 2)
         for k, frame in enumerate(span)
         if (box := Box(*boxes[k]) & footage.box).area
     }
 
 
 def _steady_nearness(span: range, frames: np.ndarray, depths: np.ndarray) -> np.ndarray:
-    """A running median about the trend, so that someone who passes in front has no say, and an approach is kept."""
+    """Smooth nearness by a running median about its trend.
+
+    So someone who passes in front has no say, and an approach to the camera is kept.
+    """
     if not (known := np.isfinite(depths)).any():
         return np.full(len(span), np.nan)
     frames, depths = frames[known], depths[known]

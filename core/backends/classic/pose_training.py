@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from stereoroto.core.backends.classic.body import MIXTURES, PARENTS, PARTS, mixtures_of, offsets
-from stereoroto.core.backends.classic.hog import Features, Sight, depth_of
+from stereoroto.core.backends.classic.hog import Features, FramePlanes, depth_of
 from stereoroto.core.backends.classic.pose import COLUMNS, ROWS, SIDE, PoseModel, Window
 from stereoroto.core.backends.classic.samples import Example, Sample
-from stereoroto.core.backends.classic.svm import Constraint, Svm
+from stereoroto.core.backends.classic.svm import MarginConstraint, Svm
 from stereoroto.core.backends.classic.tree import NEVER, stretch
 from stereoroto.core.base.torso import Torso
 
@@ -17,7 +17,7 @@ _COST = 0.04
 _SLACKEST = 0.005
 """The least weight of a spring."""
 _STRETCH = 0.2
-"""The scale of that feature. The larger a feature, the less its weight is held back."""
+"""The scale of the springs' features. The larger a feature, the less its weight is held back."""
 _RIGHT, _WRONG = 1.0, 3.0
 """Cells from the truth. A part's loss rises from 0 to 1 between the two."""
 _SHAKE = 0.05
@@ -25,8 +25,8 @@ _SHAKE = 0.05
 
 
 @dataclass
-class PoseLesson:
-    """Each lesson shows every person once as they are and once mirrored, and adds the model's worst answer to each."""
+class PoseTrainer:
+    """Trains the pose model. A round shows each person as they are and mirrored, and adds the worst answer to each."""
 
     features: Features
     samples: Sequence[Sample]
@@ -38,12 +38,13 @@ class PoseLesson:
         floor[..., :2] = _SLACKEST / _STRETCH
         self.svm = Svm((len(PARTS) * MIXTURES, SIDE, SIDE, depth_of(self.features)), floor.ravel(), _COST)
 
-    def learn(self, lesson: int) -> None:
+    def learn(self, round_number: int) -> None:
+        """Add one round's constraints to the SVM, and optimise it."""
         for done, turn in enumerate(self.rng.permutation(2 * len(self.samples)).tolist()):
             sample = self.samples[turn // 2].mirrored() if turn % 2 else self.samples[turn // 2]
-            sight = sample.sight()
+            planes = sample.planes()
             for k, example in enumerate(sample.examples):
-                if constraint := self._most_violated(sight, example):
+                if constraint := self._most_violated(planes, example):
                     self.svm.add(turn * 256 + k, constraint)
             if done % 100 == 19:
                 self.svm.optimise(1, self.rng)
@@ -51,6 +52,7 @@ class PoseLesson:
         self.svm.prune()
 
     def finish(self) -> Mapping[str, np.ndarray]:
+        """Return the pose model's arrays by name."""
         return {name: value for name, value in vars(self._model()).items() if name != "features"}
 
     def _model(self) -> PoseModel:
@@ -58,10 +60,11 @@ class PoseLesson:
         filters = self.svm.filters.reshape(len(PARTS), MIXTURES, *self.svm.filters.shape[1:])
         return PoseModel(self.features, filters, self.centres, _STRETCH * others[..., :4], others[..., 4:])
 
-    def _most_violated(self, sight: Sight, example: Example) -> Constraint | None:
+    def _most_violated(self, planes: FramePlanes, example: Example) -> MarginConstraint | None:
+        """Find the layout whose score plus loss is highest, as a constraint that the true layout must beat it."""
         (x, y, size), model = example.torso, self._model()
         across, down, zoom = self.rng.normal(0, _SHAKE, 3).clip(-2.5 * _SHAKE, 2.5 * _SHAKE).tolist()
-        window = Window.around(sight, self.features, Torso(x + across * size, y + down * size, size * np.exp(zoom)))
+        window = Window.around(planes, self.features, Torso(x + across * size, y + down * size, size * np.exp(zoom)))
         places = window.in_places(example.parts).clip(0, (COLUMNS - 1, ROWS - 1))
         mixtures = mixtures_of(offsets(example.parts, example.torso), example.hidden, self.centres)
         scores = model.scores(window)
@@ -88,11 +91,11 @@ class PoseLesson:
                     offset = layout[part, 1:] - place - model.tree.anchors[part, mixture]
                     others[part, mixture, :4] -= sign * _STRETCH * stretch(offset)
                     others[part, mixture, 4 + above] += sign
-        return Constraint.of(patches, others.ravel(), loss) if patches else None
+        return MarginConstraint.of(patches, others.ravel(), loss) if patches else None
 
 
 def _completed(model: PoseModel, scores: np.ndarray, layout: np.ndarray) -> np.ndarray:
-    """What the labels leave open, marked −1, is filled in as the model likes best."""
+    """Fill in what the labels leave open, marked −1, as the model likes best."""
     if (layout >= 0).all():
         return layout
     allowed = scores.copy()

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from stereoroto.core.backends.classic.body import parts_of
-from stereoroto.core.backends.classic.hog import Sight
+from stereoroto.core.backends.classic.hog import FramePlanes
 from stereoroto.core.base.disparity import STEPS, Disparity
 from stereoroto.core.base.files import whole_file
 from stereoroto.core.base.geometry import Box
@@ -33,12 +33,13 @@ class Example:
 
 
 def is_example(keypoints: np.ndarray) -> bool:
+    """Tell whether a person is large enough, and enough in view, to learn from."""
     return bool((torso := Torso.of(keypoints)) and torso.size >= _SHORTEST and is_in_sight(keypoints))
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The pictures stay on the disk until they are asked for."""
+    """A labelled picture's people. Its pictures stay on the disk until they are asked for."""
 
     path: Path
     width: int
@@ -53,6 +54,7 @@ class Sample:
     def write(
         path: Path, grey: np.ndarray, disparity: Disparity | None, labels: np.ndarray, **people: np.ndarray
     ) -> None:
+        """Write a sample's file. `people` are the arrays `ids`, `boxes` and `keypoints`."""
         arrays = {"grey": grey, "labels": labels, **people} | ({"steps": disparity.steps} if disparity else {})
         with whole_file(path) as partial:
             np.savez(partial, allow_pickle=False, width=grey.shape[1], **arrays)
@@ -65,12 +67,15 @@ class Sample:
             )
 
     def mirrored(self) -> "Sample":
+        """Flip the sample left to right, which also exchanges its people's left and right keypoints."""
         boxes, keypoints = self.boxes.copy(), self.keypoints[:, MIRRORED]
         boxes[:, [2, 0]], keypoints[..., 0] = self.width - self.boxes[:, [0, 2]], self.width - 1 - keypoints[..., 0]
         return replace(self, boxes=boxes, keypoints=keypoints, is_mirrored=not self.is_mirrored)
 
-    def sight(self) -> Sight:
-        return Sight(self._picture("grey"), self._picture("steps") / np.float32(STEPS) if self.has_depth else None)
+    def planes(self) -> FramePlanes:
+        return FramePlanes(
+            self._picture("grey"), self._picture("steps") / np.float32(STEPS) if self.has_depth else None
+        )
 
     def labels(self) -> np.ndarray:
         return self._picture("labels")
@@ -89,7 +94,7 @@ class Sample:
 
     @cached_property
     def unsure(self) -> list[Box]:
-        """Around crowds, and people whose torso is unknown."""
+        """The boxes around crowds, and around people whose torso is unknown."""
         return [Box(*box) for box, pose in zip(self.boxes.tolist(), self.keypoints, strict=True) if not Torso.of(pose)]
 
     def _picture(self, name: str) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import expit, logit
 
-from stereoroto.core.backends.classic.paths import Stand
+from stereoroto.core.backends.classic.paths import Placement
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
@@ -22,26 +22,30 @@ _PRIOR, _DEPTH, _COLOUR = 0.7, 1.6, 1.2
 _LEAST = 0.015
 """The prior beyond a mask."""
 _BINS, _LOW, _HIGH = np.array([12, 32, 32]), np.array([0, 48, 48]), np.array([256, 208, 208])
-"""Of a histogram of Y, Cr and Cb."""
+"""The bins and the range of a histogram of Y, Cr and Cb."""
 _WAIST = 0.9
-"""Torsos below the neck. Each side of it has histograms of its own."""
+"""How far the waist is below the neck, in torsos. Each side of it has histograms of its own."""
 _MARGIN = 12
 
 
 @dataclass(frozen=True)
-class Guess:
-    stand: Stand
+class PersonPrior:
+    """One person in one frame, with the shape that is expected of them."""
+
+    placement: Placement
     prior: Patch
     """ψ_p, from 0 to 1."""
 
 
-def silhouettes(guesses: Sequence[Guess], footage: Footage, frame: int, *, colour_only: bool = False) -> list[Patch]:
-    """Each person's logits."""
-    order = sorted(range(len(guesses)), key=lambda k: _frontness(guesses[k].stand), reverse=True)
-    shapes = [_with_depth(guess, footage, frame) for guess in guesses]
+def silhouettes(
+    people: Sequence[PersonPrior], footage: Footage, frame: int, *, colour_only: bool = False
+) -> list[Patch]:
+    """Compute the logits of each person's visible part. With `colour_only` the shapes only seed the histograms."""
+    order = sorted(range(len(people)), key=lambda k: _frontness(people[k].placement), reverse=True)
+    shapes = [_with_depth(person, footage, frame) for person in people]
     cells = [
-        _cells(footage.colours[frame][shape.box.slices], shape.box, one.stand)
-        for one, shape in zip(guesses, shapes, strict=True)
+        _cells(footage.colours[frame][shape.box.slices], shape.box, one.placement)
+        for one, shape in zip(people, shapes, strict=True)
     ]
     visible = _layered(shapes, order)
     for _ in range(1 if colour_only else 2):
@@ -53,14 +57,15 @@ def silhouettes(guesses: Sequence[Guess], footage: Footage, frame: int, *, colou
     return [Patch(one.box, one.values.clip(Patch.OUTSIDE, -Patch.OUTSIDE)).trimmed(2 * _MARGIN) for one in visible]
 
 
-def _frontness(stand: Stand) -> float:
-    """With no depth, whoever is larger is nearer."""
-    return stand.nearness if np.isfinite(stand.nearness) else stand.torso.size - 1e6
+def _frontness(placement: Placement) -> float:
+    """Rank a person from back to front. With no depth, whoever is larger is nearer."""
+    return placement.nearness if np.isfinite(placement.nearness) else placement.torso.size - 1e6
 
 
-def _with_depth(guess: Guess, footage: Footage, frame: int) -> Patch:
-    box = guess.prior.box.grown(_MARGIN) & footage.box
-    prior, expected = guess.prior.over(box, 0), guess.stand.nearness
+def _with_depth(person: PersonPrior, footage: Footage, frame: int) -> Patch:
+    """Add the log odds of a person's depth to those of their shape prior."""
+    box = person.prior.box.grown(_MARGIN) & footage.box
+    prior, expected = person.prior.over(box, 0), person.placement.nearness
     odds = _PRIOR * logit(prior.clip(_LEAST, 0.97)).astype(np.float32)
     if (nearness := footage.nearness(frame, box)) is not None and np.isfinite(expected):
         # The path knows the person's depth even while most of their mask lies on someone in front.
@@ -71,7 +76,7 @@ def _with_depth(guess: Guess, footage: Footage, frame: int) -> Patch:
 
 
 def _layered(odds: Sequence[Patch], order: Sequence[int]) -> list[Patch]:
-    """Equation 4, as logits."""
+    """Hide each person behind those who come before them in the order, by equation 4. All are logits."""
     visible = list(odds)
     for place, k in enumerate(order):
         chance = expit(odds[k].values)
@@ -82,15 +87,16 @@ def _layered(odds: Sequence[Patch], order: Sequence[int]) -> list[Patch]:
     return visible
 
 
-def _cells(colours: np.ndarray, box: Box, stand: Stand) -> np.ndarray:
+def _cells(colours: np.ndarray, box: Box, placement: Placement) -> np.ndarray:
+    """Find each pixel's bin in the colour histograms."""
     levels = (np.arange(256)[:, None] - _LOW) * _BINS // (_HIGH - _LOW)
     steps = levels.clip(0, _BINS - 1) * [_BINS[1] * _BINS[2], _BINS[2], 1]
-    below = np.arange(box.top, box.bottom) > stand.torso.y + _WAIST * stand.torso.size
+    below = np.arange(box.top, box.bottom) > placement.torso.y + _WAIST * placement.torso.size
     return cv2.LUT(colours, steps[None].astype(np.int32)) @ np.ones(3, np.int32) + _BINS.prod() * below[:, None]
 
 
 def _colour_odds(cells: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    """From histograms in which a pixel counts as far as it is sure."""
+    """Compute each pixel's log odds from its colour, by histograms in which a pixel counts as far as it is sure."""
     densities = []
     for weights in (2 * chance - 1, 1 - 2 * chance):
         counts = np.bincount(cells[::2, ::2].ravel(), weights[::2, ::2].ravel().clip(min=0), 2 * _BINS.prod())

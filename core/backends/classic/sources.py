@@ -22,7 +22,7 @@ UNKNOWN = np.zeros((17, 3))
 
 
 @dataclass(frozen=True)
-class Person:
+class LabelledPerson:
     id: int
     keypoints: np.ndarray
     box: Box | None = None
@@ -31,14 +31,14 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledPicture:
     """A picture, and the people who are labelled in it."""
 
     path: Path
     """A clip folder, or a picture's file."""
     frame: int | None
     """None for a picture's file."""
-    people: tuple[Person, ...]
+    people: tuple[LabelledPerson, ...]
     is_stereo: bool = False
 
     @property
@@ -47,29 +47,34 @@ class Labelled:
 
     @property
     def examples(self) -> int:
+        """How many of its people can be learnt from."""
         return sum(is_example(person.keypoints) for person in self.people)
 
 
-def survey(typed: str) -> list[Labelled]:
-    """Everything in a clip folder, a folder of them, or a COCO file. No picture is decoded. Raises InputError."""
+def list_pictures(typed: str) -> list[LabelledPicture]:
+    """List the labelled pictures of a clip folder, a folder of them, or a COCO file, without decoding any.
+
+    Raises InputError if the labels are missing or malformed.
+    """
     if "://" in (location := locate(typed)):
         raise InputError(f"{location} is a URL; training reads its clips from a disk that every worker has.")
     if (path := Path(location)).is_file():
-        return _survey_coco(path)
+        return _list_coco(path)
     if not (clips := find_clips(path)):
         raise InputError(f"{path} is neither a clip folder, with a left.mp4, nor a folder of them.")
-    return [picture for clip in clips for picture in _survey_clip(clip)]
+    return [picture for clip in clips for picture in _list_clip(clip)]
 
 
 def reel_of(clip: Clip) -> Reel:
+    """Open a clip's footage as a reel."""
     left, *right = map(str, clip.footage())
     return Reel(sources=open_sources(left, right[0] if right else None, MediaSettings()))
 
 
-def _survey_clip(clip: Clip) -> Iterator[Labelled]:
-    by_frame: dict[int, list[Person]] = {}
+def _list_clip(clip: Clip) -> Iterator[LabelledPicture]:
+    by_frame: dict[int, list[LabelledPerson]] = {}
     for (frame, person), row in sorted(clip.people.items()):
-        by_frame.setdefault(frame, []).append(Person(person, np.array(row["keypoints"], float)))
+        by_frame.setdefault(frame, []).append(LabelledPerson(person, np.array(row["keypoints"], float)))
     if not by_frame:
         raise InputError(f"{clip.folder} has no keypoints in a people.json, and training needs them.")
     reel = reel_of(clip)
@@ -77,7 +82,9 @@ def _survey_clip(clip: Clip) -> Iterator[Labelled]:
         raise InputError(f"The eyes of {clip.folder} differ in size or in length.")
     if (last := max(by_frame)) >= reel.frame_count:
         raise InputError(f"{clip.folder} has labels for frame {last}, but its frames are 0 to {reel.frame_count - 1}.")
-    return (Labelled(clip.folder, frame, tuple(people), len(reel.eyes) == 2) for frame, people in by_frame.items())
+    return (
+        LabelledPicture(clip.folder, frame, tuple(people), len(reel.eyes) == 2) for frame, people in by_frame.items()
+    )
 
 
 def _in_threes(values: Any) -> Any:
@@ -109,9 +116,9 @@ class _Coco(BaseModel):
     categories: list[_Category] = []
 
 
-def _survey_coco(path: Path) -> list[Labelled]:
+def _list_coco(path: Path) -> list[LabelledPicture]:
     coco = read_document(str(path), _Coco, limit=LARGEST_LABELS)
-    people: dict[int, list[Person]] = {image.id: [] for image in coco.images}
+    people: dict[int, list[LabelledPerson]] = {image.id: [] for image in coco.images}
     category = next((one.id for one in coco.categories if one.name.casefold() == "person"), 1)
     for number, row in enumerate(coco.annotations):
         if row.image_id not in people:
@@ -120,7 +127,7 @@ def _survey_coco(path: Path) -> list[Labelled]:
             x, y, width, height = row.bbox
             keypoints = UNKNOWN if row.iscrowd or not row.keypoints else np.array(row.keypoints, float)
             box, own = Box(round(x), round(y), round(x + width), round(y + height)), people[row.image_id]
-            own.append(Person(len(own) + 1, keypoints, box, row.segmentation))
+            own.append(LabelledPerson(len(own) + 1, keypoints, box, row.segmentation))
     # Beside the file, or as COCO's own download has them.
     split = path.stem.rpartition("_")[2]
     folders = [path.parent, path.parent / "images", path.parent / split, path.parent.parent / split]
@@ -128,5 +135,5 @@ def _survey_coco(path: Path) -> list[Labelled]:
     for image in coco.images:
         if not (file := next(filter(Path.is_file, (folder / image.file_name for folder in folders)), None)):
             raise InputError(f"{path} names {image.file_name}, which is not beside it or in {folders[1]}.")
-        pictures.append(Labelled(file, None, tuple(people[image.id])))
+        pictures.append(LabelledPicture(file, None, tuple(people[image.id])))
     return pictures

@@ -18,7 +18,9 @@ _STEP = LARGEST / 127
 
 
 @dataclass(eq=False)
-class Constraint:
+class MarginConstraint:
+    """A demand that w·x reach a margin, with its dual variable `alpha`."""
+
     rows: np.ndarray
     """Which filters it touches."""
     codes: np.ndarray
@@ -30,7 +32,7 @@ class Constraint:
 
     @classmethod
     def of(cls, patches: Mapping[int, np.ndarray], others: np.ndarray, margin: float) -> Self:
-        """w·x should reach the margin, where x has these patches of cells under these filters."""
+        """Make the constraint for an x that has these patches of cells under these filters."""
         codes = np.rint(np.array([patch.ravel() for patch in patches.values()]) / _STEP)
         norm = np.sqrt(np.vdot(codes, codes) * _STEP**2 + np.vdot(others, others))
         return cls(np.array(list(patches)), codes.astype(np.int8), others.astype(np.float32), margin, float(norm))
@@ -38,25 +40,31 @@ class Constraint:
 
 class Svm:
     def __init__(self, filters: tuple[int, ...], floor: np.ndarray, cost: float) -> None:
-        """`filters` is the bank's shape. `floor` is the least value of each other weight, and `cost` is C."""
+        """Start with no constraints.
+
+        `filters` is the bank's shape. `floor` is the least value of each other weight, and `cost` is C.
+        """
         self.filters, self._floor, self._cost = np.zeros(filters, np.float32), floor, cost
         self._bank, self._unclipped = self.filters.reshape(filters[0], -1), np.zeros(len(floor))
-        self.examples: dict[int, list[Constraint]] = {}
+        self.examples: dict[int, list[MarginConstraint]] = {}
 
     @property
     def others(self) -> np.ndarray:
+        """The weights that are not filters."""
         return np.maximum(self._unclipped, self._floor)
 
-    def add(self, example: int, constraint: Constraint) -> None:
-        """One more constraint of an example, and a step towards meeting it."""
+    def add(self, example: int, constraint: MarginConstraint) -> None:
+        """Add a constraint to an example, and take a step towards meeting it."""
         self.examples.setdefault(example, []).append(constraint)
         self._step(self.examples[example])
 
     def forget(self, example: int) -> None:
+        """Remove an example's constraints, and their share of the weights."""
         for constraint in self.examples.pop(example, ()):
             self._move(constraint, -constraint.alpha)
 
     def optimise(self, epochs: int, rng: np.random.Generator) -> None:
+        """Take a step on every example in random order, once in each epoch."""
         examples = list(self.examples.values())
         for _ in range(epochs):
             for k in rng.permutation(len(examples)):
@@ -71,7 +79,7 @@ class Svm:
         self.examples = {example: own for example, own in kept.items() if own}
 
     def state(self) -> dict[str, np.ndarray]:
-        """As arrays, for `restore`. The weights follow from the constraints."""
+        """Write the constraints as arrays, for `restore`. The weights follow from them."""
         every = [(example, one) for example, own in self.examples.items() for one in own]
         return {
             "facts": np.array([(example, len(one.rows), one.margin, one.norm, one.alpha) for example, one in every]),
@@ -81,13 +89,16 @@ class Svm:
         }
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Add the constraints of a `state`, and so rebuild the weights."""
         ends = np.cumsum(state["facts"][:-1, 1]).astype(int)
         parts = np.split(state["rows"], ends), np.split(state["codes"], ends), state["others"], state["facts"].tolist()
         for rows, codes, others, (example, _, margin, norm, alpha) in zip(*parts, strict=True):
-            self.examples.setdefault(int(example), []).append(one := Constraint(rows, codes, others, margin, norm))
+            self.examples.setdefault(int(example), []).append(
+                one := MarginConstraint(rows, codes, others, margin, norm)
+            )
             self._move(one, alpha)
 
-    def _step(self, own: list[Constraint]) -> None:
+    def _step(self, own: list[MarginConstraint]) -> None:
         """Move α from the constraint that is best met to the one that is worst. What none has is on x = 0."""
         shortfalls = [*map(self._shortfall, own), 0.0]
         alphas, norms = [one.alpha for one in own], [*(one.norm for one in own), 0.0]
@@ -100,10 +111,10 @@ class Svm:
                 if k < len(own):
                     self._move(own[k], change)
 
-    def _shortfall(self, one: Constraint) -> float:
+    def _shortfall(self, one: MarginConstraint) -> float:
         return one.margin - _STEP * _dot(self._bank, one.rows, one.codes) - float(self.others @ one.others)
 
-    def _move(self, one: Constraint, change: float) -> None:
+    def _move(self, one: MarginConstraint, change: float) -> None:
         one.alpha += change
         _add(self._bank, one.rows, one.codes, np.float32(change * _STEP))
         self._unclipped += change * one.others

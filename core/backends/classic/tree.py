@@ -14,20 +14,20 @@ NEVER = -1e4
 
 
 def stretch(offset: np.ndarray) -> np.ndarray:
-    """What a spring's weights multiply, for offsets (..., 2)."""
+    """Compute the dx², dy², dx and dy that a spring's weights multiply, for offsets (..., 2)."""
     return np.concatenate([np.square(offset), offset], axis=-1)
 
 
 @numba.njit(cache=True, fastmath=True)
 def distance_transform(scores: np.ndarray, spring: np.ndarray, anchor: np.ndarray, stride: int = 1) -> np.ndarray:
-    """For a parent at every `stride`th place, the best that a part anchored at `anchor` from it can score."""
+    """Compute the best score of a part that is anchored at `anchor` from its parent, at every `stride`th place."""
     across = _along_rows(scores, spring[0], spring[2], anchor[0], stride)
     return _along_rows(across, spring[1], spring[3], anchor[1], stride)
 
 
 @numba.njit(cache=True, fastmath=True)
 def _along_rows(scores: np.ndarray, square: float, linear: float, anchor: float, stride: int) -> np.ndarray:
-    """The upper envelope of one parabola for each place, in linear time. The result is transposed."""
+    """Take the upper envelope of one parabola for each place, in linear time. The result is transposed."""
     rows, length = scores.shape
     result = np.empty(((length + stride - 1) // stride, rows), np.float32)
     peaks, heights, starts = np.empty(length, np.int64), np.empty(length), np.empty(length + 1)
@@ -53,7 +53,7 @@ def _along_rows(scores: np.ndarray, square: float, linear: float, anchor: float,
 
 @numba.njit(cache=True, fastmath=True)
 def best_place(scores: np.ndarray, spring: np.ndarray, anchor: np.ndarray) -> tuple[float, int, int]:
-    """The score, x and y of a part whose anchor is at this place."""
+    """Find the best score, x and y of a part whose anchor is at this place."""
     best = -1e30, 0, 0
     for y in range(scores.shape[0]):
         down = (spring[1] * (y - anchor[1]) + spring[3]) * (y - anchor[1])
@@ -77,7 +77,10 @@ class Tree:
     """(part, mixture, the parent's mixture): the score of that pair."""
 
     def best(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        """For each part's own (part, mixture, y, x) scores: the best total, and each part's mixture, x and y."""
+        """Find the best layout for the parts' own (part, mixture, y, x) scores.
+
+        Return its total score, and each part's mixture, x and y.
+        """
         beliefs = scores.astype(np.float32)
         for part in range(len(beliefs) - 1, 0, -1):
             _pass_up(
@@ -97,6 +100,7 @@ class Tree:
 def _pass_up(
     child: np.ndarray, parent: np.ndarray, springs: np.ndarray, anchors: np.ndarray, affinity: np.ndarray
 ) -> None:
+    """Add to a parent's scores the best that its child can score from each place and mixture."""
     message = np.full((len(parent), parent[0].size), -1e30, np.float32)
     for own in range(len(child)):
         reach = distance_transform(child[own], springs[own], anchors[own], 1).ravel()

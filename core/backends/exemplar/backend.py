@@ -77,6 +77,7 @@ class ExemplarPoses:
 
 
 def _take_over(setup: Setup, methods: Methods) -> Methods:
+    """Replace all three methods if the setup has an exemplar. The earlier ones are kept for fixes."""
     if setup.exemplar is None:
         return methods
     table = setup.settings.table

@@ -12,7 +12,10 @@ _BLOCKS, _FINER, _TOUCHED = 2500, 3, 0.05
 
 
 def lay_blocks(likely: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Their middles (x, y) and areas, as shares of a window that is true where it has the performer's colours."""
+    """Divide a window into blocks, and return their middles (x, y) and areas as shares of it.
+
+    `likely` is true where the window has the performer's colours.
+    """
     count = float(_BLOCKS)
     for _ in range(4):  # How many are split depends on their size.
         grid = np.rint(np.sqrt(count / likely.size) * np.array(likely.shape[::-1])).clip(min=1).astype(int)

@@ -19,7 +19,9 @@ _WHOLE = 1e-6
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MilpResult:
+    """The best solution found, and whether the search ended before its work ran out."""
+
     values: np.ndarray
     cost: float
     bound: float
@@ -28,17 +30,20 @@ class Outcome:
 
 
 def branch_and_bound(
-    highs: highspy.Highs, binaries: np.ndarray, stakes: np.ndarray, best: Outcome, *, work: int, tolerance: float
-) -> Outcome:
+    highs: highspy.Highs, binaries: np.ndarray, impacts: np.ndarray, best: MilpResult, *, work: int, tolerance: float
+) -> MilpResult:
     """Improve on a known solution of the linear programme in `highs`, with some of its variables held to 0 or 1.
 
-    `stakes` say how much each of those can change the cost. The branch with the lowest bound is opened first.
+    `impacts` say how much each of those can change the cost. The branch with the lowest bound is opened first.
     """
     highs.setOptionValue("presolve", "off")  # Each programme starts from the basis of the one before.
     highs.setOptionValue("solver", "simplex")
 
     def relax(low: np.ndarray, high: np.ndarray) -> tuple[float, np.ndarray]:
-        """A bound that is infinite if there is no solution, and −∞ if the work has run out."""
+        """Solve the linear programme within these limits, and return its cost and the binaries' values.
+
+        The cost is infinite if there is no solution, and −∞ if the work has run out.
+        """
         nonlocal work, best
         highs.changeColsBounds(len(binaries), binaries, low, high)
         highs.setOptionValue("simplex_iteration_limit", max(work, 0))
@@ -61,7 +66,7 @@ def branch_and_bound(
         bound, _, values, low, high = heapq.heappop(branches)
         if opened % _ROUND_EVERY == 0:
             relax(values.round(), values.round())
-        split = np.arange(len(binaries)) == (np.minimum(values, 1 - values) * (stakes + _WHOLE)).argmax()
+        split = np.arange(len(binaries)) == (np.minimum(values, 1 - values) * (impacts + _WHOLE)).argmax()
         for floor, ceiling in ((low, high * ~split), (np.maximum(low, split), high)):
             own, values = relax(floor, ceiling)
             heapq.heappush(branches, (max(own, bound), next(order), values, floor, ceiling))

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stereoroto.core.backends.exemplar.colours import Palette, Scene
-from stereoroto.core.backends.exemplar.matching import match
+from stereoroto.core.backends.exemplar.matching import fit_cards
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.models.cardboard import Exemplar
 
@@ -25,7 +25,7 @@ PLAN = 1.2
 _CHAMFER = 0.8
 """The weight of edges that lie far from a part's sides, against that of the colours within it."""
 _LENGTHS = np.array([1.18, 1.03, 0.88, 0.72, 0.55, 0.37])
-"""Of a half limb as it turns to the camera."""
+"""The shares of its length that a half limb is tried at, as it turns to the camera."""
 _SHORTENED, _BENT, _GAP = 0.5, 0.06, 1.0
 """The costs of a half limb of no length, of a right angle in a limb, and of a torso's length between its halves."""
 _FURTHEST_GAP = 0.14
@@ -42,14 +42,14 @@ class Hints:
     """The costs that the paper does not have. Without them an arm matches the shirt as well as its sleeve."""
 
     flanks: float = 0.65
-    """Of a card's own colours beside it."""
+    """The cost of a card's own colours beside it."""
     crossed: tuple[float, float] = 1.5, 0.5
-    """Of an elbow, and of a knee, that is a torso's length across the body."""
+    """The costs of an elbow, and of a knee, that is a torso's length across the body."""
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Of one part, or of a whole limb."""
+    """The places where one part, or a whole limb, may be."""
 
     sticks: np.ndarray
     """(candidate, half, end, 2). A torso has one half."""
@@ -60,8 +60,11 @@ class Candidates:
     """How much of that, in all, it owes to pixels of the torso."""
 
     @property
-    def promise(self) -> np.ndarray:
-        """What candidates are pruned by. A sleeve matches all over a shirt, and those would crowd out the true arm."""
+    def pruning_cost(self) -> np.ndarray:
+        """The cost by which candidates are pruned, which counts what they borrow from the torso.
+
+        A sleeve matches all over a shirt, and those matches would crowd out the true arm.
+        """
         return self.costs + _BORROWED * self.borrowed
 
     def __getitem__(self, rows: np.ndarray | slice | list[int]) -> Self:
@@ -70,13 +73,15 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Matcher:
+    """Finds candidates for an exemplar's parts in one frame."""
+
     exemplar: Exemplar
     palette: Palette
     scene: Scene
     hints: Hints = Hints()
 
     def places(self, count: int) -> Candidates:
-        """The likeliest torsos anywhere, of any size and at any angle, no two of them alike."""
+        """Find the likeliest torsos anywhere, of any size and at any angle, no two of them alike."""
         frame, found = Box.of(self.scene.picture), []
         own = self.scene.chance(self.palette.cards[0][1:-1].mean(axis=0), frame)
         for size in SIZES * frame.height:
@@ -95,7 +100,7 @@ class Matcher:
         return self._ranked(sticks, count)
 
     def torsos(self, place: np.ndarray, count: int) -> tuple[Candidates, np.ndarray]:
-        """Near one stick. With each, the (limb, 2) joints at which its limbs begin."""
+        """Find torsos near one stick, and for each the (limb, 2) joints at which its limbs begin."""
         size, near = float(np.linalg.norm(place[1] - place[0])), self._around(place, 0.07)
         kept = _suppressed(near, 0.08 * size * min(1, 10 / count), math.ceil(count / len(_TURNS)))
         torsos = kept[np.arange(len(kept.costs)).repeat(len(_TURNS))]
@@ -105,7 +110,7 @@ class Matcher:
         return torsos, torsos.sticks[:, 0, [0, 0, 1, 1]] + spans[:, None] * across[:, None]
 
     def limbs(self, limb: int, joints: np.ndarray, size: float, count: int) -> Candidates:
-        """Pairs of half limbs that begin near one of the torsos' `joints`. The more are wanted, the closer they lie."""
+        """Find pairs of half limbs that begin near the torsos' `joints`. The more are wanted, the closer they lie."""
         inward, joints = (joints[:, limb ^ 1] - joints[:, limb]).mean(axis=0), joints[:, limb]
         closeness = min(1, (60 / count) ** 0.25)
         starts = (joints[:, None] + 0.06 * size * np.vstack([[0, 0], _directions(4)])).reshape(-1, 2)
@@ -151,8 +156,8 @@ class Matcher:
 
     def _matched(self, part: int, sticks: np.ndarray, sizes: np.ndarray) -> Candidates:
         shape, scene = self.exemplar.parts[part].shape, self.scene
-        maps = scene.cells, scene.rival, scene.edges, scene.taken
-        fits, flanks, chamfer, borrowed = match(sticks, sizes, shape, self.palette.cards[part], *maps)
+        maps = scene.cells, scene.background, scene.edges, scene.taken
+        fits, flanks, chamfer, borrowed = fit_cards(sticks, sizes, shape, self.palette.cards[part], *maps)
         costs = 1 - fits + self.hints.flanks * flanks + _CHAMFER * chamfer
         return Candidates(sticks[:, None], costs, fits[:, None], borrowed)
 
@@ -163,13 +168,13 @@ def _directions(count: int) -> np.ndarray:
 
 
 def _stretch(limbs: Candidates, joints: np.ndarray, size: float) -> np.ndarray:
-    """The least that each can pay to the body plan."""
+    """Compute the least that each limb can pay to the body plan."""
     return PLAN * KDTree(joints).query(limbs.sticks[:, 0, 0], p=1)[0] / size
 
 
 def _suppressed(found: Candidates, radius: np.ndarray | float, count: int, extra: np.ndarray | float = 0) -> Candidates:
-    """The most promising, of which no two have all their ends within a radius of each other."""
-    order = np.argsort(found.promise + extra, kind="stable")
+    """Keep the cheapest candidates, of which no two have all their ends within a radius of each other."""
+    order = np.argsort(found.pruning_cost + extra, kind="stable")
     ends = found.sticks[order].reshape(len(order), 2 * found.sticks.shape[1], 2)
     return found[order[_distinct(ends, np.broadcast_to(radius, len(order))[order], count)]]
 

@@ -12,7 +12,10 @@ _SIDES = {"left": (255, 200, 40), "right": (40, 200, 255), "torso": (255, 255, 2
 
 
 def draw_exemplar(exemplar: Exemplar, picture: np.ndarray, joints: np.ndarray) -> np.ndarray:
-    """The cards on the picture, and beside it the cardboard figure in its own colours. Left is yellow, right blue."""
+    """Draw the cards on the picture, and beside it the cardboard figure in its own colours.
+
+    Left is yellow, and right is blue.
+    """
     sticks = sticks_of(joints)
     size = float(np.linalg.norm(sticks[0, 1] - sticks[0, 0]))
     cards = [corners(stick, part.shape, size) for stick, part in zip(sticks, exemplar.parts, strict=True)]

@@ -1,4 +1,4 @@
-"""Where an exemplar comes from, and where it goes."""
+"""Reading a performer's picture and joints, and writing the exemplar that is made of them."""
 
 import json
 from pathlib import Path
@@ -20,28 +20,31 @@ from stereoroto.core.models.cardboard import load_exemplar
 _LARGEST_PICTURE, _LARGEST_JOINTS = 256 * 2**20, 2**20
 
 
-class Sitting(NamedTuple):
-    """The performer, shown once."""
+class PerformerPicture(NamedTuple):
+    """The one picture that an exemplar is made from, with the performer's joints and perhaps their mask."""
 
     picture: np.ndarray
     joints: np.ndarray
     mask: np.ndarray | None = None
 
 
-def from_picture(path: str, joints: str) -> Sitting:
-    """`joints` is JSON, or the path of a file of it."""
+def from_picture(path: str, joints: str) -> PerformerPicture:
+    """Read a picture and its joints. `joints` is JSON, or the path of a file of it."""
     picture = decode_picture(location := locate(path), cv2.IMREAD_COLOR_RGB, limit=_LARGEST_PICTURE)
     if picture is None:
         raise InputError(f"{location} is not a PNG, JPEG or TIFF picture; for other footage, take a frame of a store.")
     check_size(location, *picture.shape[1::-1])
     if joints.lstrip().startswith(("[", "{")) and not joints.lower().endswith(".json"):
-        return Sitting(picture, read_joints(parse_document(joints, "--joints", object), "--joints"))
-    return Sitting(picture, read_joints(read_document(locate(joints), object, limit=_LARGEST_JOINTS), joints))
+        return PerformerPicture(picture, read_joints(parse_document(joints, "--joints", object), "--joints"))
+    return PerformerPicture(picture, read_joints(read_document(locate(joints), object, limit=_LARGEST_JOINTS), joints))
 
 
-def save_exemplar(sitting: Sitting, path: Path) -> Path:
-    """Returns the drawing's path. Only an earlier exemplar is replaced."""
-    exemplar, drawing = make_exemplar(*sitting), path.absolute().with_name(f"{path.stem}.cardboard.png")
+def save_exemplar(performer: PerformerPicture, path: Path) -> Path:
+    """Make an exemplar and write it, with a drawing of it beside it, and return the drawing's path.
+
+    A file at the path is replaced only if it is an earlier exemplar.
+    """
+    exemplar, drawing = make_exemplar(*performer), path.absolute().with_name(f"{path.stem}.cardboard.png")
     try:
         if path.exists():
             load_exemplar(str(path))
@@ -50,14 +53,14 @@ def save_exemplar(sitting: Sitting, path: Path) -> Path:
     try:
         write_text(path, json.dumps(exemplar.model_dump(), separators=(",", ":")) + "\n")
         with whole_file(drawing) as partial:
-            partial.write_bytes(cv2.imencode(".png", draw_exemplar(exemplar, *sitting[:2])[..., ::-1])[1])
+            partial.write_bytes(cv2.imencode(".png", draw_exemplar(exemplar, *performer[:2])[..., ::-1])[1])
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     return drawing
 
 
 def read_joints(values: Any, name: str) -> np.ndarray:
-    """(17, 3) from a list of [x, y] or [x, y, v], or from the same numbers in a row. A null is a missing joint."""
+    """Convert a list of [x, y] or [x, y, v], or the same numbers in a row, to (17, 3). A null is a missing joint."""
     values = values.get("keypoints") if isinstance(values, dict) else values
     if isinstance(values, list) and len(values) in (34, 51) and not any(isinstance(one, list) for one in values):
         values = [values[start : start + len(values) // 17] for start in range(0, len(values), len(values) // 17)]
@@ -73,5 +76,5 @@ def read_joints(values: Any, name: str) -> np.ndarray:
         if not is_numbers or len(value) not in (2, 3):
             raise InputError(f"The {keypoint} in {name} must be [x, y] or [x, y, v], in numbers.")
         # Without a v, COCO's mark for a joint that was not labelled is [0, 0].
-        joint[:] = value if len(value) == 3 else (*value, 2 * any(value))
+        joint[:] = value if len(value) == 3 else (*value, 2 if any(value) else 0)
     return joints

@@ -10,9 +10,9 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.skeleton import KEYPOINTS
 from stereoroto.core.base.torso import FACE, HIPS, SHOULDERS, middle
-from stereoroto.core.models.cardboard import HALF_LIMBS, PARTS, Card, Exemplar, Part, corners, filled
+from stereoroto.core.models.cardboard import HALF_LIMBS, OTHER_SIDE, PARTS, Card, Exemplar, Part, corners, filled
 
-_HUMAN = {
+_USUAL_SIZES = {
     "torso": (1.0, [(-0.66, -0.16, 0.3), (-0.1, 0.42, 0.62), (0.42, 0.84, 0.52), (0.84, 1.14, 0.62)]),
     "upper arm": (0.54, [(-0.1, 0.5, 0.2), (0.5, 1, 0.17)]),
     "lower arm": (0.46, [(0, 0.5, 0.15), (0.5, 1, 0.12), (1, 1.38, 0.14)]),
@@ -21,15 +21,19 @@ _HUMAN = {
 }
 """A usual length, and each card's start, stop and width. The picture overrules them, within reason."""
 _LEAST = 0.95
-"""Of a usual length. A limb that looks shorter is taken to point at the camera."""
+"""The shortest that a limb may be, as a share of its usual length. If it looks shorter, it points at the camera."""
 _TORSO = 130
-"""Pixels. A larger performer is scaled down to this."""
+"""The torso's length in pixels to which a larger performer is scaled down."""
 _SHORTEST_TORSO, _SHORTEST_LIMB = 16, 0.04
 """In pixels, and in torsos."""
 
 
 def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | None = None) -> Exemplar:
-    """`joints` have COCO's 0, 1 and 2. Without a mask, GrabCut draws one around the skeleton. Raises InputError."""
+    """Measure the sizes and colours of a performer's parts in one picture.
+
+    `joints` have COCO's visibilities 0, 1 and 2. Without a mask, GrabCut draws one around the skeleton. Raises
+    InputError if the joints are not those of a whole body.
+    """
     _check(joints, Box.of(picture))
     sticks = sticks_of(joints)
     size = float(np.linalg.norm(sticks[0, 1] - sticks[0, 0]))
@@ -38,13 +42,13 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
     crop = cv2.resize(picture[box.slices], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     head = middle(joints, FACE)
     sticks, head, size = (sticks - box[:2]) * zoom, (head - box[:2]) * zoom, size * zoom
-    shapes = [np.array(_human(name)[1], float) for name in PARTS]
+    shapes = [np.array(_usual_sizes(name)[1], float) for name in PARTS]
     # The head is sampled where it is. In the model it sits straight above the torso, as far from the neck.
     places = [corners(stick, shape, size) for stick, shape in zip(sticks, shapes, strict=True)]
     shapes[0][0, :2] = np.array([-0.23, 0.25]) - np.clip(np.linalg.norm(head - sticks[0, 0]) / size, 0.25, 1.5)
     places[0][0] += head - places[0][0].mean(axis=0)
     if mask is None:
-        inside = _grab(crop, places, size)
+        inside = _grab_cut(crop, places, size)
     else:
         inside = cv2.resize(mask[box.slices].astype(np.uint8), crop.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
 
@@ -53,8 +57,7 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
     unseen = [0, *(int(np.sum(joints[list(ends), 2] == 1)) for ends in HALF_LIMBS.values())]
     # The waist is the one card that no other part is likely to touch.
     parts, bulk = [], float(np.clip(widths[0][2] / shapes[0][2, 2], 1, 1.7))
-    for k, name in enumerate(PARTS):
-        twin = PARTS.index(name.replace("left", "right") if "left" in name else name.replace("right", "left"))
+    for k, (name, twin) in enumerate(zip(PARTS, OTHER_SIDE, strict=True)):
         # A limb looks shorter as it points at the camera, and wider as it touches another. One that is hidden has
         # someone else's colours, and its joints are guesses.
         shown, usual = twin if unseen[twin] < unseen[k] else k, shapes[k][:, 2]
@@ -64,7 +67,9 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
             Card(start=round(start, 3), stop=round(stop, 3), width=round(wide, 3), histogram=_histogram(own, 80, rng))
             for (start, stop, _), wide, own in zip(shapes[k], width, pixels, strict=True)
         )
-        length = round(max([_LEAST * _human(name)[0], *(lengths[one] for one in (k, twin) if not unseen[one])]), 3)
+        length = round(
+            max([_LEAST * _usual_sizes(name)[0], *(lengths[one] for one in (k, twin) if not unseen[one])]), 3
+        )
         colour = np.concatenate(pixels if k else pixels[1:]).mean(axis=0).round().astype(int).tolist()
         parts.append(Part(name=name, length=length, colour=tuple(colour), cards=cards))
 
@@ -76,19 +81,21 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
 
 
 def sticks_of(joints: np.ndarray) -> np.ndarray:
-    """(part, end, 2)."""
+    """Find the two ends of each part from COCO's keypoints, as (part, end, 2)."""
     torso = [joints[SHOULDERS, :2].mean(axis=0), joints[HIPS, :2].mean(axis=0)]
     return np.array([torso, *(joints[list(ends), :2] for ends in HALF_LIMBS.values())])
 
 
-def _human(name: str) -> tuple[float, Sequence[tuple[float, float, float]]]:
-    return _HUMAN[name.removeprefix("left ").removeprefix("right ")]
+def _usual_sizes(name: str) -> tuple[float, Sequence[tuple[float, float, float]]]:
+    return _USUAL_SIZES[name.removeprefix("left ").removeprefix("right ")]
 
 
 def _check(joints: np.ndarray, picture: Box) -> None:
-    """Of the face, any one point is enough."""
+    """Raise InputError unless the joints are of a whole body within the picture. One point of the face is enough."""
     missing = [name for k, name in enumerate(KEYPOINTS) if joints[k, 2] <= 0 and k not in FACE]
-    if missing := missing + ["nose, eyes and ears"] * (not (joints[FACE, 2] > 0).any()):
+    if not (joints[FACE, 2] > 0).any():
+        missing.append("nose, eyes and ears")
+    if missing:
         raise InputError(f"The exemplar lacks its {', '.join(missing)}; choose a picture of the whole performer.")
     for name, (x, y, known) in zip(KEYPOINTS, joints.tolist(), strict=True):
         if known > 0 and not (0 <= x < picture.width and 0 <= y < picture.height):
@@ -105,21 +112,21 @@ def _check(joints: np.ndarray, picture: Box) -> None:
             raise InputError(f"The {name}, from {KEYPOINTS[start]} to {KEYPOINTS[end]}, {fault}.")
 
 
-def _grab(picture: np.ndarray, places: Sequence[np.ndarray], size: float) -> np.ndarray:
-    """Hands and feet bend away from their limbs, so only their near halves are sure."""
+def _grab_cut(picture: np.ndarray, places: Sequence[np.ndarray], size: float) -> np.ndarray:
+    """Segment the performer around the cards. Hands and feet bend away, so only their near halves are sure."""
     likely, tips = filled(picture.shape, np.concatenate(places)), [cards[2] for cards in places[2::2]]
     stumps = [(tip + tip[[0, 0, 3, 3]]) / 2 for tip in tips]
     sure = filled(picture.shape, [*places[0], *(card for cards in places[1:] for card in cards[:2]), *stumps], 0.3)
     near = cv2.distanceTransform((~likely).astype(np.uint8), cv2.DIST_L2, 3) < 0.2 * size
-    verdicts = np.select([sure, likely, near], [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD).astype(np.uint8)
+    labels = np.select([sure, likely, near], [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD).astype(np.uint8)
     if not likely.all():
         cv2.setRNGSeed(0)
-        cv2.grabCut(picture, verdicts, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
-    return np.isin(verdicts, (cv2.GC_FGD, cv2.GC_PR_FGD))
+        cv2.grabCut(picture, labels, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
+    return np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD))
 
 
 def _thickness(inside: np.ndarray, card: np.ndarray) -> float:
-    """Across a card. One side may run on into another part, so the narrower side bounds the whole."""
+    """Measure the mask's width across a card. One side may run on into another part, so the narrower bounds it."""
     axis, across = (card[:2] + card[:1:-1]) / 2, card[0] - card[3]
     steps = np.linspace(0, 1, 21)[:, None] * across * np.array([1, -1])[:, None, None]
     points = np.linspace(axis[0], axis[1], 7)[1:-1, None, None] + steps
@@ -129,7 +136,7 @@ def _thickness(inside: np.ndarray, card: np.ndarray) -> float:
 
 
 def _colours(picture: np.ndarray, inside: np.ndarray, card: np.ndarray) -> np.ndarray:
-    """Those of the performer in a card, clear of the outline's mixed pixels. Failing that, the nearest."""
+    """Take the performer's pixels in a card, clear of the outline's mixed ones, or failing that the nearest."""
     own = filled(inside.shape, [card], 0.9) & (cv2.erode(inside.astype(np.uint8), None) > 0)
     if np.count_nonzero(own) >= 8:
         return picture[own]
@@ -137,6 +144,6 @@ def _colours(picture: np.ndarray, inside: np.ndarray, card: np.ndarray) -> np.nd
 
 
 def _histogram(colours: np.ndarray, draws: int, rng: np.random.Generator) -> Any:
-    """Of a sample, which keeps the file small."""
+    """Count the colours of a random sample of the pixels, which keeps the file small."""
     cells, counts = np.unique(colours[rng.integers(len(colours), size=draws)] // 2 * 2, axis=0, return_counts=True)
     return np.column_stack([cells, counts]).tolist()

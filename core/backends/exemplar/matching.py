@@ -10,17 +10,21 @@ _INSIDE, _BESIDE, _EDGE, _BORROWED = range(4)
 
 
 @numba.njit(cache=True, fastmath=True)
-def match(
+def fit_cards(
     sticks: np.ndarray,
     sizes: np.ndarray,
     shape: np.ndarray,
     densities: np.ndarray,
     cells: np.ndarray,
-    rival: np.ndarray,
+    background: np.ndarray,
     edges: np.ndarray,
     taken: np.ndarray,
 ) -> np.ndarray:
-    """For each stick, from 0 to 1: its colours in its cards and beside them, its chamfer cost, and what it borrows."""
+    """Score a part's cards on each stick, as four rows from 0 to 1.
+
+    The rows are its colours within the cards, its colours beside them, its chamfer cost, and how much of the first it
+    borrows from the torso's pixels.
+    """
     result, (height, width), rows = np.zeros((4, len(sticks))), cells.shape, 4
     for k in range(len(sticks)):
         dx, dy = sticks[k, 1, 0] - sticks[k, 0, 0], sticks[k, 1, 1] - sticks[k, 0, 1]
@@ -39,7 +43,7 @@ def match(
                         result[kind, k] += min(edges[y, x] / (0.08 * sizes[k]), 1)
                     else:
                         own = densities[card, cells[y, x]]
-                        result[kind, k] += own / (own + rival[y, x])
+                        result[kind, k] += own / (own + background[y, x])
                         if kind == _INSIDE and taken[y, x]:
-                            result[_BORROWED, k] += own / (own + rival[y, x])
+                            result[_BORROWED, k] += own / (own + background[y, x])
     return result / (rows * len(shape) * np.array([[3], [2], [2], [3]]))

@@ -7,7 +7,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from stereoroto.core.backends.exemplar.branching import Outcome, branch_and_bound
+from stereoroto.core.backends.exemplar.branching import MilpResult, branch_and_bound
 
 Form: TypeAlias = sparse.csr_array
 """Rows of linear forms in the variables."""
@@ -15,7 +15,7 @@ Form: TypeAlias = sparse.csr_array
 
 class Milp:
     def __init__(self, costs: Sequence[np.ndarray]) -> None:
-        """`groups` then has, for each array of costs, the forms that are its variables."""
+        """Make a variable for each cost. `groups` then has, for each array of costs, the forms of its variables."""
         self._costs, identity = np.concatenate(costs), sparse.eye_array(sum(map(len, costs)), format="csr")
         ends = np.cumsum([len(own) for own in costs])
         self.groups: list[Form] = [identity[end - len(own) : end] for own, end in zip(costs, ends, strict=True)]
@@ -25,22 +25,31 @@ class Milp:
         self._weights = np.empty(0)
 
     def choose_one(self, group: Form) -> None:
+        """Require a group's variables to sum to 1."""
         self._sums.append(Form(group.sum(axis=0)[None]))
 
     def add_cost(self, form: Form, weights: np.ndarray) -> None:
+        """Add a weighted sum of linear forms to the cost."""
         self._costs += weights @ form
 
     def add_largest(self, weights: np.ndarray, *options: tuple[np.ndarray, Form, float]) -> None:
-        """Penalties that are each the largest of 0 and their options: which penalties, their forms, and a constant."""
+        """Add a penalty for each weight: the largest of 0 and its options.
+
+        An option has the indices of the penalties that it bears on, their forms, and a constant.
+        """
         self._rows += [(form, np.full(len(own), constant), len(self._weights) + own) for own, form, constant in options]
         self._weights = np.append(self._weights, weights)
 
     def add_absolute(self, weights: np.ndarray | float, form: Form, constant: float = 0) -> None:
+        """Add a penalty on the absolute value of each form plus a constant."""
         every = np.arange(form.shape[0])
         self.add_largest(np.broadcast_to(weights, len(every)), (every, form, constant), (every, -form, -constant))
 
-    def solve(self, start: np.ndarray, integers: range, *, work: int, tolerance: float) -> Outcome:
-        """`start` is a solution, so there always is a best so far. It ends `tolerance` from the bound."""
+    def solve(self, start: np.ndarray, integers: range, *, work: int, tolerance: float) -> MilpResult:
+        """Minimise the cost, until it is within `tolerance` of the bound or `work` simplex iterations are spent.
+
+        `start` is a solution, so there always is a best so far.
+        """
         forms, constants, slacks = zip(*self._rows, strict=True)
         form, constant, slack = sparse.vstack(forms), np.concatenate(constants), np.concatenate(slacks)
         held = -sparse.eye_array(len(self._weights), format="csr")[slack]
@@ -56,8 +65,8 @@ class Milp:
 
         penalties = np.zeros(len(self._weights))
         np.maximum.at(penalties, slack, form @ start + constant)
-        first = Outcome(start, float(costs @ np.append(start, penalties)), -np.inf, finished=False)
-        stakes = np.abs(self._costs) + self._weights[slack] @ abs(form)
+        first = MilpResult(start, float(costs @ np.append(start, penalties)), -np.inf, finished=False)
+        impacts = np.abs(self._costs) + self._weights[slack] @ abs(form)
         return branch_and_bound(
-            highs, np.array(integers, np.int32), stakes[integers], first, work=work, tolerance=tolerance
+            highs, np.array(integers, np.int32), impacts[integers], first, work=work, tolerance=tolerance
         )

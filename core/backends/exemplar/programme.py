@@ -34,6 +34,8 @@ class Body:
 
 @dataclass(frozen=True)
 class Problem(Body):
+    """All the terms of equation 3: the tree's, and those of the superpixels and their agreement with the parts."""
+
     symmetry: float
     """α3."""
     covers: Sequence[sparse.csr_array]
@@ -52,7 +54,7 @@ class Problem(Body):
     """r_i and s_f."""
 
     def among(self, kept: Sequence[np.ndarray]) -> "Problem":
-        """With only these candidates of each part."""
+        """Narrow the problem to some candidates of each part."""
         return replace(
             self,
             costs=[costs[rows] for costs, rows in zip(self.costs, kept, strict=True)],
@@ -62,10 +64,11 @@ class Problem(Body):
         )
 
     def covered(self, choice: Sequence[int]) -> np.ndarray:
+        """Mark the blocks that the chosen candidates cover."""
         return np.any([cover[[one]].toarray()[0] for cover, one in zip(self.covers, choice, strict=True)], axis=0)
 
     def energy(self, choice: Sequence[int], foreground: np.ndarray) -> float:
-        """Equation 1."""
+        """Evaluate equation 1 for a choice of candidates and of foreground superpixels."""
         slips = (
             np.array([starts[one] for starts, one in zip(self.starts, choice[1:], strict=True)])
             - self.joints[choice[0]]
@@ -90,12 +93,14 @@ class Answer:
 
     @property
     def choice(self) -> list[int]:
+        """The candidate with the largest share, for each part."""
         return [int(shares.argmax()) for shares in self.shares]
 
 
 def solve(problem: Problem, *, work: int, tolerance: float = 0.0) -> Answer:
-    """Section 2.3: the parts relaxed and the superpixels binary, then all integer over the candidates that are left.
+    """Choose the parts and the foreground together, in the two passes of section 2.3.
 
+    First the parts are relaxed and the superpixels binary; then all is integer over the candidates that are left.
     The work is limited in simplex iterations and not in time, so the answer is the same on a busy machine.
     """
     relaxed = optimise(problem, whole_parts=False, work=work, tolerance=tolerance)
@@ -111,7 +116,7 @@ def solve(problem: Problem, *, work: int, tolerance: float = 0.0) -> Answer:
 
 
 def best_tree(problem: Body) -> list[int]:
-    """The parts' costs and the body plan alone, by dynamic programming."""
+    """Choose the parts by their costs and the body plan alone, by dynamic programming."""
     totals = [
         costs + problem.plan * np.abs(starts - problem.joints[:, limb, None]).sum(axis=2)
         for limb, (costs, starts) in enumerate(zip(problem.costs[1:], problem.starts, strict=True))
@@ -123,15 +128,15 @@ def best_tree(problem: Body) -> list[int]:
 def optimise(
     problem: Problem, *, whole_parts: bool, work: int, tolerance: float = 0.0, choice: Sequence[int] = ()
 ) -> Answer:
-    """One programme, with the parts whole or relaxed. It starts from a choice of them, or else from the tree's."""
+    """Solve one programme, with the parts whole or relaxed. It starts from `choice`, or else from the tree's."""
     sizes, choice = [len(costs) for costs in problem.costs], choice or best_tree(problem)
     bare = np.bincount(problem.owners, problem.agreement * (1 - 2 * problem.covered(choice)), len(problem.colours))
     parts = (np.arange(size) == one for size, one in zip(sizes, choice, strict=True))
     start = np.concatenate([*parts, problem.colours + bare < 0], dtype=float)
     integers = range(0 if whole_parts else sum(sizes), len(start))
-    outcome = _programme(problem).solve(start, integers, work=work, tolerance=tolerance)
-    *shares, labels = np.split(outcome.values, np.cumsum(sizes))
-    return Answer(shares, labels > 0.5, outcome.bound, outcome.finished)
+    result = _programme(problem).solve(start, integers, work=work, tolerance=tolerance)
+    *shares, labels = np.split(result.values, np.cumsum(sizes))
+    return Answer(shares, labels > 0.5, result.bound, result.finished)
 
 
 def _programme(problem: Problem) -> Milp:

@@ -19,7 +19,7 @@ from stereoroto.core.base.torso import FACE
 from stereoroto.core.models.cardboard import HALF_LIMBS, LIMBS, corners, filled
 
 _TORSO = 90
-"""Its length in pixels where superpixels are found."""
+"""The torso's length in pixels at the size where superpixels are found."""
 # Equation 3's weights, for lengths in torsos, and beside a part's cost (α1 = 1).
 _SYMMETRY, _AGREEMENT, _COLOUR, _PERIMETER, _AREA = 0.3, 5.0, 17.0, 0.05, 0.5
 _TORSO_WEIGHT = 3.0
@@ -38,12 +38,14 @@ class Proposal:
 
     @classmethod
     def at(cls, matcher: Matcher, place: np.ndarray, settings: ExemplarSettings) -> Self:
+        """Find candidates for the torso near a place, and for each limb."""
         size = float(np.linalg.norm(place[1] - place[0]))
         torsos, joints = matcher.torsos(place, settings.torsos)
         limbs = [matcher.limbs(limb, joints, size, settings.limbs) for limb in range(LIMBS)]
         return cls(matcher, place, [torsos, *limbs], joints)
 
     def with_candidates(self, settings: ExemplarSettings) -> Self:
+        """Propose again at the same place, with other numbers of candidates."""
         return self.at(self.matcher, self.place, settings)
 
     @cached_property
@@ -58,7 +60,7 @@ class Proposal:
 
     @property
     def merit(self) -> float:
-        """What one place is chosen over another by."""
+        """The score by which one place is chosen over another: its likeness, with a bonus for size."""
         return self.likeness * (1 + LARGER * np.log(self.size / len(self.matcher.scene.picture) / SIZES[0]))
 
     @cached_property
@@ -70,12 +72,12 @@ class Proposal:
 
     @cached_property
     def chance(self) -> np.ndarray:
-        """That each pixel of the window is the performer's, by its colour."""
+        """The chance that each pixel of the window is the performer's, by its colour."""
         return self.matcher.scene.chance(self.matcher.palette.whole, self.window)
 
     @cached_property
     def superpixels(self) -> np.ndarray:
-        """On the window, at a size of their own."""
+        """The superpixels' labels over the window, at a size of their own."""
         zoom, crop = min(_TORSO / self.size, 1), self.matcher.scene.picture[self.window.slices]
         small = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         # The chance takes the place of some brightness, so that a limb parts from a wall that is nearly its colour.
@@ -118,7 +120,7 @@ class Proposal:
         )
 
     def pose(self, choice: list[int]) -> np.ndarray:
-        """COCO's keypoints. A joint's weight falls with the fit of the half limb that leads to it."""
+        """Convert a choice to COCO's keypoints. A joint's weight falls with the fit of the half limb before it."""
         torso, *limbs = (part[[one]] for part, one in zip(self.parts, choice, strict=True))
         pose, ends = np.zeros((17, 3), np.float32), list(HALF_LIMBS.values())
         for limb, (first, middle), (_, last) in zip(limbs, ends[::2], ends[1::2], strict=True):
@@ -133,16 +135,17 @@ class Proposal:
         return pose
 
     def cover(self, choice: list[int]) -> Patch:
-        """True under the chosen cards, on the window."""
+        """Draw the chosen cards on the window, as booleans."""
         cards = np.concatenate([self.cards(part, one) for part, one in enumerate(choice)])
         return Patch(self.window, filled(self.chance.shape, cards - self.window[:2]))
 
     def silhouette(self, foreground: np.ndarray) -> Patch:
-        """1 on these superpixels, on the window."""
+        """Draw the foreground's superpixels on the window, as 1 on 0."""
         size = self.window.width, self.window.height
         return Patch(self.window, cv2.resize(foreground[self.superpixels].astype(np.float32), size))
 
     def cards(self, part: int, candidate: int) -> np.ndarray:
+        """Compute the (card, 4, 2) corners of one candidate's cards."""
         halves = zip(self.parts[part].sticks[candidate], self._shapes(part), strict=True)
         return np.concatenate([corners(stick, shape, self.size) for stick, shape in halves])
 
@@ -150,6 +153,7 @@ class Proposal:
         return [one.shape for one in self.matcher.exemplar.parts[max(2 * part - 1, 0) : 2 * part + 1]]
 
     def _covers(self, part: int, blocks: np.ndarray) -> sparse.csr_array:
+        """Mark the blocks that each of a part's candidates covers."""
         covered = np.zeros((len(self.parts[part].costs), len(blocks)), bool)
         for sticks, shape in zip(self.parts[part].sticks.swapaxes(0, 1), self._shapes(part), strict=True):
             axes = sticks[:, 1] - sticks[:, 0]

@@ -16,7 +16,10 @@ _TIP = 0.36
 
 
 def shape_prior(proposal: Proposal, answer: Answer) -> Patch:
-    """The superpixels and the cardboard say roughly where the performer is, and each pixel's colour says the rest."""
+    """Compute the performer's logits from an answer.
+
+    The superpixels and the cards say roughly where the performer is, and each pixel's colour says the rest.
+    """
     cover = cv2.GaussianBlur(proposal.cover(answer.choice).values.astype(np.float32), (0, 0), 0.03 * proposal.size)
     chosen = proposal.silhouette(answer.foreground).values
     away = cv2.distanceTransform((cover < 0.5).view(np.uint8), cv2.DIST_L2, 3) / proposal.size
@@ -37,7 +40,10 @@ def shape_prior(proposal: Proposal, answer: Answer) -> Patch:
 
 
 def _add_tip(prior: Patch, proposal: Proposal, middle: np.ndarray, colours: np.ndarray) -> None:
-    """Judge a tip against what lies just around it. Black shoes are lost if black is common anywhere in the window."""
+    """Add a head, a hand or a foot to the prior, judging its colours against what lies just around it.
+
+    Otherwise black shoes are lost if black is common anywhere in the window.
+    """
     box = Box(0, 0, 1, 1).moved(*middle).grown(1.7 * _TIP * proposal.size) & prior.box
     logits, cells = prior.values[box.within(prior.box).slices], proposal.matcher.scene.cells[box.slices]
     reach = np.linalg.norm(box.grid() - middle, axis=2) / (_TIP * proposal.size)

@@ -15,10 +15,10 @@ from stereoroto.core.backends.classic.body import (
 from stereoroto.core.backends.classic.estimator import PartsEstimator
 from stereoroto.core.backends.classic.gathering import gather
 from stereoroto.core.backends.classic.hog import FEATURES
-from stereoroto.core.backends.classic.model import Classic
+from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.paths import find_paths
 from stereoroto.core.backends.classic.samples import Sample
-from stereoroto.core.backends.classic.sources import survey
+from stereoroto.core.backends.classic.sources import list_pictures
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.footage import Footage, Frame
@@ -35,35 +35,37 @@ TRUTH = Clip(TESTS / "clips/twins")
 
 @pytest.fixture(scope="module")
 def classic():
-    return Classic.load(weights.resolve("classic").folder())
+    return ClassicModels.load(weights.resolve("classic").folder())
 
 
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
-    gather(survey(str(TRUTH.folder))[4:5], [path := tmp_path_factory.mktemp("sample") / "sample.npz"])
+    gather(list_pictures(str(TRUTH.folder))[4:5], [path := tmp_path_factory.mktemp("sample") / "sample.npz"])
     return Sample.read(path)
 
 
 @pytest.mark.parametrize("features", FEATURES)
 def test_each_kind_of_features_finds_both_people_and_their_poses(classic, sample, features):
-    sight = sample.sight()
-    found = [one for one in classic.detectors[features].detect(sight) if one.score > 0.9]
+    planes = sample.planes()
+    found = [one for one in classic.detectors[features].detect(planes) if one.score > 0.9]
     assert len(found) == 2
     hits = []
     for example, true in zip(sample.examples, sample.keypoints, strict=True):
         own = max(found, key=lambda one, box=example.box: one.box.iou(box))
         assert own.box.iou(example.box) > 0.55 and own.torso.apart(example.torso) < 0.4
         hits += [
-            hit for part, hit in stick_hits(true, classic.poses[features].estimate(sight, own.torso)) if part == "upper"
+            hit
+            for part, hit in stick_hits(true, classic.poses[features].estimate(planes, own.torso))
+            if part == "upper"
         ]
     assert np.mean(hits) >= 0.7
 
 
 def test_the_pose_model_finds_its_own_torso_in_a_networks_mask(classic, sample):
-    picture, labels = np.dstack([sample.sight().grey] * 3), sample.labels()
+    picture, labels = np.dstack([sample.planes().grey] * 3), sample.labels()
     subject = Subject.cut_out(Frame(picture), Patch(Box.of(labels), labels == 1))
-    for opinion in PartsEstimator(classic).estimate(subject, None, mirror=True):
-        assert sum(hit for part, hit in stick_hits(sample.keypoints[0], opinion.pose) if part == "upper") >= 4
+    for estimate in PartsEstimator(classic).estimate(subject, None, mirror=True):
+        assert sum(hit for part, hit in stick_hits(sample.keypoints[0], estimate.pose) if part == "upper") >= 4
 
 
 def test_the_pose_mask_is_closer_to_an_upper_body_than_the_universal_mask(classic, sample):
@@ -120,4 +122,4 @@ def test_a_damaged_model_is_refused(tmp_path, length):
     whole = (weights.resolve("classic").folder() / weights.CLASSIC_FILE).read_bytes()
     (tmp_path / weights.CLASSIC_FILE).write_bytes(whole[:length])
     with pytest.raises(InputError, match="is damaged"):
-        Classic.load(tmp_path)
+        ClassicModels.load(tmp_path)

@@ -6,10 +6,10 @@ import numpy as np
 import pycocotools.mask
 import pytest
 
-from stereoroto.core.backends.classic.course import choose_features, choose_pictures
 from stereoroto.core.backends.classic.gathering import gather
 from stereoroto.core.backends.classic.samples import Sample
-from stereoroto.core.backends.classic.sources import survey
+from stereoroto.core.backends.classic.sources import list_pictures
+from stereoroto.core.backends.classic.training import choose_features, choose_pictures
 from stereoroto.core.base.errors import InputError
 from tests.helpers.scenes import TESTS
 
@@ -41,7 +41,7 @@ def coco(folder, **changes):
 
 
 def test_a_coco_file_becomes_samples_at_the_working_size(tmp_path):
-    gather(survey(coco(tmp_path)), [tmp_path / "sample.npz"])
+    gather(list_pictures(coco(tmp_path)), [tmp_path / "sample.npz"])
     sample = Sample.read(tmp_path / "sample.npz")
     assert [example.box for example in sample.examples] == [(100, 50, 300, 450)]
     assert sample.unsure == [(0, 0, 60, 40)] and not sample.has_depth
@@ -60,7 +60,7 @@ def test_a_coco_file_becomes_samples_at_the_working_size(tmp_path):
 )
 def test_a_malformed_annotation_is_named(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
-        gather(survey(coco(tmp_path, **changes)), [tmp_path / "sample.npz"])
+        gather(list_pictures(coco(tmp_path, **changes)), [tmp_path / "sample.npz"])
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_pictures_are_spread_evenly_and_none_is_taken_twice():
 
 
 def test_features_follow_the_eyes(tmp_path):
-    stereo, mono = survey(str(TWINS)), survey(coco(tmp_path))
+    stereo, mono = list_pictures(str(TWINS)), list_pictures(coco(tmp_path))
     assert (choose_features([], stereo), choose_features([], mono)) == (["hog", "hogcomb"], ["hog"])
     assert choose_features(["HOGdisp"], stereo) == ["hog", "hogdisp"]
     with pytest.raises(InputError, match="need stereo clips"):

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import LinearConstraint, minimize
 
 from stereoroto.core.backends.classic.hog import LARGEST
-from stereoroto.core.backends.classic.svm import Constraint, Svm
+from stereoroto.core.backends.classic.svm import MarginConstraint, Svm
 
 FLOOR, COST = np.array([0.3, -np.inf]), 0.7
 
@@ -13,7 +13,7 @@ def trained(seed):
     rng, svm, rows = np.random.default_rng(seed), Svm((2, 2), FLOOR, COST), []
     for example in np.arange(5).repeat(3):
         row, patch, others = rng.integers(2), rng.integers(-127, 128, 2) * LARGEST / 127, rng.normal(size=2)
-        svm.add(example, Constraint.of({row: patch}, others, margin := rng.uniform(0.5, 1.5)))
+        svm.add(example, MarginConstraint.of({row: patch}, others, margin := rng.uniform(0.5, 1.5)))
         rows.append([*np.outer(np.eye(2)[row], patch).ravel(), *others, *np.eye(5)[example], margin])
     svm.optimise(600, rng)
     return svm, np.array(rows)

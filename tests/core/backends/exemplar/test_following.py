@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from stereoroto.core.backends.exemplar.backend import ExemplarPoses
-from stereoroto.core.backends.exemplar.following import Match, as_track, follow_performer
+from stereoroto.core.backends.exemplar.following import SolvedFrame, as_track, follow_performer
 from stereoroto.core.backends.exemplar.making import make_exemplar
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.base.footage import Footage
@@ -67,7 +67,7 @@ def test_legs_that_are_exchanged_for_some_frames_are_put_back_and_the_arms_left_
 
 def match(frame, x, likeness):
     key = Keyframe(Patch(Box(0, 0, 1, 1), np.ones((1, 1))), 1, joints(x))
-    return Match(frame, np.array([[x, 100], [x, 170]]), likeness, key)
+    return SolvedFrame(frame, np.array([[x, 100], [x, 170]]), likeness, key)
 
 
 def test_a_leap_across_the_picture_is_doubtful_and_a_return_there_after_a_while_is_not():

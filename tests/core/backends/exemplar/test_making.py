@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from stereoroto.core.backends.exemplar.files import Sitting, read_joints, save_exemplar
+from stereoroto.core.backends.exemplar.files import PerformerPicture, read_joints, save_exemplar
 from stereoroto.core.backends.exemplar.making import make_exemplar
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.models.cardboard import PARTS, load_exemplar
@@ -71,10 +71,10 @@ def test_an_ear_that_cannot_be_seen_is_no_fault():
 def test_the_file_round_trips_and_replaces_nothing_but_an_exemplar(tmp_path):
     (theirs := tmp_path / "joints.json").write_text("[1]")
     with pytest.raises(InputError, match="is not an exemplar"):
-        save_exemplar(Sitting(PICTURE, JOINTS), theirs)
+        save_exemplar(PerformerPicture(PICTURE, JOINTS), theirs)
     assert theirs.read_text() == "[1]"
     for _ in range(2):
-        save_exemplar(Sitting(PICTURE, JOINTS), path := tmp_path / "dancer.json")
+        save_exemplar(PerformerPicture(PICTURE, JOINTS), path := tmp_path / "dancer.json")
     assert load_exemplar(str(path)) == make_exemplar(PICTURE, JOINTS)
 
     document = json.loads(path.read_text())

@@ -1,4 +1,4 @@
-"""A training from start to end, as steps that share a scratch folder. Each step may run on any worker, or twice."""
+"""A training from start to end, as tasks that share a scratch folder. Each may run on any worker, or twice."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,28 +8,32 @@ from typing import Literal
 import numpy as np
 
 from stereoroto.core.backends.classic.body import PARTS, learn_mixtures, offsets
-from stereoroto.core.backends.classic.detector_training import DetectorLesson
+from stereoroto.core.backends.classic.detector_training import DetectorTrainer
+from stereoroto.core.backends.classic.gathering import gather
 from stereoroto.core.backends.classic.hog import FEATURES, Features
 from stereoroto.core.backends.classic.masks import Masks
 from stereoroto.core.backends.classic.model import packed
-from stereoroto.core.backends.classic.pose_training import PoseLesson
+from stereoroto.core.backends.classic.pose_training import PoseTrainer
 from stereoroto.core.backends.classic.samples import Sample
-from stereoroto.core.backends.classic.sources import Labelled, survey
+from stereoroto.core.backends.classic.sources import LabelledPicture, list_pictures
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import whole_file
 
 FEWEST_PEOPLE = 20
 _MOST_PEOPLE = 3000
-"""It bounds a worker's memory."""
-LESSONS = 3
+"""The most people to learn from. It bounds a worker's memory."""
+ROUNDS = 3
 
 Model = Literal["detector", "pose"]
 MODELS: tuple[Model, ...] = ("detector", "pose")
 
 
-def choose_pictures(sources: Sequence[str], most: int) -> list[Labelled]:
-    """Evenly spread, if there are more. Raises InputError."""
-    pictures = list({(one.path, one.frame): one for source in sources for one in survey(source)}.values())
+def choose_pictures(sources: Sequence[str], most: int) -> list[LabelledPicture]:
+    """List the labelled pictures to learn from, evenly spread if there are too many.
+
+    Raises InputError if a source is malformed, or if they show too few people.
+    """
+    pictures = list({(one.path, one.frame): one for source in sources for one in list_pictures(source)}.values())
     people = sum(picture.examples for picture in pictures)
     if len(pictures) > (most := min(most, max(len(pictures) * _MOST_PEOPLE // max(people, 1), 1))):
         pictures = [pictures[k] for k in np.linspace(0, len(pictures) - 1, most).round().astype(int)]
@@ -37,29 +41,38 @@ def choose_pictures(sources: Sequence[str], most: int) -> list[Labelled]:
     return pictures
 
 
-def choose_features(asked: Sequence[str], pictures: Sequence[Labelled]) -> list[Features]:
-    """HOG always, for mono films and flat shots. By default HOGcomb too, if there is enough stereo."""
+def choose_features(asked: Sequence[str], pictures: Sequence[LabelledPicture]) -> list[Features]:
+    """Choose the kinds of features to learn, from those that were asked for.
+
+    HOG is always learnt, for mono films and flat shots. By default HOGcomb is too, if there is enough stereo.
+    """
     asked = [name.strip().lower() for name in asked]
     if unknown := [name for name in asked if name not in FEATURES]:
         raise InputError(f"There are no features called {unknown[0]}; choose from {', '.join(FEATURES)}.")
     in_stereo = sum(picture.examples for picture in pictures if picture.is_stereo)
     if set(asked) - {"hog"}:
         _check_count(in_stereo, "Features of disparity need stereo clips, and those have")
-    wanted = asked or ["hogcomb"] * (in_stereo >= FEWEST_PEOPLE)
+    wanted = asked or (["hogcomb"] if in_stereo >= FEWEST_PEOPLE else [])
     return [features for features in FEATURES if features == "hog" or features in wanted]
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingRun:
+    """The work of one training, in the order of its methods. Each leaves what it makes in `scratch`."""
+
     scratch: Path
     pictures: int
     seed: int
 
-    def sample_path(self, number: int) -> Path:
-        return self.scratch / f"sample-{number}.npz"
+    def gather_samples(self, first: int, pictures: Sequence[LabelledPicture]) -> None:
+        """Write some of the pictures as samples, numbered from `first`."""
+        gather(pictures, [self._sample_path(first + k) for k in range(len(pictures))])
 
     def learn_masks(self) -> None:
-        """With the mixtures, which the pose models share. It comes first, so it also checks what was gathered."""
+        """Learn the masks, and the mixtures that the pose models share.
+
+        It runs before any round, so it also checks that enough was gathered.
+        """
         samples = self._samples("hog")
         examples = [one for sample in samples for side in (sample, sample.mirrored()) for one in side.examples]
         _check_count(len(examples) // 2, "At the working size the pictures have")
@@ -71,26 +84,34 @@ class Course:
             raise InputError(f"Too few people have keypoints for the {', '.join(rare)}.")
         self._save("masks", vars(Masks.learn(samples, centres)))
 
-    def teach(self, model: Model, features: Features, lesson: int) -> None:
+    def train_round(self, model: Model, features: Features, round_number: int) -> None:
+        """Train one model for one round, going on from the SVM that the round before left."""
         samples = self._samples(features)
         _check_count(sum(len(one.examples) for one in samples), "The pictures whose eyes could be matched have")
-        rng = np.random.default_rng([self.seed, MODELS.index(model), FEATURES.index(features), lesson])
-        pupil: DetectorLesson | PoseLesson
+        rng = np.random.default_rng([self.seed, MODELS.index(model), FEATURES.index(features), round_number])
+        trainer: DetectorTrainer | PoseTrainer
         if model == "detector":
-            pupil = DetectorLesson(features, samples, rng)
+            trainer = DetectorTrainer(features, samples, rng)
         else:
-            pupil = PoseLesson(features, samples, rng, self._load("masks")["centres"])
-        if lesson:
-            pupil.svm.restore(self._load(f"{model}-{features}-{lesson - 1}"))
-        pupil.learn(lesson)
-        self._save(f"{model}-{features}-{lesson}", pupil.finish() if lesson == LESSONS - 1 else pupil.svm.state())
+            trainer = PoseTrainer(features, samples, rng, self._load("masks")["centres"])
+        if round_number:
+            trainer.svm.restore(self._load(f"{model}-{features}-{round_number - 1}"))
+        trainer.learn(round_number)
+        self._save(
+            f"{model}-{features}-{round_number}",
+            trainer.finish() if round_number == ROUNDS - 1 else trainer.svm.state(),
+        )
 
     def result(self, features: Sequence[Features]) -> bytes:
-        groups = {f"{model}/{one}": self._load(f"{model}-{one}-{LESSONS - 1}") for model in MODELS for one in features}
+        """Pack the finished models as the content of a `classic.safetensors`."""
+        groups = {f"{model}/{one}": self._load(f"{model}-{one}-{ROUNDS - 1}") for model in MODELS for one in features}
         return packed(groups | {"masks": self._load("masks")}, {"seed": self.seed, "pictures": self.pictures})
 
+    def _sample_path(self, number: int) -> Path:
+        return self.scratch / f"sample-{number}.npz"
+
     def _samples(self, features: Features) -> list[Sample]:
-        samples = (Sample.read(self.sample_path(number)) for number in range(self.pictures))
+        samples = (Sample.read(self._sample_path(number)) for number in range(self.pictures))
         return [sample for sample in samples if features == "hog" or sample.has_depth]
 
     def _save(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:

@@ -13,31 +13,32 @@ from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 from stereoroto.core.models.cardboard import Exemplar, corners, filled
 
-_PLACES, _RIVAL = 4, 0.3
+_PLACES, _COST_MARGIN = 4, 0.3
 """How many places for the torso are tried with their limbs, and by how much a place may cost more than the best."""
-_GLANCE = ExemplarSettings(torsos=4, limbs=2)
+_FEW_CANDIDATES = ExemplarSettings(torsos=4, limbs=2)
 _REACH = 2.2
-"""From the hips, in torsos."""
+"""How far the body may reach from the hips, in torsos."""
 _ABSENT = 0.38
 """A likeness that scenery and other people reach."""
 
 
 @dataclass(frozen=True)
-class Seeker:
+class PerformerFinder:
     exemplar: Exemplar
     palette: Palette
     settings: ExemplarSettings
 
     def propose(self, footage: Footage, frame: int) -> Proposal | None:
-        """The candidates around the likeliest place, or None if the performer is not in this frame."""
+        """Find candidates around the likeliest place, or return None if the performer is not in this frame."""
         scene = Scene.of(footage.pictures[frame])
         places = Matcher(self.exemplar, self.palette, scene).places(_PLACES)
-        sticks = places.sticks[places.costs <= places.costs.min(initial=np.inf) + _RIVAL, 0]
-        glances = [Proposal.at(self._focused(scene, stick, footage, frame), stick, _GLANCE) for stick in sticks]
-        best = max(glances, key=lambda one: one.merit, default=None)
+        sticks = places.sticks[places.costs <= places.costs.min(initial=np.inf) + _COST_MARGIN, 0]
+        rough = [Proposal.at(self._focused(scene, stick, footage, frame), stick, _FEW_CANDIDATES) for stick in sticks]
+        best = max(rough, key=lambda one: one.merit, default=None)
         return best.with_candidates(self.settings) if best and best.likeness > _ABSENT else None
 
     def _focused(self, scene: Scene, stick: np.ndarray, footage: Footage, frame: int) -> Matcher:
+        """Make a matcher that judges colours, and depth if there is any, against what lies around one torso."""
         size = float(np.linalg.norm(stick[1] - stick[0]))
         window = Box(0, 0, 1, 1).moved(*stick[1]).grown(_REACH * size) & footage.box
         torso, odds = corners(stick, self.exemplar.parts[0].shape, size), None
