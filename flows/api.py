@@ -7,7 +7,7 @@ from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.store.lock import holding
 from stereoroto.flows.engine import check_engine, engine
-from stereoroto.flows.film import ShotsFailedError, Summary, begin, begun_flow
+from stereoroto.flows.film import ShotsFailedError, Summary, save_claim, update_flow
 from stereoroto.flows.request import TIMEOUT, Request, check_resources, prepare
 
 Path = str | os.PathLike[str]
@@ -48,23 +48,23 @@ def run(
         exports=tuple(exports),
         export_to=_optional(export_to),
     )
-    return fulfil(request, scheduler, workers)
+    return run_request(request, scheduler, workers)
 
 
-def fulfil(request: Request, scheduler: str | None = None, workers: int | None = None) -> Summary:
-    """As `run`. A store that is up to date needs no engine, and none is started."""
+def run_request(request: Request, scheduler: str | None = None, workers: int | None = None) -> Summary:
+    """Do as `run` does, for a request. A store that is up to date needs no engine, and none is started."""
     prepared = prepare(request)
     check_engine(scheduler, workers)
     check_resources(prepared)
     with holding(prepared.store.location):
-        begin(prepared)
+        save_claim(prepared)
         if prepared.has_shots and not request.exports:
             shots = film_status(prepared.store, prepared.shots)
             if not any(shot.wants_work for shot in shots):
                 return Summary(film=prepared.store.film.name, shots=tuple(shots))
         with engine(scheduler, workers) as runner:
             try:
-                return begun_flow.with_options(task_runner=runner)(request, prepared.has_shots)
+                return update_flow.with_options(task_runner=runner)(request, prepared.has_shots)
             except ShotsFailedError as error:
                 return error.summary
 

@@ -41,6 +41,7 @@ for name in _COMMANDS:
 
 
 def main() -> None:
+    """Run a command. Bad input ends it with one sentence and the exit status 2."""
     # The terminal has the progress and the summary. Workers inherit this; a server's UI still gets every log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     try:

@@ -21,13 +21,14 @@ WORKER_ENVIRONMENT = _ONE_THREAD | _KEEP_PAGES
 
 NO_DASHBOARD = "127.0.0.1:0"
 """Even with no dashboard, a scheduler and a worker each listen for HTTP, by default on every interface."""
-_UNSEEN = "--no-dashboard", f"--dashboard-address={NO_DASHBOARD}"
+_NO_WEB_PAGES = "--no-dashboard", f"--dashboard-address={NO_DASHBOARD}"
 _PRELOAD = "stereoroto.tasks.preload"
-WORKER_ARGUMENTS = f"--preload={_PRELOAD}", "--memory-limit=0", *_UNSEEN
+WORKER_ARGUMENTS = f"--preload={_PRELOAD}", "--memory-limit=0", *_NO_WEB_PAGES
 """For `dask worker`. Dask cannot spill what a stage holds, so a memory limit would only have it pause for ever."""
 
 
 def dask_options() -> dict[str, Any]:
+    """List the Dask settings that every scheduler and worker is started with."""
     environment = dask.config.get("distributed.nanny.pre-spawn-environ") | WORKER_ENVIRONMENT
     return {
         "distributed.nanny.pre-spawn-environ": environment,
@@ -47,6 +48,7 @@ def dask_options() -> dict[str, Any]:
 
 
 def fitting_workers() -> int:
+    """Count the workers that this machine has cores and memory for."""
     return max(min(dask.system.CPU_COUNT, distributed.system.MEMORY_LIMIT // _WORKER_MEMORY), 1)
 
 
@@ -54,7 +56,10 @@ def fitting_workers() -> int:
 def local_cluster(
     workers: int | None, *, security: Security | None = None, host: str = "127.0.0.1", port: int = 0
 ) -> Iterator[LocalCluster]:
-    """A scheduler runs anyone's code, so even on loopback it wants TLS: by default with a key that ends with it."""
+    """Start a cluster on this machine.
+
+    A scheduler runs anyone's code, so even on loopback it wants TLS: by default with a key that ends with it.
+    """
     with (
         dask.config.set(dask_options()),
         LocalCluster(
@@ -74,13 +79,16 @@ def local_cluster(
 
 
 def run_scheduler(host: str, port: int) -> None:
-    """Dask's own command. The certificate comes from Dask's settings."""
+    """Run Dask's own scheduler command until it is stopped. The certificate comes from Dask's settings."""
     with dask.config.set(dask_options()):
-        dask_scheduler.main([f"--host={host}", f"--port={port}", "--protocol=tls", *_UNSEEN])
+        dask_scheduler.main([f"--host={host}", f"--port={port}", "--protocol=tls", *_NO_WEB_PAGES])
 
 
 def run_workers(scheduler: str, workers: int | None) -> None:
-    """Dask's own command. They listen only on the address that leads to the scheduler; Dask would take them all."""
+    """Run Dask's own worker command until it is stopped.
+
+    The workers listen only on the address that leads to the scheduler; Dask would take them all.
+    """
     host = f"--host={get_ip(get_address_host(scheduler))}"
     sizes = f"--nworkers={workers or fitting_workers()}", "--nthreads=1"
     with dask.config.set(dask_options()):

@@ -21,7 +21,7 @@ class ContactSheets:
         self._changed.add(self._places[name])
 
     def changed(self) -> Iterator[tuple[int, list[str], bytes]]:
-        """The number, the shots and the JPEG of each sheet that has gained one."""
+        """Draw each sheet that has gained a thumbnail, and give its number, its shots and its JPEG."""
         for place in sorted(self._changed):
             names = [name for name in self._sheets[place] if name in self._thumbnails]
             tiles = [self._tile(name) for name in names]

@@ -18,7 +18,7 @@ LOGIN, CERTIFICATE = "prefect-login", "dask.pem"
 
 
 def home() -> Path:
-    """Where a service keeps its database."""
+    """Find the folder where a service keeps its database."""
     return Path(os.environ.get("STEREOROTO_HOME") or user_data_path("stereoroto")).absolute()
 
 
@@ -27,7 +27,7 @@ def secrets_folder() -> Path:
 
 
 def make_secrets() -> Path:
-    """Those that exist are kept."""
+    """Make the secrets unless they exist, and return their folder."""
     folder = secrets_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,6 +43,7 @@ def make_secrets() -> Path:
 
 
 def read_login() -> str:
+    """Read the Prefect server's login. Raises InputError if there is none."""
     try:
         return (secrets_folder() / LOGIN).read_text().strip()
     except OSError as error:
@@ -52,7 +53,10 @@ def read_login() -> str:
 
 
 def adopt_secrets() -> None:
-    """Prefect and Dask read these as they are imported, here and in every child process."""
+    """Put the login and the certificate into the environment, for this process and its children.
+
+    Call it before Prefect and Dask are imported, which is when they read it.
+    """
     os.environ["PREFECT_API_AUTH_STRING"] = read_login()
     os.environ["DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION"] = "True"
     for use in ("CA_FILE", "CLIENT__CERT", "SCHEDULER__CERT", "WORKER__CERT"):
@@ -60,7 +64,7 @@ def adopt_secrets() -> None:
 
 
 def _new_secrets() -> dict[str, str]:
-    """By file name. The login comes last, and so marks a whole set."""
+    """Generate each secret's content, by file name. The login comes last, and so marks a whole set."""
     database, key, secret = secrets.token_hex(24), secrets.token_hex(10), secrets.token_hex(24)
     identity = {"name": "stereoroto", "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
     return {
@@ -74,7 +78,10 @@ def _new_secrets() -> dict[str, str]:
 
 
 def _certificate() -> str:
-    """A key and its own certificate: whoever has it is of the cluster. Dask's temporary one expires in a year."""
+    """Generate a key and its self-signed certificate. Whoever has them belongs to the cluster.
+
+    Dask's own temporary certificate would expire in a year.
+    """
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "stereoroto")])
     valid = now - timedelta(days=1), now + timedelta(days=3650)

@@ -13,9 +13,9 @@ from prefect_dask import DaskTaskRunner
 
 from stereoroto.core.base.errors import InputError, cause_of
 from stereoroto.core.store.lock import StoreBusyError
-from stereoroto.flows.api import fulfil
+from stereoroto.flows.api import run_request
 from stereoroto.flows.engine import check_encrypted
-from stereoroto.flows.film import Summary, carry_out
+from stereoroto.flows.film import Summary, run_prepared
 from stereoroto.flows.report import plural
 from stereoroto.flows.request import prepare
 from stereoroto.flows.submission import Submission, register, registered, unregister
@@ -39,7 +39,7 @@ def submitted_flow(film: Submission, keep_up_to_date: bool = True) -> Summary:
     check_scheduler()
     prepared = prepare(film.request())
     (register if keep_up_to_date else unregister)(film)
-    return carry_out(prepared)
+    return run_prepared(prepared)
 
 
 @flow(name="stereoroto reruns", flow_run_name="registered films", persist_result=False)
@@ -49,7 +49,7 @@ def reruns_flow() -> None:
     for name, value in registered().items():
         try:
             film = Submission.model_validate(value)
-            name, summary = film.store, fulfil(film.request(), scheduler)
+            name, summary = film.store, run_request(film.request(), scheduler)
             whole = summary.succeeded
             outcome = f"{plural(len(summary.computed), 'shot')} needed work, {len(summary.failed)} failed."
         except StoreBusyError:
@@ -66,6 +66,7 @@ def reruns_flow() -> None:
 
 
 def deployments(schedule: Schedule) -> list[RunnerDeployment]:
+    """Describe the two deployments: one for submitted films, and the reruns on a schedule."""
     by_module = EntrypointType.MODULE_PATH
     return [
         RunnerDeployment.from_flow(submitted_flow, SUBMITTED.partition("/")[2], entrypoint_type=by_module),
@@ -74,7 +75,10 @@ def deployments(schedule: Schedule) -> list[RunnerDeployment]:
 
 
 def check_scheduler() -> str:
-    """With no address, Prefect would start a cluster of its own, open to anyone."""
+    """Return the cluster's address, or raise InputError if there is none or it is not safe to use.
+
+    With no address, Prefect would start a cluster of its own, open to anyone.
+    """
     if not _SCHEDULER:
         raise InputError("The deployments need a cluster; set DASK_SCHEDULER_ADDRESS.")
     check_encrypted(_SCHEDULER)

@@ -21,7 +21,7 @@ from prefect.states import Crashed
 from stereoroto.core.base.errors import PlainError
 from stereoroto.tasks.watchdog import HANGS
 
-_SURVEY_EVERY = 1.0
+_POLL_EVERY = 1.0
 """Seconds between looks at the cluster, for workers that have come, gone or hung."""
 
 
@@ -35,6 +35,8 @@ class LostTaskError(PlainError):
 
 @dataclass(frozen=True)
 class Call:
+    """One task to run, under a name for the UI. Its callbacks run in the flow, once it has succeeded."""
+
     task: Task
     name: str
     arguments: tuple[Any, ...]
@@ -47,7 +49,7 @@ Plan = Generator[Sequence[Call], None, None]
 
 
 @dataclass
-class _Running:
+class _OpenPlan:
     plan: Plan
     place: int
     left: int = 0
@@ -63,12 +65,12 @@ def dispatch(plans: Iterable[Plan]) -> None:
 
 
 def capacity() -> int:
-    """How many tasks the flow's cluster runs at once."""
-    return max(_survey(_client())[0], 1)
+    """Count the tasks that the flow's cluster runs at once."""
+    return max(_poll_cluster(_client())[0], 1)
 
 
 class _Dispatcher:
-    """It has one task in flight for each thread, and none waiting behind it.
+    """Runs plans with one task in flight for each thread, and none waiting behind it.
 
     Dask blames a worker's death on every task that it had been given, so one that waited would be set aside together
     with the culprit. Handing a worker its next task takes a few hundredths of a second.
@@ -76,62 +78,65 @@ class _Dispatcher:
 
     def __init__(self, plans: Iterable[Plan]) -> None:
         self._client = _client()
-        self._unopened = (_Running(plan, place) for place, plan in enumerate(plans))
-        self._ready: list[tuple[int, int, _Running, Call]] = []
-        self._flying: dict[str, tuple[Future, _Running, Call]] = {}
+        self._unopened = (_OpenPlan(plan, place) for place, plan in enumerate(plans))
+        self._ready: list[tuple[int, int, _OpenPlan, Call]] = []
+        self._in_flight: dict[str, tuple[Future, _OpenPlan, Call]] = {}
         self._ended: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._order, self._room, self._surveyed = itertools.count(), 1, -float("inf")
+        self._order, self._room, self._polled = itertools.count(), 1, -float("inf")
         self._hangs: dict[str, str] = {}
 
     def run(self) -> None:
         while True:
-            if time.monotonic() - self._surveyed > _SURVEY_EVERY or self._client.status != "running":
-                self._look()
+            if time.monotonic() - self._polled > _POLL_EVERY or self._client.status != "running":
+                self._poll()
             self._fill()
-            if not self._flying:
+            if not self._in_flight:
                 return
             with suppress(queue.Empty):
-                self._land(self._ended.get(timeout=_SURVEY_EVERY))
+                self._collect(self._ended.get(timeout=_POLL_EVERY))
 
-    def _look(self) -> None:
-        threads, self._hangs = _survey(self._client)
-        self._room, self._surveyed = max(threads, 1), time.monotonic()
-        for key in self._hangs.keys() & self._flying.keys():
-            self._flying[key][0].cancel()
+    def _poll(self) -> None:
+        """Count the cluster's threads anew, and cancel the tasks that hang."""
+        threads, self._hangs = _poll_cluster(self._client)
+        self._room, self._polled = max(threads, 1), time.monotonic()
+        for key in self._hangs.keys() & self._in_flight.keys():
+            self._in_flight[key][0].cancel()
 
     def _fill(self) -> None:
-        while len(self._flying) < self._room:
+        """Submit calls, opening further plans as needed, until every thread has one."""
+        while len(self._in_flight) < self._room:
             if self._ready:
-                *_, running, call = heapq.heappop(self._ready)
-                if running.error:
-                    self._count(running)
+                *_, active, call = heapq.heappop(self._ready)
+                if active.error:
+                    self._count_ended(active)
                 else:
-                    self._submit(running, call)
+                    self._submit(active, call)
             elif opened := next(self._unopened, None):
                 self._advance(opened)
             else:
                 return
 
-    def _submit(self, running: _Running, call: Call) -> None:
+    def _submit(self, active: _OpenPlan, call: Call) -> None:
         # Through the task runner's client, which takes a key. Without one, Dask would hash every argument.
         key, task = f"{call.task.name}-{uuid.uuid4().hex}", call.task.with_options(task_run_name=_literal(call.name))
         future = self._client.submit(task, *call.arguments, key=key, return_type="state")
-        self._flying[key] = future, running, call
+        self._in_flight[key] = future, active, call
         future.add_done_callback(lambda _: self._ended.put(key))
 
-    def _land(self, key: str) -> None:
-        future, running, call = self._flying.pop(key)
+    def _collect(self, key: str) -> None:
+        """Take a task that has ended, and hand its result to its call or its error to its plan."""
+        future, active, call = self._in_flight.pop(key)
         try:
             result = self._result(future, call)
             call.on_done()
             call.on_result(result)
         except FutureCancelledError:
             # The scheduler went away, and may be back.
-            self._enqueue(running, call)
+            self._enqueue(active, call)
             return
         except Exception as error:
-            running.error = running.error or error
-        self._count(running)
+            active.error = active.error or error
+        self._count_ended(active)
 
     def _result(self, future: Any, call: Call) -> Any:
         if not (cause := self._hangs.get(str(future.key))):
@@ -144,33 +149,34 @@ class _Dispatcher:
             _context().client.set_task_run_state(future.task_run_id, Crashed(message=cause), force=True)
         raise LostTaskError(cause)
 
-    def _count(self, running: _Running) -> None:
-        running.left -= 1
-        if not running.left:
-            self._advance(running)
+    def _count_ended(self, active: _OpenPlan) -> None:
+        active.left -= 1
+        if not active.left:
+            self._advance(active)
 
-    def _advance(self, running: _Running) -> None:
-        error, running.error = running.error, None
+    def _advance(self, active: _OpenPlan) -> None:
+        """Queue a plan's next round of calls, first raising in it any error of the last."""
+        error, active.error = active.error, None
         with suppress(StopIteration):
-            calls = running.plan.throw(error) if error else next(running.plan)
+            calls = active.plan.throw(error) if error else next(active.plan)
             while not calls:
-                calls = next(running.plan)
-            running.left = len(calls)
+                calls = next(active.plan)
+            active.left = len(calls)
             for call in calls:
-                self._enqueue(running, call)
+                self._enqueue(active, call)
 
-    def _enqueue(self, running: _Running, call: Call) -> None:
-        heapq.heappush(self._ready, (running.place, next(self._order), running, call))
+    def _enqueue(self, active: _OpenPlan, call: Call) -> None:
+        heapq.heappush(self._ready, (active.place, next(self._order), active, call))
 
 
-def _survey(client: Client) -> tuple[int, dict[str, str]]:
-    """The count of threads, and the tasks that hang. It waits as long as the client tries to reconnect."""
+def _poll_cluster(client: Client) -> tuple[int, dict[str, str]]:
+    """Ask for the count of threads and the tasks that hang, waiting as long as the client tries to reconnect."""
     while client.status in ("running", "connecting"):
         if client.status == "running" and (scheduler := client.scheduler):
             with suppress(OSError, RuntimeError):
                 threads, events = client.sync(scheduler.ncores), client.sync(scheduler.events, topic=HANGS)
                 return sum(threads.values()), dict(message for _, message in events)
-        time.sleep(_SURVEY_EVERY)
+        time.sleep(_POLL_EVERY)
     raise RunStoppedError("The Dask scheduler is gone; what was done is kept, so start it and run this again.")
 
 
@@ -186,5 +192,5 @@ def _client() -> Client:
 
 
 def _literal(name: str) -> str:
-    """Prefect takes a run's name for a format string."""
+    """Escape the braces in a run's name, which Prefect takes for a format string."""
     return name.replace("{", "{{").replace("}", "}}")

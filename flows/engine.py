@@ -21,6 +21,7 @@ from stereoroto.flows.server import Server, prefect_server
 
 @contextmanager
 def engine(scheduler: str | None, workers: int | None) -> Iterator[DaskTaskRunner]:
+    """Give a task runner for the named scheduler or a local cluster, with a private Prefect server if none is set."""
     check_engine(scheduler, workers)
     with ExitStack() as stack:
         # The server starts while the workers do.
@@ -37,7 +38,7 @@ def engine(scheduler: str | None, workers: int | None) -> Iterator[DaskTaskRunne
 
 @contextmanager
 def private_server() -> Iterator[Server]:
-    """A Prefect server for one command, with a password that nobody else knows and a database that ends with it."""
+    """Start a Prefect server for one command, with a password that nobody else knows and a temporary database."""
     login = f"stereoroto:{secrets.token_urlsafe()}"
     with prefect_server(login) as server:
         private: dict[Any, object] = {
@@ -55,19 +56,21 @@ def private_server() -> Iterator[Server]:
 
 
 def check_engine(scheduler: str | None, workers: int | None) -> None:
-    """Raises InputError unless what was named is there, and safe to use."""
+    """Raise InputError unless the server and the scheduler that were named are there, and safe to use."""
     if _api_url():
         check_server()
     count_workers(scheduler, workers)
 
 
 def count_workers(scheduler: str | None, workers: int | None) -> int:
+    """Count the tasks that could run at once, on the named scheduler or else on this machine."""
     if scheduler and workers:
         raise InputError("--workers sizes a cluster on this machine, so it cannot go with --scheduler.")
     return max(_count_threads(scheduler), 1) if scheduler else workers or fitting_workers()
 
 
 def check_server() -> None:
+    """Raise InputError unless the Prefect server answers and accepts the login."""
     where = urlsplit(_api_url() or "").netloc.rpartition("@")[2]
     try:
         with get_client(sync_client=True) as client:
@@ -79,7 +82,7 @@ def check_server() -> None:
 
 
 def check_encrypted(scheduler: str) -> None:
-    """Every task carries Prefect's login."""
+    """Raise InputError if a scheduler beyond loopback has no TLS, since every task carries Prefect's login."""
     if not scheduler.startswith("tls://") and not _is_loopback(scheduler):
         raise InputError(f"{scheduler} is not on loopback, so it must be a tls:// address; see docs/farm.md.")
 
@@ -90,7 +93,7 @@ def _count_threads(scheduler: str) -> int:
         with Client(scheduler, timeout=10, set_as_default=False) as client:
             threads = client.nthreads()
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        hint = ", or its certificate is not in Dask's settings" * scheduler.startswith("tls://")
+        hint = ", or its certificate is not in Dask's settings" if scheduler.startswith("tls://") else ""
         raise InputError(f"No Dask scheduler answers at {scheduler}{hint}.") from error
     if not all(map(_is_loopback, (scheduler, *threads))) and not _api_url():
         raise InputError("Workers on other machines need a Prefect server that they can reach; set PREFECT_API_URL.")

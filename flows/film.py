@@ -13,17 +13,19 @@ from stereoroto.core.pipeline.forecast import check_space
 from stereoroto.core.pipeline.status import ShotStatus, film_status
 from stereoroto.core.store.layout import Store, check_claim
 from stereoroto.core.store.lock import holding
-from stereoroto.flows.board import Board
+from stereoroto.flows.artifacts import RunArtifacts
 from stereoroto.flows.export import export_during_run
 from stereoroto.flows.progress import Progress
 from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
-from stereoroto.flows.update import Update, find_shots, patiently
+from stereoroto.flows.update import Update, find_shots, with_store_retries
 
 
 class Summary(Frozen):
+    """How a run ended."""
+
     film: str
     shots: tuple[ShotStatus, ...]
-    """Those that were asked for."""
+    """The shots that were asked for."""
     computed: tuple[str, ...] = ()
     """The names of those that were neither up to date already nor locked."""
     exports: tuple[str, ...] = ()
@@ -41,7 +43,7 @@ class Summary(Frozen):
 
 
 class ShotsFailedError(Exception):
-    """The run ended with every shot that could be done."""
+    """Some shots failed or could not be exported. The run has done every other."""
 
     def __init__(self, summary: Summary) -> None:
         super().__init__(summary)
@@ -58,13 +60,17 @@ class ShotsFailedError(Exception):
 
 @flow(name="stereoroto", validate_parameters=False, persist_result=False)
 def film_flow(request: Request) -> Summary:
-    """A request from its first check to its end."""
-    return carry_out(prepare(request))
+    """Check a request, and bring its film's store up to date."""
+    return run_prepared(prepare(request))
 
 
 @flow(name="stereoroto", validate_parameters=False, persist_result=False)
-def begun_flow(request: Request, has_shots: bool) -> Summary:
-    """The rest of `film_flow`, for a caller that checks and begins first, and so need start no engine in vain."""
+def update_flow(request: Request, has_shots: bool) -> Summary:
+    """Find a film's shots if need be, bring them up to date, and export them.
+
+    The caller has checked the request, holds the store's lock and has saved its claim. So it need start no engine for a
+    request that is refused, or that has nothing to do.
+    """
     store = Store.open(request.store)
     _name_run(store.film.name)
     if not has_shots:
@@ -76,7 +82,7 @@ def begun_flow(request: Request, has_shots: bool) -> Summary:
         lines = tuple(line for report in reports for line in report.lines())
         missing = tuple(sorted({name for report in reports for name in report.missing}))
         summary = summary.model_copy(update={"exports": lines, "unexported": missing})
-    return _judged(summary)
+    return _raise_if_failed(summary)
 
 
 @flow(name="stereoroto shots", persist_result=False)
@@ -84,35 +90,39 @@ def shots_flow(store: str, names: list[str]) -> Summary:
     """Bring some shots up to date with the store's own recipe, as after a fix. Locked shots are left as they are."""
     with Store.held(store) as opened:
         _name_run(opened.film.name)
-        return _judged(_update(opened, [shot for shot in opened.root.shots if shot.name in names], (), TIMEOUT))
+        chosen = [shot for shot in opened.root.shots if shot.name in names]
+        return _raise_if_failed(_update(opened, chosen, (), TIMEOUT))
 
 
-def carry_out(prepared: Prepared) -> Summary:
-    """Within a flow that has a Dask task runner."""
+def run_prepared(prepared: Prepared) -> Summary:
+    """Take the store's lock and carry out a prepared request. Call it within a flow that has a Dask task runner."""
     check_resources(prepared)
     with holding(prepared.store.location):
-        begin(prepared)
-        return begun_flow.fn(prepared.request, prepared.has_shots)
+        save_claim(prepared)
+        return update_flow.fn(prepared.request, prepared.has_shots)
 
 
-def begin(prepared: Prepared) -> None:
-    """Write the film and its recipe. The caller holds the lock, and another film may have come before it did."""
+def save_claim(prepared: Prepared) -> None:
+    """Write the film and its recipe to the store, whose lock the caller holds.
+
+    The claim is checked again, since another film may have come before the lock was taken.
+    """
     check_claim(prepared.store.location, prepared.store.film)
     prepared.store.save()
 
 
 def _update(store: Store, chosen: Sequence[Shot], urgent: Sequence[Shot], timeout: float) -> Summary:
-    statuses = partial(patiently, store, partial(film_status, store, chosen), timeout * 60)
+    statuses = partial(with_store_retries, store, partial(film_status, store, chosen), timeout * 60)
     before = statuses()
     wanting = [shot for shot, status in zip(chosen, before, strict=True) if status.wants_work]
     frames = sum(len(shot.frames) for shot in wanting)
-    with Progress(store.film.name, frames) as progress, Board(before, progress) as board:
-        Update(store, progress, board, timeout * 60).run(wanting, urgent)
+    with Progress(store.film.name, frames) as progress, RunArtifacts(before, progress) as artifacts:
+        Update(store, progress, artifacts, timeout * 60).run(wanting, urgent)
     return Summary(film=store.film.name, shots=tuple(statuses()), computed=tuple(shot.name for shot in wanting))
 
 
-def _judged(summary: Summary) -> Summary:
-    """Prefect would call the flow Completed, whatever became of its tasks."""
+def _raise_if_failed(summary: Summary) -> Summary:
+    """Raise ShotsFailedError if any shot failed. Otherwise Prefect would call the flow Completed."""
     if not summary.succeeded:
         raise ShotsFailedError(summary)
     return summary

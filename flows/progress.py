@@ -14,7 +14,7 @@ _LINE_EVERY = 30
 
 
 class Progress:
-    """Work is counted in any unit. What was already done when the run began has no say in the time left."""
+    """A bar on a terminal, or a line now and then in a log. Work is counted in any unit."""
 
     def __init__(self, title: str, total: float) -> None:
         self._title, self._total, self._done, self._skipped = title, total, 0.0, 0.0
@@ -45,16 +45,19 @@ class Progress:
 
     @property
     def state(self) -> str:
+        """The share that is done and the time left, in words."""
         if not self._done or self.share > 1 - 1e-9:
             return f"{self.share:.0%}"
         left = (time.monotonic() - self._started) * (1 - self.share) * self._total / self._done
         return f"{self.share:.0%}, {timedelta(seconds=round(left))} left"
 
     def skip(self, amount: float) -> None:
+        """Count work that did not have to be done now, and so has no say in the time left."""
         self._skipped += amount
         self._bar.update(self._row, completed=self.share, state=self.state)
 
     def advance(self, amount: float) -> None:
+        """Count work that has just been done."""
         self._done += amount
         self._bar.update(self._row, completed=self.share, state=self.state)
         if not self._console.is_terminal and time.monotonic() - self._printed > _LINE_EVERY:

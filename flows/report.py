@@ -21,11 +21,13 @@ _MOST_ROWS = 20
 
 
 def print_status(console: Console, film: str, shots: Sequence[ShotStatus]) -> None:
+    """Print a table of the shots, and a line that counts them by state."""
     _print_shots(console, shots)
     _say(console, f"{film}: {_counts(shots)}.")
 
 
 def print_summary(console: Console, summary: "Summary", seconds: float) -> None:
+    """Print how a run ended: its shots, the most changed of them, its exports and its time."""
     shots, computed = summary.shots, set(summary.computed)
     _print_shots(console, shots if len(shots) <= _MOST_ROWS else summary.failed)
     redone = [shot for shot in shots if shot.name in computed and shot.state == "done"]
@@ -37,11 +39,13 @@ def print_summary(console: Console, summary: "Summary", seconds: float) -> None:
 
 
 def print_changes(console: Console, shots: Sequence[ShotStatus]) -> None:
+    """Print how far each shot's result differs from the one before."""
     rows = [(shot.name, _frames(shot), *shot.change.in_words.values()) for shot in shots if shot.change]
     _print_table(console, ("shot", "frames", "mattes changed", "poses moved"), rows)
 
 
 def print_forecast(console: Console, film: str, needs: Sequence[ShotForecast], workers: int) -> None:
+    """Print what a run would compute and why, with its time on so many workers and its size."""
     rows = [
         (need.shot.name, _frames(need.shot), ", ".join(need.frames) or "none", need.shot.reason or "not done yet")
         for need in needs
@@ -58,7 +62,8 @@ def print_forecast(console: Console, film: str, needs: Sequence[ShotForecast], w
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Write a count with its noun, as in "1 shot" or "1,200 shots"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _print_shots(console: Console, shots: Sequence[ShotStatus]) -> None:

@@ -25,6 +25,8 @@ TIMEOUT = 30.0
 
 
 class Request(Frozen):
+    """Everything that one run is asked to do."""
+
     reels: tuple[tuple[str, str | None], ...]
     """Each reel's left eye and right eye, or its one path and None."""
     store: str
@@ -40,15 +42,18 @@ class Request(Frozen):
     export_to: str | None = None
 
     def chosen(self, store: Store) -> list[Shot]:
-        """In the film's order."""
+        """List the shots that were asked for, in the film's order."""
         return select_shots(store.film, list(store.root.shots), self.frames, self.shots)
 
     def urgent(self, store: Store) -> list[Shot]:
+        """List the shots to do before the others."""
         return select_shots(store.film, list(store.root.shots), None, self.first) if self.first else []
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """A request that has passed its checks, with the store that it will use."""
+
     request: Request
     store: Store
     """Nothing has been written to it yet."""
@@ -57,13 +62,16 @@ class Prepared:
 
     @property
     def shots(self) -> list[Shot]:
-        """Those that were asked for, or else the whole film as one."""
+        """The shots that were asked for, or the whole film as one while its shots are not known."""
         whole = Shot(name="all shots", start=0, stop=self.store.film.frame_count)
         return self.request.chosen(self.store) if self.has_shots else [whole]
 
 
 def prepare(request: Request) -> Prepared:
-    """Raises InputError. The quick checks come first, so that a slip is not reported only after a download."""
+    """Check a request, pin its models and claim its store, writing nothing to it. Raises InputError.
+
+    The quick checks come first, so that a slip is not reported only after a download.
+    """
     film, shots = check_footage(request)
     store = Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings).stored())
     with refusing_unreadable(store.location):
@@ -77,7 +85,7 @@ def prepare(request: Request) -> Prepared:
 
 
 def check_footage(request: Request) -> tuple[Film, list[Shot] | None]:
-    """The checks that need no model. Returns the film, and its shots if a cut list gives them."""
+    """Make the checks that need no model, and return the film, with its shots if a cut list gives them."""
     if bool(request.exports) != bool(request.export_to):
         raise InputError("--export and --export-to go together: a format, and the folder for it.")
     if request.export_to:
@@ -93,7 +101,7 @@ def check_footage(request: Request) -> tuple[Film, list[Shot] | None]:
 
 
 def check_resources(prepared: Prepared) -> None:
-    """Raises InputError if the disk is too small, or if a model cannot be loaded."""
+    """Raise InputError if the disk is too small, or if a model cannot be loaded."""
     request, recipe = prepared.request, Recipe.of(prepared.store)
     if prepared.has_shots or not (request.frames or request.shots):
         check_space(prepared.store, prepared.shots)

@@ -33,7 +33,7 @@ _ALWAYS = {
     "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
 }
-_UNWATCHED = {
+_TEMPORARY_SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
@@ -58,12 +58,15 @@ class Server:
 
 @contextmanager
 def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0.1", port: int = 0) -> Iterator[Server]:
-    """With no `home` it has no UI, and its database ends with it. It is still starting when this returns."""
+    """Start a Prefect server, which is still starting when this yields.
+
+    With no `home` it has no UI, and its database ends with it.
+    """
     environment = os.environ | _ALWAYS | {"PREFECT_SERVER_API_AUTH_STRING": login}
-    environment |= _lasting(home) if home else _UNWATCHED
+    environment |= _persistent_settings(home) if home else _TEMPORARY_SETTINGS
     with listening("Prefect", host, port) as listener:
         address, port = listener.getsockname()
-        command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "lasting" if home else "passing"]
+        command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "persistent" if home else "temporary"]
         # In its own session, Ctrl-C passes it by, and it is still there to be told that the flow was interrupted.
         process = subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], start_new_session=True
@@ -73,6 +76,7 @@ def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0
 
 
 def listening(who: str, host: str, port: int) -> socket.socket:
+    """Open a listening socket. Raises InputError, in the name of `who`, if the address cannot be had."""
     try:
         return socket.create_server((host, port))
     except OSError as error:
@@ -81,20 +85,23 @@ def listening(who: str, host: str, port: int) -> socket.socket:
 
 
 def reachable(host: str) -> str:
-    """The name by which others find something that listens on this host."""
+    """Give the name by which others find something that listens on this host."""
     return socket.gethostname() if host == "0.0.0.0" else host
 
 
-def _lasting(home: Path) -> Mapping[str, str]:
-    """Its database is in `home`, unless PREFECT_SERVER_DATABASE_CONNECTION_URL names another."""
+def _persistent_settings(home: Path) -> Mapping[str, str]:
+    """Make a server's home, and list the settings that keep its files there.
+
+    Its database is there too, unless PREFECT_SERVER_DATABASE_CONNECTION_URL names another.
+    """
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return {"PREFECT_HOME": str(home), "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui")}
 
 
-def _serve(listener: socket.socket, *, passing: bool) -> None:
+def _serve(listener: socket.socket, *, temporary: bool) -> None:
     with ExitStack() as stack:
         threading.Thread(target=_end_with_parent, args=(stack,), daemon=True).start()
-        if passing:
+        if temporary:
             database = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stereoroto-")), "prefect.db")
             os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = f"sqlite+aiosqlite:///{database}"
             _empty_database(database)
@@ -102,12 +109,15 @@ def _serve(listener: socket.socket, *, passing: bool) -> None:
         import uvicorn
         from prefect.server.api.server import create_app
 
-        app = create_app(ephemeral=passing, final=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="critical" if passing else "error")).run([listener])
+        app = create_app(ephemeral=temporary, final=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="critical" if temporary else "error")).run([listener])
 
 
 def _end_with_parent(stack: ExitStack) -> None:
-    """The pipe closes however the parent ends. The database is transactional, so there is nothing to wait for."""
+    """Exit once the parent's pipe closes, as it does however the parent ends.
+
+    The database is transactional, so there is nothing to wait for.
+    """
     os.read(0, 1)
     try:
         stack.close()
@@ -116,7 +126,7 @@ def _end_with_parent(stack: ExitStack) -> None:
 
 
 def _empty_database(path: Path) -> None:
-    """Prefect's hundred migrations take five seconds, so their result is kept for each of its versions."""
+    """Make an empty database. Prefect's migrations take five seconds, so their result is kept for each version."""
     kept = user_cache_path("stereoroto", ensure_exists=True) / f"prefect-{version('prefect')}.db"
     if kept.exists():
         shutil.copyfile(kept, path)
@@ -130,4 +140,4 @@ def _empty_database(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])), passing=sys.argv[2] == "passing")
+    _serve(socket.socket(fileno=int(sys.argv[1])), temporary=sys.argv[2] == "temporary")

@@ -16,7 +16,7 @@ _TAG = "stereoroto-film"
 
 
 class Submission(Frozen):
-    """Paths are as the server and the workers see them."""
+    """A film to run on the server. Paths are as the server and the workers see them."""
 
     left: str
     """A movie, a folder of frames, or a pattern. %V stands for left and right."""
@@ -45,7 +45,10 @@ class Submission(Frozen):
     """Minutes before one stage of one batch counts as hung."""
 
     def request(self) -> Request:
-        """An empty field counts as not given: for one that may be None, the UI's form would have two tabs."""
+        """Convert it to a request, reading its settings file.
+
+        An empty field counts as not given: for one that may be None, the UI's form would have two tabs.
+        """
         chosen: dict[str, Any] = {name: getattr(self, name) or None for name in ("cuts", "frames", "shots", "first")}
         overrides = choices(self.quality, self.models or None, self.exemplar or None)
         return Request(
@@ -58,7 +61,10 @@ class Submission(Frozen):
 
 
 def register(film: Submission) -> None:
-    """As one of Prefect's variables, which the UI lists, edits and deletes. A store has one."""
+    """Add a film to those that the schedule looks at, in place of any with the same store.
+
+    It is kept as one of Prefect's variables, which the UI lists, edits and deletes.
+    """
     Variable.set(_variable(film), film.model_dump(exclude_defaults=True), tags=[_TAG], overwrite=True)
 
 
@@ -67,7 +73,7 @@ def unregister(film: Submission) -> None:
 
 
 def registered() -> dict[str, Any]:
-    """Each variable's value by its name. Someone may have edited it, so it is yet to be validated."""
+    """Read each registered film by its variable's name, not yet validated, as someone may have edited it."""
     found: dict[str, Any] = {}
     with get_client(sync_client=True) as client:
         # The client's own `read_variables` has neither a filter nor pages.

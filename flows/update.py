@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from prefect import get_run_logger
 
-from stereoroto.core.base.errors import cause_of
+from stereoroto.core.base.errors import cause_of, is_disk_full
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.pipeline.context import Job
 from stereoroto.core.pipeline.recipe import Recipe
@@ -15,39 +15,43 @@ from stereoroto.core.pipeline.status import shot_status
 from stereoroto.core.pipeline.steps import STEPS
 from stereoroto.core.store.changes import changes_output, found_shots
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.board import Board
+from stereoroto.flows.artifacts import RunArtifacts
 from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, capacity, dispatch
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.steps import Outcome, complete_shot, is_disk_full, measure, run_step
+from stereoroto.tasks.steps import FinishedShot, complete_shot, measure_for_shots, run_step
 
 T = TypeVar("T")
 
 _SHORT = 400
-"""Frames. A shot of no more takes a worker a few minutes."""
+"""The most frames of a shot that may be a single task. It takes a worker a few minutes."""
 _PAUSE = 5
 """Seconds between tries of a store that does not answer."""
 
 
 class Update:
-    """`patience` is the seconds to wait for one stage of one batch, or for the store."""
+    """Brings shots up to date. `time_limit` is the seconds to wait for one stage of one batch, or for the store."""
 
-    def __init__(self, store: Store, progress: Progress, board: Board, patience: float) -> None:
-        self._store, self._progress, self._board, self._patience = store, progress, board, patience
+    def __init__(self, store: Store, progress: Progress, artifacts: RunArtifacts, time_limit: float) -> None:
+        self._store, self._progress, self._artifacts, self._time_limit = store, progress, artifacts, time_limit
         self._recipe = Recipe.of(store)
         self._failed: list[Shot] = []
         self._counted: dict[Shot, float] = {}
 
     def run(self, shots: Sequence[Shot], urgent: Sequence[Shot] = ()) -> None:
-        """Shots that fail get one more try after the others, by when a passing fault has had time to pass."""
+        """Compute the shots, the urgent ones first.
+
+        Those that fail get one more try after the others, by when a passing fault has had time to pass.
+        """
         first = set(urgent)
         dispatch(self._plans([one for one in shots if one in first], [one for one in shots if one not in first]))
         again, self._failed = sorted(self._failed, key=lambda shot: shot.start), []
         dispatch(self._plan(shot, last_try=True) for shot in again)
 
     def _plans(self, urgent: Sequence[Shot], others: Sequence[Shot]) -> Iterator[Plan]:
-        """A short shot is a single task while there is enough work behind it for every other worker.
+        """Plan each shot, either as a single task or spread out over the workers.
 
-        That makes a feature about 2,000 tasks and not 12,000. Urgent shots, long ones and the last are spread out.
+        A short shot is a single task while there is enough work behind it for every other worker. That makes a feature
+        about 2,000 tasks and not 12,000. Urgent shots, long ones and the last are spread out.
         """
         yield from map(self._plan, urgent)
         behind = sum(len(shot.frames) for shot in others)
@@ -66,36 +70,38 @@ class Update:
             spread = () if whole else STEPS[:-1]
             yield from self._spread(job, len(spread))
             name = self._name(shot, "" if whole else STEPS[-1].name, shot.frames)
-            arguments = job, STEPS[len(spread) :], self._patience
+            arguments = job, STEPS[len(spread) :], self._time_limit
             yield [Call(complete_shot, name, arguments, on_result=partial(self._switch, shot))]
         except Exception as error:
             self._fail(shot, error, last_try=last_try)
 
     def _spread(self, job: Job, count: int) -> Plan:
-        """A round of tasks for each of the first steps, of the batches that are not done."""
+        """Plan a round of tasks for each of the first steps, on the batches that are not done."""
         outputs = job.recipe.outputs(self._store, job.shot)
         for step in STEPS[:count]:
             calls, missing = [], {batch for stage in step.stages for batch in outputs[stage].missing()}
             for frames in step.task_frames(job):
                 work = step.share_of_time(self._store.film) * len(frames)
                 if frames in missing or (missing and step.whole_shot):
-                    name, arguments = self._name(job.shot, step.name, frames), (job, step, frames, self._patience)
+                    name, arguments = self._name(job.shot, step.name, frames), (job, step, frames, self._time_limit)
                     calls.append(Call(run_step, name, arguments, partial(self._count, job.shot, work)))
                 else:
                     self._count(job.shot, work, computed=False)
             yield calls
 
-    def _switch(self, shot: Shot, outcome: Outcome) -> None:
-        self._store.switch(shot, outcome.result)
+    def _switch(self, shot: Shot, finished: FinishedShot) -> None:
+        self._store.switch(shot, finished.result)
         self._count(shot, len(shot.frames))
-        self._board.show(shot_status(self._store, shot, self._recipe), outcome.thumbnail)
+        self._artifacts.show(shot_status(self._store, shot, self._recipe), finished.thumbnail)
 
     def _fail(self, shot: Shot, error: Exception, *, last_try: bool) -> None:
         store, cause = self._store, cause_of(error)
         _stop_if_full(store, error)
-        patiently(store, partial(store.fail, shot, cause), self._patience)
+        with_store_retries(store, partial(store.fail, shot, cause), self._time_limit)
         self._failed.append(shot)
-        self._board.show(patiently(store, partial(shot_status, store, shot, self._recipe), self._patience))
+        self._artifacts.show(
+            with_store_retries(store, partial(shot_status, store, shot, self._recipe), self._time_limit)
+        )
         if last_try:
             self._count(shot, len(shot.frames), computed=False)
             get_run_logger().error("%s is set aside. %s", shot.name, cause)
@@ -103,7 +109,7 @@ class Update:
             get_run_logger().warning("%s failed, and will be tried again at the end. %s", shot.name, cause)
 
     def _count(self, shot: Shot, work: float, *, computed: bool = True) -> None:
-        """A shot counts for no more than its frames, however often it is tried."""
+        """Add to the progress. A shot counts for no more than its frames, however often it is tried."""
         before = self._counted.get(shot, 0)
         self._counted[shot] = min(before + work, len(shot.frames))
         (self._progress.advance if computed else self._progress.skip)(self._counted[shot] - before)
@@ -114,19 +120,22 @@ class Update:
         return " ".join(filter(None, (film.name, reel, shot.name, step, film.numbers(frames))))
 
 
-def find_shots(store: Store, patience: float) -> list[Shot]:
-    """Raises RunStoppedError if some of the film cannot be searched, since the shots there would be guesses."""
+def find_shots(store: Store, time_limit: float) -> list[Shot]:
+    """Search the film for its shots, on the cluster.
+
+    Raises RunStoppedError if some of the film cannot be searched, since the shots there would be guesses.
+    """
 
     def plan(*, last_try: bool) -> Plan:
         try:
             yield [
                 Call(
-                    measure,
+                    measure_for_shots,
                     f"{store.film.name} find shots {store.film.numbers(frames)}",
-                    (store.location, frames, patience),
+                    (store.location, frames, time_limit),
                     partial(progress.advance, len(frames)),
                 )
-                for frames in patiently(store, output.missing, patience)
+                for frames in with_store_retries(store, output.missing, time_limit)
             ]
         except RunStoppedError:
             raise
@@ -137,14 +146,18 @@ def find_shots(store: Store, patience: float) -> list[Shot]:
                 raise RunStoppedError(f"The shots cannot be found, unless --cuts lists them. {cause}.") from error
 
     output = changes_output(store)
-    with Progress("finding shots", sum(map(len, patiently(store, output.missing, patience)))) as progress:
+    with Progress("finding shots", sum(map(len, with_store_retries(store, output.missing, time_limit)))) as progress:
         for last_try in (False, True):
             dispatch([plan(last_try=last_try)])
-    return patiently(store, partial(found_shots, store), patience)
+    return with_store_retries(store, partial(found_shots, store), time_limit)
 
 
-def patiently(store: Store, action: Callable[[], T], seconds: float) -> T:
-    """Wait out a store that is away. No shot can be done meanwhile, so the whole run waits."""
+def with_store_retries(store: Store, action: Callable[[], T], seconds: float) -> T:
+    """Do something with the store, trying again for up to `seconds` while it does not answer.
+
+    No shot can be done meanwhile, so the whole run waits. Raises RunStoppedError when the time is up, or if the disk is
+    full.
+    """
     deadline = time.monotonic() + seconds
     while True:
         try:

@@ -1,4 +1,4 @@
-"""A hang inside native code cannot be interrupted, so the worker that has one ends itself and its nanny replaces it."""
+"""A time limit for tasks. Native code cannot be interrupted, so a worker that hangs ends itself and is replaced."""
 
 import os
 import threading
@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from distributed import get_worker
 
 HANGS = "stereoroto-hangs"
-"""The topic of the scheduler's events that tell of one, each as a task's key and a sentence."""
+"""The topic of the scheduler's events that tell of a hang, each as a task's key and a sentence."""
 _GRACE = 5
 """Seconds for the flow to take the task back. Otherwise Dask would give it to the next worker."""
 
 
 @contextmanager
 def watched(what: str, seconds: float) -> Iterator[None]:
-    """For use in a task, on a worker."""
+    """End this worker if the block outlasts `seconds`, after telling the scheduler what hung. Use it in a task."""
     worker = get_worker()
     key = worker.get_current_task()
 

@@ -1,5 +1,7 @@
 """Errors whose messages are written for the user."""
 
+import errno
+
 
 class PlainError(Exception):
     """An error whose message says what is wrong without the name of its class."""
@@ -11,6 +13,11 @@ class InputError(PlainError):
 
 class DamagedFrameError(PlainError):
     """A frame that cannot be decoded. It fails its own shot, and is not worth a retry."""
+
+
+def is_disk_full(error: object) -> bool:
+    """Tell whether an error says that a disk, or the user's quota on it, is full."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def cause_of(error: Exception) -> str:

@@ -45,7 +45,7 @@ class Weights(Frozen):
     is_classic: bool = False
 
     def folder(self) -> Path:
-        """The files on this machine, fetched if need be."""
+        """Find the files on this machine, fetching them if need be. Raises InputError if they have changed."""
         folder = _fetch(self.source)
         if _digest(folder) != self.digest:
             raise InputError(f"The model {self.source} changed while the film was running; run it again.")
@@ -62,12 +62,12 @@ def resolve(source: str) -> Weights:
     return Weights(source=source, digest=_digest(folder), is_classic=(folder / CLASSIC_FILE).exists())
 
 
-def copy_to_folder(weights: Weights, shelf: Path) -> Path:
+def copy_to_folder(weights: Weights, models_folder: Path) -> Path:
     """Copy a model into a folder of models, as `owner/name/commit`. One that is a folder already stays where it is."""
     folder = weights.folder()
     if Path(weights.source).is_absolute() or weights.source == CLASSIC:
         return folder
-    if (target := shelf.absolute() / _place(weights.source)).exists():
+    if (target := models_folder.absolute() / _subfolder(weights.source)).exists():
         return target
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -77,22 +77,22 @@ def copy_to_folder(weights: Weights, shelf: Path) -> Path:
                 shutil.copyfile(path, staged / path.name)
             return staged.rename(target)
     except OSError as error:
-        raise InputError(f"The models cannot be copied to {shelf}: {error.strerror}.") from error
+        raise InputError(f"The models cannot be copied to {models_folder}: {error.strerror}.") from error
 
 
-def use_folder(shelf: Path) -> Path:
-    """From now on, this user's models are looked for there before the hub is asked."""
-    if not any(path for pattern in ("*/*/*/*.safetensors", "*/*.tflite") for path in shelf.glob(pattern)):
-        raise InputError(f"{shelf} has no models; `stereoroto models fetch {shelf}` fills it.")
+def use_folder(models_folder: Path) -> Path:
+    """Have this user's models looked for in a folder before the hub is asked, from now on."""
+    if not any(path for pattern in ("*/*/*/*.safetensors", "*/*.tflite") for path in models_folder.glob(pattern)):
+        raise InputError(f"{models_folder} has no models; `stereoroto models fetch {models_folder}` fills it.")
     link = user_config_path("stereoroto", ensure_exists=True) / "models"
     link.unlink(missing_ok=True)
-    link.symlink_to(shelf.resolve())
-    return shelf.resolve()
+    link.symlink_to(models_folder.resolve())
+    return models_folder.resolve()
 
 
 def local_copy(source: str) -> Path | None:
-    """Where a model lies on this machine, if it does."""
-    if folder := _at_hand(source):
+    """Find where a model lies on this machine, or return None if it would have to be fetched."""
+    if folder := _find_locally(source):
         return folder
     with suppress(InputError):
         return None if source == BLAZEPOSE else _from_hub(source, cached=True)
@@ -104,15 +104,15 @@ def cache_folder() -> Path:
 
 
 def _fetch(source: str) -> Path:
-    return _at_hand(source) or (_fetch_blazepose() if source == BLAZEPOSE else _from_hub(source))
+    return _find_locally(source) or (_fetch_blazepose() if source == BLAZEPOSE else _from_hub(source))
 
 
-def _at_hand(source: str) -> Path | None:
-    shelf = Path(os.environ.get("STEREOROTO_MODELS") or user_config_path("stereoroto") / "models")
+def _find_locally(source: str) -> Path | None:
+    models_folder = Path(os.environ.get("STEREOROTO_MODELS") or user_config_path("stereoroto") / "models")
     folders = [Path(source).expanduser()]
-    # A branch is never on the shelf, since only the hub knows where it points today.
+    # A branch is never in the folder of models, since only the hub knows where it points today.
     if "@" in source or source == BLAZEPOSE:
-        folders.append(shelf / _place(source))
+        folders.append(models_folder / _subfolder(source))
     if source == CLASSIC:
         folders.append(Path(__file__).parent / CLASSIC)
     if source == BLAZEPOSE and (cache_folder() / BLAZEPOSE / Path(_BLAZEPOSE_MEMBER).name).exists():
@@ -120,7 +120,7 @@ def _at_hand(source: str) -> Path | None:
     return next((folder.resolve() for folder in folders if folder.is_dir()), None)
 
 
-def _place(source: str) -> str:
+def _subfolder(source: str) -> str:
     return source.replace("@", "/")
 
 
@@ -138,6 +138,7 @@ def _from_hub(source: str, *, cached: bool = False) -> Path:
 
 
 def model_files(folder: Path) -> list[Path]:
+    """List the files in a folder that count as part of its model."""
     return sorted(path for pattern in _MODEL_FILES for path in folder.glob(pattern) if PARTIAL not in path.name)
 
 
@@ -171,7 +172,7 @@ def _fetch_blazepose() -> Path:
 
 
 class Models(Frozen):
-    """Each is a folder, `classic`, or a hub id: `owner/name@revision`, or `owner/name` for its main branch."""
+    """The three models. Each is a folder, `classic`, or a hub id: `owner/name@revision`, or `owner/name` for main."""
 
     detector: str = DETR
     segmenter: str = SAM

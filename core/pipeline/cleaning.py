@@ -13,6 +13,8 @@ from stereoroto.core.store.layout import Record, Store, shot_path
 
 @dataclass(frozen=True)
 class Cleared:
+    """How many stage outputs were removed, or would be, and their size."""
+
     outputs: int
     size: int
     """Bytes."""

@@ -54,10 +54,12 @@ def check_space(store: Store, shots: Sequence[Shot]) -> None:
 
 
 def in_bytes(size: float) -> str:
+    """Write a number of bytes as MB or GB."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 def _usual_seconds(film: Film, shots: Sequence[ShotStatus]) -> Mapping[str, float]:
+    """Estimate each stage's CPU seconds a frame, from the film's finished shots or else from the declared costs."""
     if known := [shot for shot in shots if shot.seconds]:
         frames = sum(shot.length for shot in known)
         return {stage: sum(shot.seconds.get(stage, 0) for shot in known) / frames for stage in known[0].seconds}

@@ -48,7 +48,8 @@ class Settings(create_model("_Declared", __base__=_Common, **_declared_tables())
 
     @model_validator(mode="before")
     @classmethod
-    def _over_the_quality(cls, given: Any) -> Any:
+    def _apply_quality(cls, given: Any) -> Any:
+        """Fill in the quality's presets wherever no setting was given."""
         if not isinstance(given, dict):
             return given
         quality = str(given.get("quality", "standard")).strip().lower()
@@ -77,7 +78,7 @@ def load_settings(path: str | os.PathLike[str] | None = None, overrides: Mapping
             raise InputError(f"{location} is not UTF-8 text; save it as UTF-8.") from error
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{location} is not valid TOML: {error}.") from error
-        given = _from_folder(given, Path(location).parent)
+        given = _resolve_paths(given, Path(location).parent)
     try:
         return Settings.model_validate(_merged(given, overrides or {}))
     except ValidationError as error:
@@ -85,6 +86,7 @@ def load_settings(path: str | os.PathLike[str] | None = None, overrides: Mapping
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge two nested tables of settings. Where both have a value, `over` wins."""
     merged = dict(under)
     for name, value in over.items():
         table = value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
@@ -93,7 +95,8 @@ def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def _from_folder(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _resolve_paths(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Replace each relative path that exists in the settings file's folder with its path there."""
     for table, name in [("media", "lut"), ("exemplar", "file"), *(("models", job) for job in Models.model_fields)]:
         value = given[table].get(name) if isinstance(given.get(table), dict) else None
         if isinstance(value, str) and value and (folder / value).exists():
@@ -102,6 +105,7 @@ def _from_folder(given: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _explained(error: ErrorDetails) -> str:
+    """Put one of pydantic's errors into words, and suggest the setting that a misspelt name may mean."""
     name = ".".join(map(str, error["loc"]))
     if error["type"] != "extra_forbidden":
         return f"The setting {name} is wrong: {error['msg'].removeprefix('Value error, ')}"

@@ -10,6 +10,8 @@ from stereoroto.core.store.layout import Change, Store
 
 
 class ShotStatus(Frozen):
+    """Where one shot stands against the latest run's recipe."""
+
     name: str
     first: int
     last: int
@@ -22,7 +24,7 @@ class ShotStatus(Frozen):
     seconds: dict[str, float] = {}  # noqa: RUF012 - pydantic copies it
     locked: bool = False
     change: Change | None = None
-    """Of its result, from the one before."""
+    """How much its result differs from the one before."""
 
     @property
     def length(self) -> int:
@@ -38,6 +40,7 @@ class ShotStatus(Frozen):
 
 
 def shot_status(store: Store, shot: Shot, recipe: Recipe) -> ShotStatus:
+    """Find a shot's status under the film's recipe and the shot's own fixes."""
     record, recipe = store.record(shot), recipe.for_shot(store, shot)
     facts = {"name": shot.name, "first": store.film.number(shot.start), "last": store.film.number(shot.stop - 1)}
     if result := record.current:

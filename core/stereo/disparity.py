@@ -1,4 +1,4 @@
-"""Signed disparity for the left eye, and what became of each pixel in the right."""
+"""Estimating the left eye's disparity, and which of its pixels the right eye cannot see."""
 
 import cv2
 import numba
@@ -10,6 +10,7 @@ from stereoroto.core.stereo.matching import match_rows
 
 
 def estimate_disparity(left: np.ndarray, right: np.ndarray, rig: Rig) -> Disparity:
+    """Match a pair of RGB pictures along their rows, and fill what has no match from the background beside it."""
     matched = match_rows(left, rig.aligned(right), rig.disparities, smallest_region=120)
     filled = cv2.medianBlur(fill_from_behind(matched, rig.disparities[0]), 5)
     match = np.where(occluded(filled), np.uint8(Match.OCCLUDED), np.isnan(matched) * np.uint8(Match.UNSURE))
@@ -17,7 +18,7 @@ def estimate_disparity(left: np.ndarray, right: np.ndarray, rig: Rig) -> Dispari
 
 
 def occluded(disparity: np.ndarray) -> np.ndarray:
-    """The left pixels that land outside the right picture, or that a pixel further right in the row overtakes."""
+    """Mark the left pixels that land outside the right picture, or that a pixel further right in the row overtakes."""
     landing = np.arange(disparity.shape[1], dtype=np.float32) - disparity
     leftmost_after = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
     return (landing > leftmost_after + 0.5) | (landing < -0.5) | (landing > disparity.shape[1] - 0.5)

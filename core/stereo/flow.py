@@ -10,7 +10,7 @@ _SMALLEST = 32
 
 
 def dense_flow(here: np.ndarray, there: np.ndarray, *, fine: bool) -> np.ndarray:
-    """For each pixel of one grey picture, the (dx, dy) to the same point in another."""
+    """Find, for each pixel of one grey picture, the (dx, dy) to the same point in another."""
     height, width = here.shape
     below, beside = max(_SMALLEST - height, 0), max(_SMALLEST - width, 0)
     padded = [cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE) for grey in (here, there)]
@@ -23,7 +23,7 @@ def dense_flow(here: np.ndarray, there: np.ndarray, *, fine: bool) -> np.ndarray
 
 
 def sources(here: np.ndarray, there: np.ndarray, box: Box, shift: np.ndarray, *, fine: bool = True) -> Patch:
-    """For each pixel in a box of one grey picture, the (x, y) of the same point in another.
+    """Find, for each pixel in a box of one grey picture, the (x, y) of the same point in another.
 
     `shift` is about where the box lies in the other picture. Flow then only has to find the rest, which keeps hold of
     a person who is small or fast against the background.
@@ -35,13 +35,16 @@ def sources(here: np.ndarray, there: np.ndarray, box: Box, shift: np.ndarray, *,
 
 
 def carry(mask: Patch, source: Patch) -> Patch:
-    """A mask of the other picture, brought to this one. What lay beyond the mask's box is taken to be like its edge."""
+    """Warp a mask of the other picture to this one, by the places that `sources` found.
+
+    What lay beyond the mask's box is taken to be like its edge.
+    """
     places = source.values - np.array(mask.box[:2], np.float32)
     return Patch(source.box, cv2.remap(mask.values, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
 def travel(mask: Patch, here: np.ndarray, there: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """How far a person moves from this grey picture to another: the median flow on their mask."""
+    """Measure how far a person moves from this grey picture to another, as the median flow on their mask."""
     extent = mask.extent
     box = extent.grown(0.2 * max(extent.width, extent.height) + 8) & Box.of(here)
     flow = sources(here, there, box, guess, fine=False).values - box.grid()

@@ -19,11 +19,11 @@ _NARROWEST_STRIP = 3
 _FLANK = np.arange(4, 12)
 """How far from a strip its surroundings are sampled: the matcher's window blurs the nearest few pixels."""
 _CELL = 32
-"""Pixels. Strips this close lie along one outline, so together they have one vote."""
+"""The side of a cell, in pixels. Strips this close lie along one outline, so together they have one vote."""
 
 
 def find_handedness(pairs: Sequence[Pair]) -> Handedness:
-    """From a few RGB pairs at the working size, which may be from different shots."""
+    """Tell whether the eyes are swapped, from a few RGB pairs at the working size. They may be of different shots."""
     votes = np.concatenate([np.empty(0), *(occlusion_votes(pair) for pair in pairs)])
     lead = votes.sum()
     if abs(lead) <= max(4 * np.sqrt(len(votes)), 0.15 * len(votes)):
@@ -32,7 +32,7 @@ def find_handedness(pairs: Sequence[Pair]) -> Handedness:
 
 
 def occlusion_votes(pair: Pair) -> np.ndarray:
-    """For each piece of outline, 1 if it says that the first picture is the left eye, and −1 if the right."""
+    """Let each stretch of outline vote: 1 if it says that the first picture is the left eye, and −1 if the right."""
     rig = estimate_rig([pair])
     if rig is None:
         return np.empty(0)
@@ -43,7 +43,7 @@ def occlusion_votes(pair: Pair) -> np.ndarray:
 
 
 def _leanings(picture: np.ndarray, other: np.ndarray, disparities: tuple[int, int]) -> np.ndarray:
-    """1 for each cell whose unmatched strips look like what is left of them, and −1 if like what is right."""
+    """Give 1 for each cell whose unmatched strips look like what is left of them, and −1 if like what is right."""
     disparity = match_rows(picture, other, disparities, smallest_region=120)
     y, x = np.nonzero(np.isfinite(disparity))
     # Between two matched pixels of a row, a rise in disparity is the number of pixels that the other eye lacks.

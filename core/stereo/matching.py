@@ -5,7 +5,7 @@ import numpy as np
 
 
 def match_rows(left: np.ndarray, right: np.ndarray, search: tuple[int, int], *, smallest_region: int) -> np.ndarray:
-    """x_left − x_right for each pixel of the left picture, and NaN where the two eyes do not agree on a match."""
+    """Find x_left − x_right for each pixel of the left picture, or NaN where the eyes do not agree on a match."""
     lowest, count, block = search[0], (search[1] - search[0]) // 16 * 16 + 16, 3
     matcher = cv2.StereoSGBM_create(
         minDisparity=lowest,

@@ -1,4 +1,4 @@
-"""How the two cameras differ, apart from parallax. Film is converged, and never quite aligned or matched."""
+"""Fitting a rig to pairs of pictures: the cameras' vertical error, their exposures, and the range of disparity."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _SURVEY_WIDTH = 320
 
 
 def estimate_rig(pairs: Sequence[Pair]) -> Rig | None:
-    """The rig that took these pairs, or None if they hold no depth: no parallax, or nothing that matches."""
+    """Fit the rig that took these pairs, or return None if they hold no depth: no parallax, or nothing that matches."""
     matches = np.concatenate([_match_corners(left, right) for left, right in pairs])
     if len(matches) < _FEWEST_MATCHES:
         return None
@@ -38,11 +38,11 @@ def estimate_rig(pairs: Sequence[Pair]) -> Rig | None:
     gain = (left_colours.std(0) + 1) / (right_colours.std(0) + 1)
     offset = np.median(left_colours - gain * right_colours, axis=0)
     rig = Rig(vertical=tuple(vertical), gain=tuple(gain), offset=tuple(offset))
-    return rig.model_copy(update={"disparities": _survey(pairs, rig, farthest, nearest)})
+    return rig.model_copy(update={"disparities": _search_range(pairs, rig, farthest, nearest)})
 
 
 def _match_corners(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Rows of the left (x, y), the right (x, y), and the colour around each."""
+    """Match corners between the eyes, as rows of the left (x, y), the right (x, y), and the colour around each."""
     greys = [cv2.equalizeHist(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)) for picture in (left, right)]
     orb = cv2.ORB_create(800, nlevels=2, edgeThreshold=16, fastThreshold=10)
     (left_corners, left_codes), (right_corners, right_codes) = (orb.detectAndCompute(grey, None) for grey in greys)
@@ -62,7 +62,7 @@ def _match_corners(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.column_stack([here, there, *colours])[level & (settled[:, 0] > 0)].astype(float)
 
 
-def _survey(pairs: Sequence[Pair], rig: Rig, farthest: float, nearest: float) -> tuple[int, int]:
+def _search_range(pairs: Sequence[Pair], rig: Rig, farthest: float, nearest: float) -> tuple[int, int]:
     """Widen the corners' range by a coarse, wide search: a plain coat close to the lens has no corners."""
     scale = max(pairs[0][0].shape[1] / _SURVEY_WIDTH, 1)
     wide = round(farthest / scale) - 16, round(nearest / scale) + 32

@@ -1,1 +1,1 @@
-"""The Zarr layout, fingerprints and the reading API."""
+"""A film's Zarr store: its layout, its shots' records, its lock, the artists' fixes and the reading API."""

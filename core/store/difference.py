@@ -1,17 +1,31 @@
 """How much a shot's new result differs from the one before, so that a supervisor knows where to look first."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from stereoroto.core.store.layout import Change
+from stereoroto.core.store.layout import Change, Result, Store
 from stereoroto.core.store.reading import ShotResult
 
 _SAMPLES = 24
 """The most frames compared."""
 
 
+def with_change(store: Store, new: ShotResult) -> Result:
+    """Add to a new result how far it differs from the shot's current one, if the shot has one."""
+    # If someone has deleted the current result, there is nothing to compare, and no reason to fail.
+    with suppress(FileNotFoundError):
+        if before := store.record(new.shot).current:
+            return new.result.model_copy(update={"change": compare(ShotResult(store, new.shot, before), new)})
+    return new.result
+
+
 def compare(old: ShotResult, new: ShotResult) -> Change:
-    """In the left eye. People are paired by overlap, so that new ids for the same mattes are no change."""
+    """Measure how far the mattes and the poses differ between two results, on some frames of the left eye.
+
+    People are paired by overlap, so that new ids for the same mattes are no change.
+    """
     frames = new.frames[:: -(-len(new.frames) // _SAMPLES)]
     overlap = np.zeros([one.table["person"].max(initial=0) + 1 for one in (old, new)], np.int64)
     for frame in frames:

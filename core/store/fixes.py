@@ -1,4 +1,4 @@
-"""An artist's fixes in the store, and the recipe of one shot.
+"""An artist's fixes in the store.
 
 fixes/<number>-<frame>-<hash>/zarr.json   the fix. It is written last
 fixes/<number>-<frame>-<hash>/picture/    a region's coverage in 255ths, at the source's size
@@ -25,6 +25,8 @@ _KEY = re.compile(r"(?P<number>\d+)-(?P<frame>\d+)-[0-9a-f]+")
 
 
 class Entry(Frozen):
+    """A fix as the store keeps it."""
+
     number: int
     """Fixes count from 1 through the film, in the order in which they were made."""
     fix: Fix
@@ -33,12 +35,13 @@ class Entry(Frozen):
 
     @property
     def key(self) -> str:
+        """The name of its folder under `fixes/`."""
         return f"{self.number:06}-{self.fix.frame:07}-{fingerprint(self.made.isoformat(), self.fix.summary)}"
 
 
 def shot_fixes(store: Store, shot: Shot) -> list[Entry]:
-    """In order, with those that are undone."""
-    return _whole(store, [key[0] for key in _keys(store) if int(key["frame"]) in shot.frames])
+    """List the fixes on a shot's frames in the order in which they were made, the undone ones too."""
+    return _read_entries(store, [key[0] for key in _keys(store) if int(key["frame"]) in shot.frames])
 
 
 def read_fix(store: Store, key: str) -> Fix:
@@ -46,10 +49,12 @@ def read_fix(store: Store, key: str) -> Fix:
 
 
 def read_picture(store: Store, key: str) -> np.ndarray:
+    """Read a region's coverage in 255ths, at the source's size."""
     return np.asarray(zarr.open_array(store.keys.zarr_reader, path=f"fixes/{key}/picture", mode="r", zarr_format=3))
 
 
 def add_fix(store: Store, shot: Shot, fix: Fix, picture: np.ndarray | None = None) -> Entry:
+    """Store a fix, with its picture if it is a region. Raises InputError if the shot is locked."""
     _check_unlocked(store, shot)
     number = 1 + max((int(key["number"]) for key in _keys(store)), default=0)
     entry = Entry(number=number, fix=fix, made=datetime.now(UTC))
@@ -67,8 +72,8 @@ def add_fix(store: Store, shot: Shot, fix: Fix, picture: np.ndarray | None = Non
 
 
 def set_undone(store: Store, number: int | None, *, undone: bool) -> tuple[Shot, Entry]:
-    """With no number, the latest that is otherwise."""
-    entries = _whole(store, [key[0] for key in _keys(store) if number in (None, int(key["number"]))])
+    """Undo or redo a fix, and return it with its shot. With no number, take the latest that is in the other state."""
+    entries = _read_entries(store, [key[0] for key in _keys(store) if number in (None, int(key["number"]))])
     if not entries and number is not None:
         raise InputError(f"There is no fix {number}; `stereoroto correct STORE list` lists them.")
     if not (entry := next((one for one in reversed(entries) if one.undone != undone), None)):
@@ -86,8 +91,8 @@ def _keys(store: Store) -> list[re.Match[str]]:
     return [key for name in store.keys.names("fixes") if (key := _KEY.fullmatch(name))]
 
 
-def _whole(store: Store, keys: list[str]) -> list[Entry]:
-    """Without any whose writing was cut short."""
+def _read_entries(store: Store, keys: list[str]) -> list[Entry]:
+    """Read these fixes, leaving out any whose writing was cut short."""
     return [Entry.model_validate(found) for key in keys if (found := store.keys.attributes(f"fixes/{key}"))]
 
 

@@ -1,4 +1,4 @@
-"""A shot's results over time: approving one, going back to one, and clearing out the rest.
+"""A shot's results over time: approving one, and going back to an earlier one.
 
 Each of these writes records, so its caller holds the store's lock.
 """
@@ -11,7 +11,7 @@ from stereoroto.core.store.layout import Record, Store
 
 
 def lock_shots(store: Store, shots: Sequence[Shot]) -> None:
-    """No run replaces a locked shot's result."""
+    """Mark the shots' results as approved, so that no run replaces them. If one has no result, none is locked."""
     if lacking := [shot.name for shot in shots if store.record(shot).current is None]:
         raise InputError(f"The shot {lacking[0]} has no result to lock, so nothing was locked.")
     for shot in shots:
@@ -24,7 +24,10 @@ def unlock_shots(store: Store, shots: Sequence[Shot]) -> None:
 
 
 def roll_back(store: Store, shots: Sequence[Shot]) -> None:
-    """One step. The shots are locked too, or the next run would switch them forward again."""
+    """Make each shot's previous result the current one. If one has no earlier result, none is rolled back.
+
+    The shots are locked too, or the next run would switch them forward again.
+    """
     records = {shot: _rolled_back(shot, store.record(shot)) for shot in shots}
     for shot, record in records.items():
         store.write_record(shot, record)

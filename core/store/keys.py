@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 class Keys:
-    """Each write is atomic: a reader sees the old content or the new. Whatever goes wrong is an OSError."""
+    """The files of one store, by their paths within it.
+
+    Each write is atomic: a reader sees the old content or the new. Whatever goes wrong is an OSError.
+    """
 
     def __init__(self, location: str) -> None:
         self.folder = None if "://" in location else Path(location)
@@ -29,6 +32,7 @@ class Keys:
         self.zarr_reader = self.zarr.with_read_only(True)
 
     def read(self, key: str) -> bytes | None:
+        """Read a file, or return None if it does not exist."""
         try:
             if self.folder:
                 return (self.folder / key).read_bytes()
@@ -44,7 +48,7 @@ class Keys:
             _awaited(self.zarr.set(key, cpu.Buffer.from_bytes(content)))
 
     def names(self, folder: str) -> list[str]:
-        """Nothing, if there is no such folder."""
+        """List the names in a folder, or none if it does not exist."""
         try:
             if self.folder:
                 return sorted(path.name for path in (self.folder / folder).iterdir())
@@ -54,35 +58,42 @@ class Keys:
             return []
 
     def size(self, folder: str) -> int:
+        """Count the bytes of everything in a folder."""
         return _awaited(self.zarr_reader.getsize_prefix(f"{folder}/"))
 
     def remove(self, folder: str) -> None:
+        """Remove a folder and everything in it."""
         _awaited(self.zarr.delete_dir(folder))
 
     def remove_file(self, key: str) -> None:
         _awaited(self.zarr.delete(key))
 
     def each(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
-        """`map`, for a function that reads. An object store is slow to answer a request, but answers many at once."""
+        """Map a function that reads over some items, many at once on an object store, where each request is slow."""
         with ThreadPoolExecutor(1 if self.folder else 16) as pool:
             return list(pool.map(function, items))
 
     def attributes(self, group: str) -> dict[str, Any] | None:
-        """None if there is no such group."""
+        """Read a Zarr group's attributes, or return None if there is no such group."""
         content = self.read(metadata_key(group))
         return None if content is None else json.loads(content).get("attributes", {})
 
     def write_group(self, group: str, attributes: dict[str, Any] | None = None) -> None:
+        """Write a Zarr group's metadata, replacing any attributes that it had."""
         metadata = {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
         self.write(metadata_key(group), json.dumps(metadata, allow_nan=False).encode())
 
 
 def metadata_key(group: str) -> str:
+    """Name the file that holds a Zarr group's metadata."""
     return f"{group}/zarr.json".lstrip("/")
 
 
 def _write_durably(path: Path, content: bytes) -> None:
-    """Zarr's own write does not wait for the disk, so after a power cut a done marker could outlive its data."""
+    """Write a file atomically, and wait for the disk.
+
+    Zarr's own write does not wait, so after a power cut a done marker could outlive its data.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{uuid.uuid4().hex}.partial")
     try:
@@ -96,6 +107,7 @@ def _write_durably(path: Path, content: bytes) -> None:
 
 
 def _awaited(request: Coroutine[Any, Any, T]) -> T:
+    """Wait for a request to the store, and turn any error of it into an OSError."""
     try:
         return sync(request)
     except OSError:

@@ -25,15 +25,17 @@ _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", LOCK_KEY}
 
 
 class Root(Frozen):
+    """The attributes of the store's root group."""
+
     format: int = FORMAT
     film: Film
     recipe: dict[str, Any]
-    """The latest run's, which `pipeline` reads. A shot whose result was made otherwise is stale."""
+    """The latest run's recipe, which `pipeline` reads. A shot whose result was made otherwise is stale."""
     shots: tuple[Shot, ...] = ()
 
 
 class Change(Frozen):
-    """From one result of a shot to the next. Each is from 0 to 1."""
+    """How much a shot's result differs from the one before. Each figure is from 0 to 1."""
 
     mattes: float
     """The share of people's pixels that changed hands."""
@@ -69,11 +71,14 @@ class Result(Frozen):
     """CPU time."""
     finished: datetime
     change: Change | None = None
-    """From the result that it replaced."""
+    """How much it differs from the result that it replaced."""
 
 
 class Record(Frozen):
-    """Only the holder of the store's lock writes it, and in one step: that is how a shot switches to a new result."""
+    """A shot's results, and its state.
+
+    Only the holder of the store's lock writes it, and in one step: that is how a shot switches to a new result.
+    """
 
     current: Result | None = None
     earlier: tuple[Result, ...] = ()
@@ -85,6 +90,8 @@ class Record(Frozen):
 
 
 class Store:
+    """One film's store. Its root is read once, when it is opened, and the records whenever they are asked for."""
+
     def __init__(self, location: str, root: Root) -> None:
         self.location, self.root, self.keys = location, root, Keys(location)
 
@@ -94,6 +101,7 @@ class Store:
 
     @classmethod
     def open(cls, typed: str | os.PathLike[str]) -> Self:
+        """Open the store at a path or a URL. Raises InputError if there is none."""
         location = locate(typed)
         if (root := _read_root(location)) is None:
             raise InputError(f"There is no store at {location}; `stereoroto run` makes one.")
@@ -102,42 +110,48 @@ class Store:
     @classmethod
     @contextmanager
     def held(cls, typed: str | os.PathLike[str]) -> Iterator[Self]:
-        """Open, and locked against any other writer of records."""
+        """Open a store, and hold its lock against any other writer of records."""
         with holding(cls.open(typed).location):
             yield cls.open(typed)
 
     @classmethod
     def claim(cls, typed: str | os.PathLike[str], film: Film, recipe: dict[str, Any]) -> Self:
-        """The store that this film may use, with nothing written yet."""
+        """Make the store that a film is to use, writing nothing yet. Raises InputError if the location is another's."""
         location = locate(typed)
         before = check_claim(location, film)
         return cls(location, Root(film=film, recipe=recipe, shots=before.shots if before else ()))
 
     def save(self, **changes: object) -> None:
+        """Write the root, with these of its fields changed."""
         self.root = self.root.model_copy(update=changes)
         with writable(self.location):
             self.keys.write_group("", {"stereoroto": self.root.model_dump(mode="json")})
             self.keys.write_group("shots")
 
     def record(self, shot: Shot) -> Record:
+        """Read a shot's record, which is empty if the shot has never been run."""
         return Record.model_validate(self.keys.attributes(shot_path(shot)) or {})
 
     def write_record(self, shot: Shot, record: Record) -> None:
         self.keys.write_group(shot_path(shot), record.model_dump(mode="json"))
 
     def amend(self, shot: Shot, **changes: object) -> None:
+        """Change some fields of a shot's record."""
         self.write_record(shot, self.record(shot).model_copy(update=changes))
 
     def switch(self, shot: Shot, result: Result) -> None:
+        """Make a result the shot's current one, keeping the others as earlier ones, and clear any failure."""
         record = self.record(shot)
         known = [one for one in (record.current, *record.earlier) if one and one.fingerprints != result.fingerprints]
         earlier = tuple(sorted(known, key=lambda one: one.finished, reverse=True))
         self.write_record(shot, record.model_copy(update={"current": result, "earlier": earlier, "failure": None}))
 
     def fail(self, shot: Shot, cause: str) -> None:
+        """Record why a shot failed. It keeps its results."""
         self.amend(shot, failure=cause)
 
     def outputs(self, shot: Shot, fingerprints: dict[str, str], batch: int) -> dict[str, Output]:
+        """Locate each stage's output for a shot, from its fingerprint and the most frames in a batch."""
         parts = batches(shot.frames, batch)
         return {
             stage: Output(self.keys, f"{shot_path(shot)}/{stage}/{fingerprint}", parts)
@@ -146,13 +160,20 @@ class Store:
 
 
 def shot_path(shot: Shot) -> str:
-    """By its frames, so that a shot that is renamed keeps its results."""
+    """Name a shot's group by its frames, so that a shot that is renamed keeps its results."""
     return f"shots/{shot.start:07}-{shot.stop:07}"
 
 
 def check_claim(location: str, film: Film) -> Root | None:
-    """What is at the location now. Raises InputError if it is anything but this film's store, or nothing."""
-    if (root := _read_root(location)) and root.film.identity != film.identity and _place(root.film) != _place(film):
+    """Read the root at a location, or return None if nothing is there.
+
+    Raises InputError if the location holds anything but this film's store.
+    """
+    if (
+        (root := _read_root(location))
+        and root.film.identity != film.identity
+        and _files_and_shape(root.film) != _files_and_shape(film)
+    ):
         raise InputError(
             f"The store {location} belongs to another film, {root.film.reels[0].origin('left')}"
             f" ({root.film.frame_count} frames, {root.film.size[0]}×{root.film.size[1]}); give this one its own."
@@ -160,8 +181,8 @@ def check_claim(location: str, film: Film) -> Root | None:
     return root
 
 
-def _place(film: Film) -> object:
-    """New pictures under the same names, and of the same length and size, are a new version of the same film."""
+def _files_and_shape(film: Film) -> object:
+    """List what a new version of a film has in common with the old: its files' names, its length, size and eyes."""
     files = [[source.file_of(0) for source in reel.sources] for reel in film.reels]
     return files, film.frame_count, film.size, film.eyes
 
@@ -181,7 +202,7 @@ def _read_root(location: str) -> Root | None:
 
 @lru_cache(maxsize=2)
 def _parsed_root(location: str, content: bytes) -> Root:
-    """A feature's root takes a while to parse, and every task opens it."""
+    """Parse a root. It is cached, since a feature's takes a while and every task opens it."""
     root = json.loads(content)["attributes"]["stereoroto"]
     if (version := root["format"]) != FORMAT:
         raise InputError(f"The store {location} has the newer format {version}; upgrade stereoroto to open it.")
@@ -193,5 +214,5 @@ def _parsed_root(location: str, content: bytes) -> Root:
 
 
 def _is_clutter(name: str) -> bool:
-    """What a file manager leaves in an empty folder, or a first write that was cut short."""
+    """Tell whether a file was left by a file manager, or by a first write that was cut short."""
     return name in _CLUTTER or name.endswith(".partial")

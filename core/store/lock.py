@@ -27,13 +27,14 @@ class StoreBusyError(InputError):
 
 @contextmanager
 def holding(location: str) -> Iterator[None]:
-    """Raises StoreBusyError while another holder lives."""
+    """Hold a store's lock. Raises StoreBusyError while another holder lives."""
     with (_lease if "://" in location else _file_lock)(location):
         yield
 
 
 @contextmanager
 def writable(location: str) -> Iterator[None]:
+    """Turn a failure to write to the store into an InputError."""
     try:
         yield
     except OSError as error:
@@ -42,7 +43,7 @@ def writable(location: str) -> Iterator[None]:
 
 @contextmanager
 def _file_lock(location: str) -> Iterator[None]:
-    """The kernel lets go of it when its process ends."""
+    """Hold a lock on a local file, which the kernel releases when its process ends."""
     lock = FileLock(Path(location, LOCK_KEY), blocking=False)
     with writable(location):
         try:
@@ -57,7 +58,10 @@ def _file_lock(location: str) -> Iterator[None]:
 
 @contextmanager
 def _lease(location: str) -> Iterator[None]:
-    """An object store has no locks. The holder keeps changing a key and a rival watches it, so no clocks need agree."""
+    """Hold a lease on an object store, which has no locks.
+
+    The holder keeps changing a key and anyone else watches it, so no clocks need agree.
+    """
     keys, holder, ended = Keys(location), uuid.uuid4().hex, threading.Event()
 
     def renew() -> None:

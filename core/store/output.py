@@ -29,17 +29,18 @@ class Output:
     keys: Keys
     path: str
     batches: Sequence[range]
-    """In the film's indices. All but the last have the same length."""
+    """The shot's batches, in the film's indices. All but the last have the same length."""
 
     @property
     def frames(self) -> range:
         return range(self.batches[0].start, self.batches[-1].stop)
 
     def marker(self, batch: range) -> dict[str, Any] | None:
-        """The batch's notes, with the CPU `seconds` that it took, or None if it is not done."""
+        """Read a batch's notes, with the CPU `seconds` that it took, or return None if it is not done."""
         return self.keys.attributes(self._group(batch))
 
     def notes(self, batch: range) -> dict[str, Any]:
+        """Read the notes of a batch that must be done. Raises FileNotFoundError if it is not."""
         if (notes := self.marker(batch)) is None:
             raise FileNotFoundError(f"The store has lost {self._group(batch)}.")
         return notes
@@ -48,7 +49,7 @@ class Output:
         return self.marker(batch) is not None
 
     def missing(self) -> list[range]:
-        """The batches that are not done. One listing spares a request for each that was never begun."""
+        """List the batches that are not done. One listing spares a request for each that was never begun."""
         begun = {f"{self.path}/{name}" for name in self.keys.names(self.path)}
         return [batch for batch in self.batches if self._group(batch) not in begun or not self.done(batch)]
 
@@ -56,7 +57,7 @@ class Output:
         return self.batches[(frame - self.batches[0].start) // len(self.batches[0])]
 
     def volume(self, name: str) -> zarr.Array:
-        """Its first axis counts from the start of the shot."""
+        """Open an array over the whole shot. Its first axis counts from the start of the shot."""
         return zarr.open_array(self.keys.zarr_reader, path=f"{self.path}/{name}", mode="r", zarr_format=3)
 
     def table(self, batch: range) -> Table:
@@ -67,7 +68,10 @@ class Output:
 
     @contextmanager
     def writing(self, batch: range) -> Iterator["PendingBatch"]:
-        """Nothing reaches the store until the batch is whole, so a task that runs twice writes the same files twice."""
+        """Collect a batch's output in memory, then write it and mark it done if the block ends without an error.
+
+        Nothing reaches the store until the batch is whole, so a task that runs twice writes the same files twice.
+        """
         pending, started = PendingBatch(self, batch), time.process_time()
         yield pending
         if batch == self.batches[0]:
@@ -92,7 +96,7 @@ class PendingBatch:
         self._volumes: dict[str, zarr.Array] = {}
 
     def put(self, name: str, frame: int, values: np.ndarray, dimensions: Sequence[str] = ("y", "x")) -> None:
-        """One frame of a volume."""
+        """Set one frame of a volume, making the volume if this is its first."""
         if name not in self._volumes:
             self._volumes[name] = zarr.create_array(
                 self._store,
@@ -108,6 +112,7 @@ class PendingBatch:
         self._volumes[name][frame - self._output.frames.start] = values
 
     def tabulate(self, table: Mapping[str, np.ndarray]) -> None:
+        """Add columns to the batch's table. They need not all have the same length."""
         rows = len(next(iter(table.values())))
         for name, column in table.items():
             axes = ["row" if len(column) == rows else f"{name}_row", *(f"{name}_{k}" for k in range(1, column.ndim))]
@@ -118,16 +123,18 @@ class PendingBatch:
 
 
 def overlapping(output: Output, frames: range) -> list[range]:
+    """List the output's batches that have any of these frames."""
     return [batch for batch in output.batches if batch.start < frames.stop and frames.start < batch.stop]
 
 
 def joined(tables: Iterable[Table]) -> Table:
+    """Concatenate tables that have the same columns."""
     parts = list(tables)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def read_stereo(output: Output, frames: range) -> dict[int, tuple[Rig, Disparity]]:
-    """Those of the frames that have depth."""
+    """Read the rig and the disparity of those of the frames that have depth."""
     stereo: dict[int, tuple[Rig, Disparity]] = {}
     for batch in overlapping(output, frames):
         if notes := output.notes(batch).get("rig"):

@@ -55,6 +55,8 @@ class Mattes:
 
 
 class ShotResult:
+    """One result of one shot: its people, their mattes and poses, and its disparity."""
+
     def __init__(self, store: Store, shot: Shot, result: Result) -> None:
         self.film, self.shot, self.result = store.film, shot, result
         self.outputs: dict[str, Output] = store.outputs(shot, result.fingerprints, result.batch)
@@ -71,11 +73,11 @@ class ShotResult:
 
     @property
     def edition(self) -> str:
-        """It differs between any two results."""
+        """A hash that differs between any two results."""
         return fingerprint(self.result.fingerprints)
 
     def index(self, frame: int) -> int:
-        """A frame's place in the film, from 0."""
+        """Convert a frame's number to its place in the film, from 0."""
         return self.shot.start + self._row(frame)
 
     @cached_property
@@ -107,7 +109,7 @@ class ShotResult:
         return [Doubt(**one | {"first": one["first"] + shift, "last": one["last"] + shift}) for one in stored]
 
     def id_of(self, person: int | str) -> int:
-        """From a name or an id."""
+        """Find a person's id from their name or their id. Raises InputError if nobody has it."""
         for identity, name in self.names.items():
             if str(person).strip().casefold() in (str(identity), name.casefold()):
                 return identity
@@ -115,28 +117,28 @@ class ShotResult:
         raise InputError(f"Nobody in {self.name} has the name or id {person}; it has {known or 'no people'}.")
 
     def track(self, person: int | str) -> Table:
-        """One person's rows of the table."""
+        """Pick one person's rows of the table."""
         rows = self.table["person"] == self.id_of(person)
         return {name: column[rows] for name, column in self.table.items()}
 
     def poses(self, person: int | str) -> np.ndarray:
-        """(frame, 17, 3) through the shot, NaN where the person is not in view."""
+        """Read a person's keypoints through the shot as (frame, 17, 3), NaN where they are not in view."""
         track, poses = self.track(person), np.full((len(self.frames), 17, 3), np.nan, np.float32)
         poses[track["frame"] - self.frames.start] = track["keypoints"]
         return poses
 
     def mattes(self, person: int | str | None = None, eye: Eye = "left") -> Mattes:
-        """One person's, or everyone's together."""
+        """Open one person's matte through the shot, or everyone's together."""
         self._eye(eye)
         return Mattes(self, None if person is None else self.id_of(person), eye)
 
     def alpha(self, frame: int, person: int | str | None = None, eye: Eye = "left") -> np.ndarray:
-        """One frame of `mattes`."""
+        """Read one frame of a person's matte, or of everyone's together, as float32 from 0 to 1."""
         matte = self.matte(frame, eye)
         return (255 - matte.alpha(0) if person is None else matte.alpha(self.id_of(person))) / np.float32(255)
 
     def people(self, frame: int) -> list[Person]:
-        """From front to back."""
+        """List the people in a frame, from front to back."""
         self._row(frame)
         rows = slice(*np.searchsorted(self.table["frame"], [frame, frame + 1]))
         columns = (self.table[name][rows].tolist() for name in ("person", "box", "rank", "nearness", "confidence"))
@@ -148,15 +150,19 @@ class ShotResult:
         ]
 
     def matte(self, frame: int, eye: Eye = "left") -> Matte:
+        """Read everyone's coverage of one frame, as it is stored."""
         at = self._row(frame), self._eye(eye)
         return Matte(*(np.asarray(self._volume("matte", name)[at]) for name in ("owner", "other", "share")))
 
     def labels(self, frame: int, eye: Eye = "left") -> np.ndarray:
-        """uint16 at the source's size: who covers most of each pixel, or 0."""
+        """Read who covers most of each pixel, or 0, as uint16 at the source's size."""
         return np.asarray(self._volume("matte", "owner")[self._row(frame), self._eye(eye)])
 
     def disparity(self, frame: int) -> np.ndarray | None:
-        """x_left − x_right for the left eye at the source's size, NaN in the bars. None if the frame has no depth."""
+        """Read x_left − x_right for the left eye at the source's size, or return None if the frame has no depth.
+
+        It is NaN in the bars.
+        """
         if (stereo := self.stereo(frame)) is None:
             return None
         steps, active = stereo[1].steps, self.result.active
@@ -167,12 +173,12 @@ class ShotResult:
         return whole
 
     def stereo(self, frame: int) -> tuple[Rig, Disparity] | None:
-        """As it was measured, at the working size."""
+        """Read the rig and the disparity as they were measured, at the working size, or None without depth."""
         index = self.index(frame)
         return read_stereo(self.outputs["disparity"], range(index, index + 1)).get(index)
 
     def group(self, stage: str) -> str:
-        """The path in the store of a stage's Zarr group, for xarray."""
+        """Give the path in the store of a stage's Zarr group, for xarray."""
         return f"{shot_path(self.shot)}/{stage}/{self.result.fingerprints[stage]}"
 
     @cached_property
@@ -197,7 +203,7 @@ class ShotResult:
 
 
 class FilmResult:
-    """Iterating gives the shots that have a result, in order."""
+    """A store, opened for reading. Index it by a shot's name, or iterate over the shots that have a result."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.store = Store.open(location)
@@ -218,6 +224,7 @@ class FilmResult:
         return self.result_of(shot)
 
     def result_of(self, shot: Shot) -> ShotResult:
+        """Open a shot's current result. Raises InputError if it has none."""
         record = self.store.record(shot)
         if record.current is None:
             why = f"it failed: {record.failure.rstrip('.')}" if record.failure else "it has not been run"

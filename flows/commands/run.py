@@ -62,7 +62,7 @@ def run(
     """Matte every person in a film. Run it again to resume, or to bring the store up to date."""
     started = time.monotonic()
     from stereoroto.core.pipeline.settings import choices, load_settings
-    from stereoroto.flows.api import fulfil
+    from stereoroto.flows.api import run_request
     from stereoroto.flows.dispatch import RunStoppedError
     from stereoroto.flows.report import print_summary
     from stereoroto.flows.request import Request
@@ -77,9 +77,9 @@ def run(
         **options.given(cuts=cuts, frames=frames, shots=shots, first=first, timeout=timeout, export_to=export_to),
     )
     if dry_run:
-        return _foretell(request, scheduler, workers)
+        return _print_dry_run(request, scheduler, workers)
     try:
-        summary = fulfil(request, scheduler, workers)
+        summary = run_request(request, scheduler, workers)
     except RunStoppedError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
@@ -89,7 +89,7 @@ def run(
     raise typer.Exit(0 if summary.succeeded else 1)
 
 
-def _foretell(request: "Request", scheduler: str | None, workers: int | None) -> None:
+def _print_dry_run(request: "Request", scheduler: str | None, workers: int | None) -> None:
     from stereoroto.core.pipeline.forecast import check_space, forecast
     from stereoroto.flows.engine import count_workers
     from stereoroto.flows.report import print_forecast

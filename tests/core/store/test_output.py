@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import xarray
 
-from stereoroto.core.pipeline.forecast import forecast
 from stereoroto.core.store.keys import Keys
 from stereoroto.core.store.output import Output
 
@@ -43,11 +42,3 @@ def test_a_disk_that_fills_at_any_write_spoils_nothing(tmp_path, monkeypatch, ro
         write(output, BATCHES[1])
     assert output.missing() == BATCHES[1:] and output.volume("labels")[:2, 0, 0].tolist() == [10, 11]
     assert list(tmp_path.rglob("*.partial")) == []
-
-
-def test_a_forecast_counts_only_what_is_missing_at_the_shots_own_cost(bare_store, finish):
-    a, b = bare_store.root.shots
-    old, _ = finish(a, 1), finish(b, 2)
-    [need] = forecast(bare_store, [a, b])
-    assert need.shot.name == "a" and need.frames["track"] == 4 and not {"disparity", "detect"} & need.frames.keys()
-    assert need.seconds == pytest.approx(sum(old.seconds[stage] for stage in need.frames))

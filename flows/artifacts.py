@@ -25,32 +25,33 @@ from stereoroto.flows.contact_sheets import ContactSheets
 from stereoroto.flows.progress import Progress
 
 _REFRESH_EVERY = 10
-"""Seconds."""
+"""Seconds between posts to the server."""
 
 
-class Board:
-    """It posts from a thread of its own, so that a server that is slow, or down, never keeps a worker waiting."""
+class RunArtifacts:
+    """Posts a run's artifacts from its own thread, so that a slow or absent server never keeps a worker waiting."""
 
     def __init__(self, shots: Sequence[ShotStatus], progress: Progress) -> None:
         self._shots, self._progress = {shot.name: shot for shot in shots}, progress
         self._sheets = ContactSheets([shot.name for shot in shots if shot.wants_work])
         self._run, self._redone = UUID(flow_run.id), set[str]()
-        self._news: queue.SimpleQueue[tuple[ShotStatus, bytes | None] | None] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[tuple[ShotStatus, bytes | None] | None] = queue.SimpleQueue()
         self._posted: dict[str, tuple[UUID, Any]] = {}
-        self._thread = threading.Thread(target=contextvars.copy_context().run, args=(self._keep,), daemon=True)
+        self._thread = threading.Thread(target=contextvars.copy_context().run, args=(self._keep_posting,), daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._news.put(None)
+        self._updates.put(None)
         self._thread.join(2 if kind else 60)
 
     def show(self, shot: ShotStatus, thumbnail: bytes | None = None) -> None:
-        self._news.put((shot, thumbnail))
+        """Show a shot's new status at the next refresh, with its thumbnail if it has a new result."""
+        self._updates.put((shot, thumbnail))
 
-    def _keep(self) -> None:
+    def _keep_posting(self) -> None:
         with get_client(sync_client=True) as client:
             due = 0.0
             while True:
@@ -58,9 +59,9 @@ class Board:
                     if time.monotonic() > due:
                         due = time.monotonic() + _REFRESH_EVERY
                         self._refresh(client)
-                    if (news := self._news.get(timeout=_REFRESH_EVERY)) is None:
+                    if (update := self._updates.get(timeout=_REFRESH_EVERY)) is None:
                         break
-                    self._note(*news)
+                    self._note(*update)
             with suppress(httpx.HTTPError, ObjectNotFound):
                 self._refresh(client)
 
@@ -80,9 +81,16 @@ class Board:
             self._post(client, "changes", "table", _table(rows), "The shots that were redone, the most changed first")
         for number, names, jpeg in self._sheets.changed():
             picture, caption = base64.b64encode(jpeg).decode(), " to ".join(dict.fromkeys((names[0], names[-1])))
-            self._post(client, f"thumbnails-{number:03}", "image", f"data:image/jpeg;base64,{picture}", plain(caption))
+            self._post(
+                client,
+                f"thumbnails-{number:03}",
+                "image",
+                f"data:image/jpeg;base64,{picture}",
+                escape_markdown(caption),
+            )
 
     def _post(self, client: SyncPrefectClient, key: str, kind: str, data: Any, description: str) -> None:
+        """Create an artifact, or update it if its content has changed."""
         if key not in self._posted:
             artifact = ArtifactCreate(key=key, type=kind, data=data, description=description, flow_run_id=self._run)
             self._posted[key] = client.create_artifact(artifact).id, (data, description)
@@ -91,8 +99,8 @@ class Board:
             self._posted[key] = self._posted[key][0], (data, description)
 
 
-def plain(text: str) -> str:
-    """As Markdown that shows just this text."""
+def escape_markdown(text: str) -> str:
+    """Escape text so that Markdown shows it as it is, on one line."""
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
 
 

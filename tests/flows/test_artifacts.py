@@ -2,14 +2,14 @@ import cv2
 import numpy as np
 from markdown_it import MarkdownIt
 
-from stereoroto.flows.board import plain
+from stereoroto.flows.artifacts import escape_markdown
 from stereoroto.flows.contact_sheets import ContactSheets
 from stereoroto.flows.progress import Progress
 
 
 def test_a_name_stays_text_in_markdown():
     name = "# ![a](b) <i>x</i> *y* `z` | 1\\2 &amp;"
-    [inline] = [token for token in MarkdownIt().parse(plain(name)) if token.type == "inline"]
+    [inline] = [token for token in MarkdownIt().parse(escape_markdown(name)) if token.type == "inline"]
     assert [(token.type, token.content) for token in inline.children] == [("text", name)]
 
 

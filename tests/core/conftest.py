@@ -1,3 +1,5 @@
+"""A store with made-up results, for the tests of the store and of the pipeline."""
+
 import numpy as np
 import pytest
 
