@@ -17,10 +17,11 @@ from pathlib import Path
 from llvmlite.binding import get_host_cpu_features
 
 from benchmarks.exemplar import sitting
-from benchmarks.harness import EYES, TWINS, farm, print_table
+from benchmarks.harness import farm, print_table
 from stereoroto.core.backends.exemplar.files import save_exemplar
 from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.pipeline.settings import choices, load_settings
+from tests.helpers.scenes import EYES, TWINS
 
 
 def main() -> None:

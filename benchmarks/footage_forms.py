@@ -14,7 +14,6 @@ import cv2
 from prefect_dask import DaskTaskRunner
 
 import stereoroto
-from benchmarks.harness import EYES, TWINS, pictures
 from stereoroto.core.evaluate.score import score
 from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.pipeline.settings import Settings
@@ -22,6 +21,7 @@ from stereoroto.flows.engine import engine
 from stereoroto.flows.film import film_flow
 from stereoroto.flows.request import Request
 from tests.helpers.forms import FORMS, Written
+from tests.helpers.scenes import EYES, TWINS, pictures
 
 
 def main() -> int:

@@ -5,16 +5,12 @@ import os
 import resource
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import av
-import dask.config
-import numpy as np
 import psutil
 from distributed import Client
 
@@ -22,9 +18,9 @@ import stereoroto
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.flows.cluster import local_cluster
 from stereoroto.flows.engine import private_server
-
-TWINS = Path(__file__).parents[1] / "tests/clips/twins"
-EYES = ("left", "right")
+from tests.helpers.farm import trusting
+from tests.helpers.forms import write_movie
+from tests.helpers.scenes import EYES, TWINS, pictures
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class Farm:
     def address(self) -> str:
         return self.client.scheduler.address
 
-    def run(self, eyes: Sequence[Path], store: Path, settings: Settings, **options: Any) -> Measured:
+    def run(self, eyes: Sequence[Path | str], store: Path, settings: Settings, **options: Any) -> Measured:
         before, all_before, started = self.client.run(time.process_time), _family_seconds(), time.monotonic()
         summary = stereoroto.run(*eyes, store=store, settings=settings, scheduler=self.address, **options)
         wall, after = time.monotonic() - started, self.client.run(time.process_time)
@@ -87,26 +83,8 @@ def farm(workers: int = 1) -> Iterator[Farm]:
     logging.disable(logging.INFO)  # This process has read that setting already.
     with private_server() as server, local_cluster(workers) as cluster, tempfile.TemporaryDirectory() as scratch:
         server.wait_until_ready()
-        (pem := Path(scratch, "tls.pem")).write_text(cluster.security.tls_client_key + cluster.security.tls_client_cert)
-        tls = {"distributed.comm.tls.ca-file": str(pem), "distributed.comm.tls.client.cert": str(pem)}
-        with dask.config.set(tls), Client(cluster, set_as_default=False) as client:
+        with trusting(cluster, scratch), Client(cluster, set_as_default=False) as client:
             yield Farm(client, Path(scratch))
-
-
-def pictures(movie: Path, count: int | None = None) -> list[np.ndarray]:
-    with av.open(movie) as container:
-        return [frame.to_ndarray(format="rgb24") for frame in islice(container.decode(video=0), count)]
-
-
-def write_movie(path: Path, frames: Iterable[np.ndarray]) -> Path:
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", 24, options={"crf": "14", "preset": "veryfast"})
-        for picture in frames:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = picture.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        container.mux(stream.encode())
-    return path
 
 
 def print_table(rows: dict[str, dict[str, float | str]]) -> None:

@@ -14,13 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import av
 import cv2
 import numpy as np
 import psutil
 
-from tests.helpers.farm import REPOSITORY, Farm, family
+from tests.helpers.farm import Farm, family
 from tests.helpers.forms import write_movie
+from tests.helpers.scenes import TWINS, pictures
 
 _MEAN_LENGTH = 170_000 / 1500
 
@@ -69,7 +69,7 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     from stereoroto.core.pipeline.probing import probe
     from stereoroto.core.pipeline.recipe import Recipe
     from stereoroto.core.store.layout import Store
-    from stereoroto.flows.film import begun_flow
+    from stereoroto.flows.film import update_flow
     from stereoroto.flows.request import Request
 
     lengths = np.random.default_rng(0).lognormal(sigma=0.9, size=count)
@@ -77,8 +77,7 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     spans = zip([0, *stops], stops, strict=False)
     shots = tuple(Shot(name=f"sh{10 * k:05}", start=start, stop=stop) for k, (start, stop) in enumerate(spans, 1))
 
-    with av.open(REPOSITORY / "tests/clips/twins/left.mp4") as movie:
-        picture = cv2.resize(next(movie.decode(video=0)).to_ndarray(format="rgb24"), (320, 180))
+    picture = cv2.resize(pictures(TWINS / "left.mp4", 1)[0], (320, 180))
     movie_path = write_movie(farm.folder / "feature.mp4", [picture] * 2)
     request = Request(reels=((movie_path, None),), store=str(farm.folder / "store"))
     film = probe(request.reels, request.settings.media)
@@ -89,7 +88,7 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     address = os.environ["DASK_SCHEDULER_ADDRESS"]
     with Client(address, set_as_default=False) as client:
         client.run(_make_trivial, cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes())
-    flow = begun_flow.with_options(task_runner=DaskTaskRunner(address=address))
+    flow = update_flow.with_options(task_runner=DaskTaskRunner(address=address))
     return stops[-1], lambda: flow(request, has_shots=True)
 
 

@@ -12,9 +12,11 @@ from itertools import cycle, islice
 import cv2
 import numpy as np
 
-from benchmarks.harness import EYES, TWINS, farm, pictures, print_table, write_movie
+from benchmarks.harness import farm, print_table
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline.settings import Settings
+from tests.helpers.forms import write_movie
+from tests.helpers.scenes import EYES, TWINS, pictures
 
 Make = Callable[[list[np.ndarray]], Iterable[np.ndarray]]
 """From one eye of `twins` to one eye of the footage."""

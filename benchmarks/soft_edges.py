@@ -9,17 +9,15 @@ are the true ones at the working size, so this measures the soft edges alone.
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from skimage import data
 
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.matting.edges import MatteSettings, soften
+from tests.helpers.scenes import TWINS, pictures
 
-CLIP = Path(__file__).parents[1] / "tests/clips/twins"
 SIZE = 1920, 1080
 FRAMES = 5
 SPEEDS = {"still": 0.4, "walking": 8.0, "running": 30.0}
@@ -36,9 +34,8 @@ class Composite:
 def actor(rng: np.random.Generator) -> np.ndarray:
     """Premultiplied RGBA from 0 to 1."""
     frame = int(rng.integers(0, 12))
-    with av.open(CLIP / "left.mp4") as movie:
-        picture = next(one for k, one in enumerate(movie.decode(video=0)) if k == frame).to_ndarray(format="rgb24")
-    mask = (cv2.imread(str(CLIP / f"labels_left/{frame:06}.png"), cv2.IMREAD_UNCHANGED) == 1).astype(np.float32)
+    picture = pictures(TWINS / "left.mp4", frame + 1)[frame]
+    mask = (cv2.imread(str(TWINS / f"labels_left/{frame:06}.png"), cv2.IMREAD_UNCHANGED) == 1).astype(np.float32)
     # The outermost pixels hold some of the old background, so the colours are spread out from further in.
     core = cv2.erode(mask, None)
     spread = cv2.GaussianBlur(picture * core[..., None], (0, 0), 3) / (

@@ -1,21 +1,46 @@
-"""What is slow to start, and so is started once for all the tests."""
+"""The rules of the whole suite, and what is slow to start and so is started once for all the tests."""
 
-from itertools import islice
-from pathlib import Path
+import os
+import signal
 
-import av
 import pytest
 
 import stereoroto
-from tests.helpers.farm import find_program
+from tests.helpers.farm import find_program, trusting
 from tests.helpers.forms import write_movie
+from tests.helpers.scenes import EYES, SHARED, TWINS, pictures
 
-_REPOSITORY = Path(__file__).parents[1]
+
+def pytest_configure():
+    # A script's background job inherits SIGINT as ignored, and would hand that on to the commands that tests
+    # interrupt. A handler that does nothing has the same effect here, and is not inherited.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI, fail a test that skips, unless it is marked as needing ../shared and that folder is absent."""
+    report = yield
+    lacks_shared = item.get_closest_marker("skipif") and not SHARED.is_dir()
+    return report if lacks_shared else _failed_if_skipped_in_ci(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    """In CI, fail a module that skips as a whole."""
+    return _failed_if_skipped_in_ci((yield))
+
+
+def _failed_if_skipped_in_ci(report):
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")
 def program():
-    """Finds a program that `make test` installs, or skips the test."""
+    """Find a program that `make test` installs. Without it the test is skipped, or in CI fails."""
 
     def find(name):
         path = find_program(name)
@@ -27,7 +52,6 @@ def program():
 @pytest.fixture(scope="session")
 def scheduler(tmp_path_factory):
     """The address of a Dask cluster of two workers. This process and its children use it, and one Prefect server."""
-    import dask.config
     from prefect.settings import get_current_settings
 
     from stereoroto.flows.cluster import local_cluster
@@ -39,10 +63,9 @@ def scheduler(tmp_path_factory):
         api = get_current_settings().api
         patch.setenv("PREFECT_API_URL", api.url)
         patch.setenv("PREFECT_API_AUTH_STRING", api.auth_string.get_secret_value())
-        (pem := folder / "cluster.pem").write_text(cluster.security.tls_client_key + cluster.security.tls_client_cert)
-        patch.setenv("DASK_DISTRIBUTED__COMM__TLS__CA_FILE", str(pem))
-        patch.setenv("DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT", str(pem))
-        with dask.config.set({"distributed.comm.tls.ca-file": str(pem), "distributed.comm.tls.client.cert": str(pem)}):
+        with trusting(cluster, folder) as variables:
+            for name, value in variables.items():
+                patch.setenv(name, value)
             yield cluster.scheduler_address
 
 
@@ -51,10 +74,8 @@ def twins(tmp_path_factory):
     """The paths of both eyes of the first twelve frames of tests/clips/twins."""
     folder = tmp_path_factory.mktemp("footage") / "twins"
     folder.mkdir()
-    for eye in ("left", "right"):
-        with av.open(_REPOSITORY / f"tests/clips/twins/{eye}.mp4") as movie:
-            pictures = [frame.to_ndarray(format="rgb24") for frame in islice(movie.decode(video=0), 12)]
-        write_movie(folder / f"{eye}.mp4", pictures)
+    for eye in EYES:
+        write_movie(folder / f"{eye}.mp4", pictures(TWINS / f"{eye}.mp4", 12))
     return folder / "left.mp4", folder / "right.mp4"
 
 

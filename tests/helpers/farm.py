@@ -9,9 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import dask.config
 import httpx
 import psutil
 import yaml
@@ -86,6 +87,19 @@ def api_client(url, secrets):
     return httpx.Client(base_url=url, auth=tuple(login), timeout=120, trust_env=False)
 
 
+@contextmanager
+def trusting(cluster, folder):
+    """Let this process's Dask clients into a local cluster. Yields the variables that let its children in too."""
+    pem = Path(folder, "cluster.pem")
+    pem.write_text(cluster.security.tls_client_key + cluster.security.tls_client_cert)
+    with dask.config.set({"distributed.comm.tls.ca-file": str(pem), "distributed.comm.tls.client.cert": str(pem)}):
+        yield _tls_environment(pem)
+
+
+def _tls_environment(pem):
+    return {"DASK_DISTRIBUTED__COMM__TLS__CA_FILE": str(pem), "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": str(pem)}
+
+
 class Farm:
     """Without `postgres` among the services that are started, Prefect uses SQLite."""
 
@@ -128,12 +142,8 @@ class Farm:
 
     def client_environment(self):
         """What docs/farm.md tells a user of `run --scheduler` to set."""
-        certificate = str(self.secrets / "dask.pem")
-        return self.environment() | {
-            "PREFECT_API_AUTH_STRING": (self.secrets / "prefect-login").read_text(),
-            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": certificate,
-            "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": certificate,
-        }
+        login = {"PREFECT_API_AUTH_STRING": (self.secrets / "prefect-login").read_text()}
+        return self.environment() | login | _tls_environment(self.secrets / "dask.pem")
 
     def filesystem(self):
         import s3fs

@@ -1,6 +1,7 @@
 """Small pictures to make footage of, and the way back from a file to its frames."""
 
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -8,25 +9,46 @@ import cv2
 import numpy as np
 import pytest
 
+from stereoroto.core.backends.exemplar.making import make_exemplar
+from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline.probing import probe
 
 TESTS = Path(__file__).parents[1]
+TWINS = TESTS / "clips" / "twins"
+EYES = ("left", "right")
 SHARED = TESTS.parent.parent / "shared" / "data"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the sample footage is not in ../shared")
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the sample files are not in ../shared")
+
+
+def pictures(movie, count=None):
+    """Decode a movie's pictures, or its first `count`, as uint8 RGB and without the product's readers."""
+    with av.open(str(movie)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in islice(container.decode(video=0), count)]
 
 
 @cache
 def twins(size=(320, 180), count=4, step=4):
-    """The left pictures and the right."""
-    eyes = []
-    for eye in ("left", "right"):
-        with av.open(str(TESTS / "clips" / "twins" / f"{eye}.mp4")) as container:
-            frames = zip(range(count * step), container.decode(video=0), strict=False)
-            pictures = [frame.to_ndarray(format="rgb24") for index, frame in frames if index % step == 0]
-        eyes.append([cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in pictures])
-    return tuple(eyes)
+    """Read small copies of the twins' left pictures, and of their right."""
+    eyes = (pictures(TWINS / f"{eye}.mp4", count * step)[::step] for eye in EYES)
+    return tuple([cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in eye] for eye in eyes)
+
+
+def twins_truth(frame, size=(320, 180)):
+    """Read the left eye's true labels of one frame at a small size, and each person's keypoints in them."""
+    clip = Clip(TWINS)
+    labels = clip.picture("labels_left", frame)
+    zoom = np.array([size[0] / labels.shape[1], size[1] / labels.shape[0], 1])
+    poses = {person: row["keypoints"] * zoom for (at, person), row in clip.people.items() if at == frame}
+    return cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT), poses
+
+
+def twins_exemplar(folder, size=(320, 180)):
+    """Write an exemplar of the nearer twin on the first frame, and give its path."""
+    exemplar = make_exemplar(twins(size, 1)[0][0], twins_truth(0, size)[1][1])
+    (path := folder / "exemplar.json").write_text(exemplar.model_dump_json())
+    return path
 
 
 def numbered(count, first=0):

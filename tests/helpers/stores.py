@@ -104,12 +104,24 @@ def retrack(film, found):
 
 
 def update(store, found=faithful):
+    stand_ins = {name: replace(STAGES[name], compute=partial(own, found=found)) for name, own in _STAND_INS.items()}
+    run_stages(store, STAGES | stand_ins)
+
+
+def empty_store(path, left, right, settings):
+    """Make the store of a film of one shot, with nothing computed yet."""
+    film = probe([(str(left), right and str(right))], settings.media)
+    store = Store.claim(path, film, Recipe.resolved(film.identity, settings).stored())
+    store.save(shots=(Shot(name="sh0010", start=0, stop=film.frame_count),))
+    return store
+
+
+def run_stages(store, stages=STAGES):
+    """Bring every shot up to date in this process, with no engine."""
     for shot in store.root.shots:
         recipe = Recipe.of(store).for_shot(store, shot)
         context = StageContext(Job(store.location, shot, recipe))
-        for name, stage in STAGES.items():
-            if name in _STAND_INS:
-                stage = replace(stage, compute=partial(_STAND_INS[name], found=found))
+        for name, stage in stages.items():
             for batch in context.outputs[name].batches:
                 run_stage(stage, context, batch)
         store.switch(shot, whole_result(store, shot, recipe))
