@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The programs are fetched beside the packages, and the lint runs beside the tests.
 MAKEFLAGS += --jobs=2
 
-.PHONY: install programs demo test lint
+.PHONY: install programs demo test lint record-outputs
 
 install: .venv/installed
 
@@ -16,19 +16,19 @@ demo: install
 	$(BIN)/stereoroto run tests/clips/twins/left.mp4 tests/clips/twins/right.mp4 -o build/demo/store
 	$(BIN)/stereoroto export build/demo/store --format preview -o build/demo
 
-# The tests drive these. One that cannot be had here (no root, no apt, no micromamba) has its tests skipped.
-programs: build/fetched
-
-build/fetched:
-	mkdir -p build
-	-command -v chromium && command -v oiiotool && ls /usr/lib/postgresql/*/bin/initdb || \
-		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium openimageio-tools postgresql; }
-	-test -x build/programs/bin/weed || \
+# The tests drive these. One that cannot be had (no root, no apt, no micromamba) has its tests skipped, or in CI failed.
+programs:
+	-{ command -v chromium && command -v oiiotool && command -v tclsh && ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium openimageio-tools postgresql tcl; }
+	-test -x build/programs/bin/weed -a -x build/programs/bin/docker-compose || \
 		micromamba create --quiet --yes --prefix build/programs --channel conda-forge seaweedfs docker-compose
-	touch $@
 
 test: install programs
 	$(BIN)/pytest
+
+# After raising a stage's version. It refuses if an output has changed and no version has.
+record-outputs: install
+	$(BIN)/python -m tests.helpers.digests
 
 # mypy and import-linter want the package as one folder, so they are shown links to its parts.
 lint: install
