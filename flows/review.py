@@ -20,9 +20,10 @@ from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.locations import local_folder
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.review.page import claim_folder, write_page
-from stereoroto.core.review.reels import file_names
+from stereoroto.core.review.proxies import file_names
 from stereoroto.core.review.rows import folder_of, read_rows
-from stereoroto.core.review.server import ReviewService, application
+from stereoroto.core.review.server import application
+from stereoroto.core.review.service import ReviewService
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.core.store.reading import ShotResult
@@ -33,7 +34,7 @@ from stereoroto.flows.local_or_cluster import Dispatcher, run_locally_or_on_clus
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.writing import write_review_files
 
-_PATIENCE = 10
+_RETRY_DELAY = 10
 """Seconds between tries at a store on which another run is at work."""
 
 
@@ -45,22 +46,25 @@ def write_review(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> tuple[Path, dict[str, str]]:
-    """The page, and why each shot that lacks its pictures does. Only results that are new to the folder are drawn."""
+    """Write the review page into a folder. Return its path, and why each shot that lacks its pictures does.
+
+    Only results that are new to the folder are drawn.
+    """
     opened, folder, failures = Store.open(store), local_folder(output), dict[str, str]()
     chosen = _chosen(opened, shots)
     claim_folder(folder)
-    wanting = {}
+    pending = {}
     for shot in chosen:
         if current := opened.record(shot).current:
             result = ShotResult(opened, shot, current)
             paths = (folder / "shots" / folder_of(result) / name for name in file_names(result))
             if missing := [path for path in paths if not path.exists()]:
-                wanting[result] = missing
-    length = sum(len(result.frames) for result in wanting)
+                pending[result] = missing
+    length = sum(len(result.frames) for result in pending)
 
     def plan(result: ShotResult, progress: Progress) -> Plan:
-        # The small files go with the first reel, as they are not worth a task.
-        paths = wanting[result]
+        # The small files go with the first proxy, as they are not worth a task.
+        paths = pending[result]
         groups = [paths[:3], *([path] for path in paths[3:])]
         done = partial(progress.advance, len(result.frames) / len(groups))
         job = opened.location, result.shot, result.result
@@ -69,16 +73,16 @@ def write_review(
         except Exception as error:
             failures[result.name] = cause_of(error)
 
-    def draw(run: Dispatcher) -> dict[str, str]:
+    def draw(dispatcher: Dispatcher) -> dict[str, str]:
         with Progress("review", length) as progress:
-            run(plan(result, progress) for result in wanting)
+            dispatcher(plan(result, progress) for result in pending)
         return failures
 
     run_locally_or_on_cluster("stereoroto review", draw, length, scheduler, workers)
     return write_page(opened.film, read_rows(opened, chosen), folder), failures
 
 
-class Session:
+class ServedPage:
     """A served page, and the shots that wait to be recomputed after its fixes."""
 
     def __init__(self, store: Store, shots: list[Shot], cache: Path) -> None:
@@ -86,45 +90,48 @@ class Session:
         self.service = ReviewService(store, shots, cache, Recipe.of(store).methods.tracker.segmenter, self._waiting.put)
         self.url = ""
 
-    def work(self, runner: DaskTaskRunner, timeout: float | None = None) -> None:
+    def recompute_next(self, runner: DaskTaskRunner, timeout: float | None = None) -> None:
         """Wait for a fix, and recompute its shot. A shot's failure is in the store, where the page finds it."""
         shot = self._waiting.get(timeout=timeout)
         try:
             recompute(self._store, shot, runner)
         except StoreBusyError:
-            time.sleep(_PATIENCE)
+            time.sleep(_RETRY_DELAY)
             self._waiting.put(shot)
         else:
             self.service.finished(shot)
 
 
 @contextmanager
-def serving(store: str | os.PathLike[str], *, shots: str | None = None, port: int = 0) -> Iterator[Session]:
-    """Port 0 is any that is free."""
+def serving(store: str | os.PathLike[str], *, shots: str | None = None, port: int = 0) -> Iterator[ServedPage]:
+    """Serve the review page on loopback for the length of the context. Port 0 is any that is free."""
     opened = Store.open(store)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(f"Port {port} is taken or not allowed; give another --port, or none.") from error
     with listener, tempfile.TemporaryDirectory(prefix="stereoroto-review-") as cache:
-        session = Session(opened, _chosen(opened, shots), Path(cache))
-        app, page = application(session.service)
-        session.url = f"http://127.0.0.1:{listener.getsockname()[1]}{page}"
+        served = ServedPage(opened, _chosen(opened, shots), Path(cache))
+        app, path = application(served.service)
+        served.url = f"http://127.0.0.1:{listener.getsockname()[1]}{path}"
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
-            yield session
+            yield served
         finally:
             server.should_exit = True
             thread.join()
 
 
-def keep_working(session: Session, scheduler: str | None, workers: int | None) -> None:
-    """Until interrupted. The engine starts while the artist is still looking, and keeps its models between fixes."""
+def recompute_until_interrupted(served: ServedPage, scheduler: str | None, workers: int | None) -> None:
+    """Recompute the shot of each fix as it is made.
+
+    The engine starts while the artist is still looking, and keeps its models between fixes.
+    """
     with suppress(KeyboardInterrupt), engine(scheduler, workers) as runner:
         while True:
-            session.work(runner)
+            served.recompute_next(runner)
 
 
 def _chosen(store: Store, names: str | None) -> list[Shot]:

@@ -8,7 +8,7 @@ from prefect.cache_policies import NO_CACHE
 
 from stereoroto.core.export.units import ExportUnit
 from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.review.reels import write_file
+from stereoroto.core.review.proxies import write_file
 from stereoroto.core.store.layout import Result, Store
 from stereoroto.core.store.reading import ShotResult
 

@@ -1,1 +1,1 @@
-"""The morning's page: a folder that a browser opens with no server, or the same files served as they are wanted."""
+"""The review page: a folder that a browser opens with no server, or the same files served as they are wanted."""

@@ -1,4 +1,4 @@
-"""Taking a fix down: from the names, ids and frame numbers that an artist sees to a record that outlasts them."""
+"""Building a fix: from the names, ids and frame numbers that an artist sees to a record that outlasts them."""
 
 import re
 import unicodedata
@@ -21,20 +21,21 @@ from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.tracking.segmenter import Segmenter
 
 _ANCHORS = 6
-_CLEAR = 6
+_CROSSING_MARGIN = 6
 """Frames from a split or a swap. People are confused where they cross, so they are known from a little way off."""
 _LONGEST_NAME = 80
 
-Person = int | str
+NameOrId = int | str
 
 
 class FixBuilder:
-    """For one shot, as its current result shows it. Every method raises InputError for a fix that makes no sense."""
+    """Builds fixes for one shot's current result. Every method raises InputError for a fix that makes no sense."""
 
     def __init__(self, shot: ShotResult) -> None:
         self._shot, self._film = shot, shot.film
 
-    def name(self, person: Person, name: str, frame: int | None = None) -> Name:
+    def name(self, person: NameOrId, name: str, frame: int | None = None) -> Name:
+        """Build the fix that names a person. They are best known near `frame`, if it is given."""
         identity, name = self._shot.id_of(person), unicodedata.normalize("NFC", name).strip()
         if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
             raise InputError(f"A name is one line of 1 to {_LONGEST_NAME} characters.")
@@ -42,29 +43,33 @@ class FixBuilder:
             raise InputError(f"{name} could be taken for an id or for everyone's matte; choose another name.")
         if any(other != identity and own.casefold() == name.casefold() for other, own in self._shot.names.items()):
             raise InputError(f"{self._shot.name} already has {name}; if they are one person, merge them.")
-        who = self._who(identity, frame)
-        return Name(frame=who[0].frame, who=who, name=name, summary=f"name {self._called(person)} {name}")
+        who = self._reference(identity, frame)
+        return Name(frame=who[0].frame, who=who, name=name, summary=f"name {self._name_of(person)} {name}")
 
-    def drop(self, person: Person) -> Drop:
-        who = self._who(person)
-        return Drop(frame=who[0].frame, who=who, summary=f"drop {self._called(person)}")
+    def drop(self, person: NameOrId) -> Drop:
+        """Build the fix that takes a person out of the shot."""
+        who = self._reference(person)
+        return Drop(frame=who[0].frame, who=who, summary=f"drop {self._name_of(person)}")
 
-    def merge(self, person: Person, into: Person) -> Relation:
-        self._check_two(person, into)
-        who, summary = self._who(person), f"merge {self._called(person)} into {self._called(into)}"
-        return Relation(kind="merge", frame=who[0].frame, pairs=((who, self._who(into)),), summary=summary)
+    def merge(self, person: NameOrId, into: NameOrId) -> Relation:
+        """Build the fix that makes two tracks one person, who has the id of `into`."""
+        self._check_distinct(person, into)
+        who, summary = self._reference(person), f"merge {self._name_of(person)} into {self._name_of(into)}"
+        return Relation(kind="merge", frame=who[0].frame, pairs=((who, self._reference(into)),), summary=summary)
 
-    def split(self, person: Person, frame: int) -> Relation:
+    def split(self, person: NameOrId, frame: int) -> Relation:
+        """Build the fix that makes a track someone else from a frame on."""
         before, after = self._sides(person, frame)
         if not (before and after):
-            raise InputError(f"{self._called(person)} is not seen both before frame {frame} and from it on.")
-        summary = f"split {self._called(person)} at frame {frame}"
+            raise InputError(f"{self._name_of(person)} is not seen both before frame {frame} and from it on.")
+        summary = f"split {self._name_of(person)} at frame {frame}"
         return Relation(kind="split", frame=self._index(frame), pairs=((before, after),), summary=summary)
 
-    def swap(self, person: Person, other: Person, frame: int) -> Relation:
-        self._check_two(person, other)
+    def swap(self, person: NameOrId, other: NameOrId, frame: int) -> Relation:
+        """Build the fix that exchanges two people's tracks from a frame on."""
+        self._check_distinct(person, other)
         first, second = self._sides(person, frame), self._sides(other, frame)
-        both = f"{self._called(person)} and {self._called(other)}"
+        both = f"{self._name_of(person)} and {self._name_of(other)}"
         if not (pairs := tuple(pair for pair in ((first[0], second[1]), (second[0], first[1])) if all(pair))):
             raise InputError(f"Of {both}, one must be seen before frame {frame} and the other from it on.")
         return Relation(kind="swap", frame=self._index(frame), pairs=pairs, summary=f"swap {both} from frame {frame}")
@@ -73,7 +78,7 @@ class FixBuilder:
         self,
         segmenter: Callable[[], Segmenter],
         kind: Literal["add", "remove"],
-        person: Person | None,
+        person: NameOrId | None,
         frame: int,
         eye: str,
         *,
@@ -81,7 +86,10 @@ class FixBuilder:
         outside: Sequence[Point] = (),
         box: tuple[float, float, float, float] | None = None,
     ) -> tuple[Region, np.ndarray]:
-        """With its picture. Places are in the source's pixels, from the top left. With no person, it adds one."""
+        """Segment the region at some points or in a box, and return the fix with the region's picture.
+
+        Places are in the source's pixels, from the top left. With no person, the fix adds one.
+        """
         fix, active = self._region(kind, person, frame, eye), self._film.active
         if bool(inside) == bool(box):
             raise InputError("Give points on the region, or else a box around it.")
@@ -100,37 +108,41 @@ class FixBuilder:
         ((plate,),) = read_plates(self._film, range(fix.frame, fix.frame + 1), eyes=[fix.eye])
         known = own if own and own.area else None
         found = clicked_region(segmenter(), to_working(self._film, plate), *points, bounds, kind=kind, own=known)
-        self._check_change(kind, Patch(Box.of(found), found), known, now if person is None else {})
+        self._check_effect(kind, Patch(Box.of(found), found), known, now if person is None else {})
         picture = np.zeros(self._film.size[::-1], np.uint8)
         picture[active.slices] = cv2.resize(found * np.uint8(255), (active.width, active.height))
         return fix, picture
 
-    def paint(self, person: Person | None, frame: int, eye: str, picture: np.ndarray) -> tuple[Region, np.ndarray]:
+    def paint(self, person: NameOrId | None, frame: int, eye: str, picture: np.ndarray) -> tuple[Region, np.ndarray]:
+        """Build the fix that gives a person's whole matte on one frame, and return it with its picture."""
         if person is None and not (to_working(self._film, picture) > 127).any():
             raise InputError("The matte is empty, so it shows nobody to add.")
         return self._region("paint", person, frame, eye), picture
 
-    def _region(self, kind: Literal["add", "remove", "paint"], person: Person | None, frame: int, typed: str) -> Region:
+    def _region(
+        self, kind: Literal["add", "remove", "paint"], person: NameOrId | None, frame: int, typed: str
+    ) -> Region:
         if not (eye := next((one for one in self._film.eyes if one == typed.strip().lower()), None)):
             raise InputError(f"{self._film.name} has no {typed} eye; it has {' and '.join(self._film.eyes)}.")
-        index, deed = self._index(frame), {"add": "add to", "remove": "remove from", "paint": "paint"}[kind]
-        what = f"{kind} a missed person" if person is None else f"{deed} {self._called(person)}"
-        where = f"on frame {frame}" + f", {eye} eye" * (len(self._film.eyes) == 2)
-        who = () if person is None else self._who(person, frame)
+        index, verb = self._index(frame), {"add": "add to", "remove": "remove from", "paint": "paint"}[kind]
+        what = f"{kind} a missed person" if person is None else f"{verb} {self._name_of(person)}"
+        where = f"on frame {frame}, {eye} eye" if len(self._film.eyes) == 2 else f"on frame {frame}"
+        who = () if person is None else self._reference(person, frame)
         return Region(kind=kind, frame=index, eye=eye, who=who, summary=f"{what} {where}")
 
-    def _check_change(self, kind: str, region: Patch, own: Patch | None, others: dict[int, Patch]) -> None:
+    def _check_effect(self, kind: str, region: Patch, own: Patch | None, others: dict[int, Patch]) -> None:
+        """Raise InputError if a region would change nothing, or is one of `others` over again."""
         shared = region.shared(own) if own else 0
         if not (region.area - shared if kind == "add" else shared):
             raise InputError(f"There is nothing there to {kind}; click elsewhere, or draw a box.")
         if same := next((other for other, mask in others.items() if mask.iou(region) > 0.8), None):
-            raise InputError(f"That is {self._called(same)}, who has a matte already.")
+            raise InputError(f"That is {self._name_of(same)}, who has a matte already.")
 
-    def _check_two(self, person: Person, other: Person) -> None:
+    def _check_distinct(self, person: NameOrId, other: NameOrId) -> None:
         if self._shot.id_of(person) == self._shot.id_of(other):
-            raise InputError(f"That takes two people, and both are {self._called(person)}.")
+            raise InputError(f"That takes two people, and both are {self._name_of(person)}.")
 
-    def _called(self, person: Person) -> str:
+    def _name_of(self, person: NameOrId) -> str:
         return self._shot.names[self._shot.id_of(person)]
 
     def _index(self, frame: int) -> int:
@@ -143,7 +155,7 @@ class FixBuilder:
         return Patch(Box.of(inside), inside)
 
     def _working(self, points: Sequence[Point], slack: int = 0) -> list[Point]:
-        """A point in the black bars is taken to the picture's edge."""
+        """Convert points to the working size. One in the black bars is taken to the picture's edge."""
         active, (width, height), size = self._film.active, self._film.size, np.array(self._film.working_size)
         for x, y in points:
             if not (0 <= x < width + slack and 0 <= y < height + slack):
@@ -151,19 +163,20 @@ class FixBuilder:
         moved = (np.reshape(points, (-1, 2)) - (active.x, active.y)) * size / (active.width, active.height)
         return [(x, y) for x, y in moved.clip(0, size - 1 + slack).tolist()]
 
-    def _sides(self, person: Person, frame: int) -> tuple[PersonRef, PersonRef]:
+    def _sides(self, person: NameOrId, frame: int) -> tuple[PersonRef, PersonRef]:
+        """Refer to a person as they are before a frame, and as they are from it on. Either may be empty."""
         index, frames = self._index(frame), self._shot.shot.frames
-        before = self._anchors(person, range(frames.start, index), index - _CLEAR)
-        return before, self._anchors(person, range(index, frames.stop), index + _CLEAR)
+        before = self._anchors(person, range(frames.start, index), index - _CROSSING_MARGIN)
+        return before, self._anchors(person, range(index, frames.stop), index + _CROSSING_MARGIN)
 
-    def _who(self, person: Person, frame: int | None = None) -> PersonRef:
+    def _reference(self, person: NameOrId, frame: int | None = None) -> PersonRef:
         who = self._anchors(person, self._shot.shot.frames, None if frame is None else self._index(frame))
         if not who:
-            raise InputError(f"{self._called(person)} is only in the right eye; undo the fix that put them there.")
+            raise InputError(f"{self._name_of(person)} is only in the right eye; undo the fix that put them there.")
         return who
 
-    def _anchors(self, person: Person, among: range, near: int | None) -> PersonRef:
-        """Their keyframes, from `near`, or from where they are largest, and then from all along their track."""
+    def _anchors(self, person: NameOrId, among: range, near: int | None) -> PersonRef:
+        """Pick the masks by which a person is known: first at `near`, or where they are largest, then all along."""
         identity, track = self._shot.id_of(person), self._shot.track(person)
         frames = track["frame"] + self._shot.shot.start - self._shot.frames.start
         rows = np.flatnonzero((frames >= among.start) & (frames < among.stop))

@@ -11,23 +11,23 @@ from stereoroto.core.base.doubts import DOUBTFUL
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import write_text
 from stereoroto.core.media.film import Film
-from stereoroto.core.review.reels import REEL_RATE, picture_size
-from stereoroto.core.review.rows import Row, worst_first
+from stereoroto.core.review.proxies import PROXY_RATE, picture_size
+from stereoroto.core.review.rows import ShotRow, worst_first
 
 ASSETS = Path(__file__).with_name("assets")
 _MARK = ".stereoroto-review"
 _SHOT_FOLDER = re.compile(r"\d{7}-[0-9a-f]{16}")
 
 
-def page_text(film: Film, rows: Iterable[Row], *, served: bool) -> str:
-    """Only a served page can make fixes."""
+def page_text(film: Film, rows: Iterable[ShotRow], *, served: bool) -> str:
+    """Render the page's HTML. Only a served page can make fixes."""
     facts = {
         "name": film.name,
         "eyes": film.eyes,
         "size": film.size,
         "picture": picture_size(film),
-        "speed": float(film.rate) / REEL_RATE,
-        "reelRate": REEL_RATE,
+        "speed": float(film.rate) / PROXY_RATE,
+        "proxyRate": PROXY_RATE,
         "doubtful": round(100 * DOUBTFUL),
         "shots": [row.model_dump() for row in worst_first(rows)],
     }
@@ -36,13 +36,14 @@ def page_text(film: Film, rows: Iterable[Row], *, served: bool) -> str:
 
 
 def claim_folder(folder: Path) -> None:
+    """Mark a folder as the page's. Raises InputError if it has a page that stereoroto did not write."""
     if not (folder / _MARK).exists() and any((folder / name).exists() for name in ("index.html", "assets")):
         raise InputError(f"{folder} already has a page, which stereoroto did not write; choose another folder.")
     write_text(folder / _MARK, "")
 
 
-def write_page(film: Film, rows: list[Row], folder: Path) -> Path:
-    """And remove the pictures of results that have been replaced."""
+def write_page(film: Film, rows: list[ShotRow], folder: Path) -> Path:
+    """Write the page and its assets, remove the pictures of replaced results, and return the page's path."""
     for asset in ASSETS.iterdir():
         write_text(folder / "assets" / asset.name, asset.read_text(encoding="utf-8"))
     write_text(folder / "index.html", page_text(film, rows, served=False))

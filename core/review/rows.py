@@ -26,7 +26,7 @@ class FixRow(Frozen):
     """The current result has nobody where the fix's people were."""
 
 
-class Row(Frozen):
+class ShotRow(Frozen):
     start: int
     name: str
     first: int
@@ -50,27 +50,30 @@ class Row(Frozen):
 
 
 def folder_of(shot: ShotResult) -> str:
+    """Name the folder of a result's pictures. The name changes whenever they would."""
     place = shot.frames.start, shot.film.timecode(shot.shot.start), str(shot.film.rate)
     return f"{shot.shot.start:07}-{fingerprint(VERSION, shot.edition, place)}"
 
 
-def read_rows(store: Store, shots: Sequence[Shot]) -> list[Row]:
+def read_rows(store: Store, shots: Sequence[Shot]) -> list[ShotRow]:
+    """Read each shot's row from the store."""
     stale = stale_exports(store, shots)
     return store.keys.each(lambda shot: _row(store, shot, [one for one in stale if one.shot == shot.name]), shots)
 
 
-def worst_first(rows: Iterable[Row]) -> list[Row]:
+def worst_first(rows: Iterable[ShotRow]) -> list[ShotRow]:
+    """Sort rows: failed shots first, then those with no result, then by the cost of their doubts."""
     return sorted(rows, key=lambda row: (row.state != "failed", row.folder is not None, -row.cost, row.start))
 
 
-def _row(store: Store, shot: Shot, stale: Sequence[StaleExport]) -> Row:
+def _row(store: Store, shot: Shot, stale: Sequence[StaleExport]) -> ShotRow:
     status, current = shot_status(store, shot, Recipe.of(store)), store.record(shot).current
     result = ShotResult(store, shot, current) if current else None
     entries, lost = shot_fixes(store, shot), result.lost_fixes if result else []
     fixes = [
         FixRow(number=one.number, summary=one.fix.summary, undone=one.undone, lost=one.key in lost) for one in entries
     ]
-    row = Row(
+    row = ShotRow(
         start=shot.start,
         name=shot.name,
         first=status.first,

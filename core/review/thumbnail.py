@@ -11,7 +11,7 @@ _SIDE = 320
 
 
 def thumbnail(shot: ShotResult) -> bytes:
-    """A JPEG of the middle frame's left eye, with the people tinted."""
+    """Make a JPEG of the middle frame's left eye, with the people tinted."""
     film, middle = shot.film, len(shot.frames) // 2
     shape = np.array([film.size[0] * float(film.pixel_aspect), film.size[1]])
     size = np.ceil(shape * _SIDE / shape.max()).astype(int).tolist()

@@ -24,15 +24,15 @@ def review(
     """Look through the shots, the worst first, and fix what is wrong."""
     if serve == (output is not None):
         raise InputError("Give either -o and a folder to write the page to, or --serve.")
-    from stereoroto.flows.review import keep_working, serving, write_review
+    from stereoroto.flows.review import recompute_until_interrupted, serving, write_review
 
     if output is not None:
         page, failures = write_review(store, output, shots=shots, scheduler=scheduler, workers=workers)
         print(f"Open {page}", *(f"{shot} has no pictures: {why}" for shot, why in failures.items()), sep="\n")
         raise typer.Exit(1 if failures else 0)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with serving(store, shots=shots, port=port) as session:
+    with serving(store, shots=shots, port=port) as served:
         print(
-            f"Open {session.url}\nAnyone on this machine who has that address can make fixes. Ctrl-C stops.", flush=True
+            f"Open {served.url}\nAnyone on this machine who has that address can make fixes. Ctrl-C stops.", flush=True
         )
-        keep_working(session, scheduler, workers)
+        recompute_until_interrupted(served, scheduler, workers)

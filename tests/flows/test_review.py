@@ -93,8 +93,8 @@ def test_a_feature_draws_only_the_rows_in_view(page, film, written, tmp_path):
 
 def test_a_fix_is_made_on_the_page_seen_and_undone(page, film, scheduler, tmp_path):
     store = shutil.copytree(film.store.location, tmp_path / "store")
-    with serving(store, shots="calm") as session, engine(scheduler, None) as runner:
-        page.goto(session.url)
+    with serving(store, shots="calm") as served, engine(scheduler, None) as runner:
+        page.goto(served.url)
         expect(page.locator("#order li")).to_have_count(2)
         page.keyboard.press("ArrowRight")
         expect(page.locator("#frame")).to_have_text("1")
@@ -104,15 +104,15 @@ def test_a_fix_is_made_on_the_page_seen_and_undone(page, film, scheduler, tmp_pa
         for button, people in (("Drop", [RED]), ("Undo", [RED, GREEN])):
             page.get_by_role("button", name=button).click()
             expect(page.locator("#notice")).to_have_text("Recomputing this shot…")
-            session.work(runner, timeout=60)
+            served.recompute_next(runner, timeout=60)
             expect(page.locator("#order li")).to_have_count(len(people))
             assert stereoroto.open(store)["calm"].ids == people
 
 
 def test_no_other_page_can_make_a_change(film):
-    with serving(film.store.location) as session, httpx.Client(trust_env=False, timeout=60) as client:
-        origin, undo = session.url.rsplit("/", 2)[0], f"{session.url}api/3/fixes/1/undo"
-        assert client.get(session.url).status_code == 200
+    with serving(film.store.location) as served, httpx.Client(trust_env=False, timeout=60) as client:
+        origin, undo = served.url.rsplit("/", 2)[0], f"{served.url}api/3/fixes/1/undo"
+        assert client.get(served.url).status_code == 200
         assert client.post(f"{origin}/api/3/fixes/1/undo", headers={"Origin": origin}).status_code == 404
         assert client.post(undo).status_code == 403
         assert client.post(undo, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403

@@ -36,7 +36,7 @@ class Corrections {
   }
 
   /** What every fix says: who, where, and which result the artist was looking at. */
-  wish(kind, more = {}) {
+  fixRequest(kind, more = {}) {
     const { frame, selected, clickedEye, folder } = this.player;
     return { kind, folder, frame: this.review.shot.first + frame, eye: film.eyes[clickedEye], person: selected, ...more };
   }
@@ -51,14 +51,14 @@ class Corrections {
   }
 
   fix(kind, more) {
-    return this.change("fixes", JSON.stringify(this.wish(kind, more)));
+    return this.change("fixes", JSON.stringify(this.fixRequest(kind, more)));
   }
 
   async paint() {
     const [file] = $("painting").files;
     if (file && this.player.current) {
-      const wish = JSON.stringify(this.wish("paint", { name: file.name }));
-      await this.change(`paintings?${new URLSearchParams({ wish })}`, file);
+      const fixRequest = JSON.stringify(this.fixRequest("paint", { name: file.name }));
+      await this.change(`paintings?${new URLSearchParams({ fixRequest })}`, file);
     }
     $("painting").value = "";
     $("painting").blur();
@@ -110,7 +110,7 @@ class Corrections {
       canvas.onpointermove = canvas.onpointerup = this.dragged = null;
       const [start, end] = [from, this.player.place(event)].map((place) => place.map((share, k) => share * film.size[k]));
       if (this.tool === "remove" && !this.marks) this.review.select(this.player.personAt(from) ?? this.player.selected);
-      const { inside = [], outside = [], box = null } = this.marks?.wish ?? {};
+      const { inside = [], outside = [], box = null } = this.marks?.fixRequest ?? {};
       if (isBox(event)) this.propose({ inside: [], outside, box: [...start, ...end] });
       else if (event.altKey) this.propose({ inside, outside: [...outside, start], box });
       else this.propose({ inside: [...inside, start], outside, box: null });
@@ -120,13 +120,13 @@ class Corrections {
   async propose(clicks) {
     const isNew = this.tool === "new";
     if (!isNew && this.player.selected === null) return this.review.notify("Select the person first.", { bad: true });
-    const wish = this.wish(isNew ? "add" : this.tool, isNew ? { ...clicks, person: null } : clicks);
-    const marks = (this.marks = { wish, waiting: true, frame: this.player.frame, eye: this.player.clickedEye });
+    const fixRequest = this.fixRequest(isNew ? "add" : this.tool, isNew ? { ...clicks, person: null } : clicks);
+    const marks = (this.marks = { fixRequest, waiting: true, frame: this.player.frame, eye: this.player.clickedEye });
     $("proposal").hidden = true;
     this.review.notify("Outlining…");
     this.player.draw();
     try {
-      const { path } = await this.request(`api/${this.review.shot.start}/proposals`, JSON.stringify(wish));
+      const { path } = await this.request(`api/${this.review.shot.start}/proposals`, JSON.stringify(fixRequest));
       if (this.marks !== marks) return;
       Object.assign(marks, { path, waiting: false });
       this.review.notify("");
@@ -139,9 +139,9 @@ class Corrections {
 
   apply() {
     if (!this.marks?.path) return;
-    const { wish } = this.marks;
+    const { fixRequest } = this.marks;
     this.use("select");
-    this.change("fixes", JSON.stringify(wish));
+    this.change("fixes", JSON.stringify(fixRequest));
   }
 
   drawMarks(context) {
@@ -151,11 +151,11 @@ class Corrections {
       context.strokeRect(left, top, right - left, bottom - top);
     }
     if (!this.marks) return;
-    const { wish, path } = this.marks;
-    context.fillStyle = wish.kind === "remove" ? "#ff4d4d80" : "#ffffff70";
+    const { fixRequest, path } = this.marks;
+    context.fillStyle = fixRequest.kind === "remove" ? "#ff4d4d80" : "#ffffff70";
     context.fill(new Path2D(path ?? ""), "evenodd");
     context.stroke(new Path2D(path ?? ""));
-    for (const [points, colour] of [[wish.inside, "#3ddc97"], [wish.outside, "#ff4d4d"]]) {
+    for (const [points, colour] of [[fixRequest.inside, "#3ddc97"], [fixRequest.outside, "#ff4d4d"]]) {
       for (const point of points) {
         context.beginPath();
         context.arc(...point.map((place, k) => (place * film.picture[k]) / film.size[k]), 4, 0, 2 * Math.PI);
@@ -176,7 +176,7 @@ class Corrections {
 
   showPerson() {
     const { marks, player } = this;
-    const left = marks && (!player.current || marks.wish.folder !== player.folder || marks.frame !== player.frame);
+    const left = marks && (!player.current || marks.fixRequest.folder !== player.folder || marks.frame !== player.frame);
     if (left || (marks && marks.eye !== player.clickedEye)) this.forget();
     const person = player.current ? this.review.person(player.selected) : undefined;
     if (person === this.person && $("chosen").textContent) return;

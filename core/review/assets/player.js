@@ -1,4 +1,4 @@
-// The picture: one frame of a shot's reels, in one of the views.
+// The picture: one frame of a shot's proxies, in one of the views.
 "use strict";
 
 class Player {
@@ -16,8 +16,8 @@ class Player {
 
   close() {
     this.playing = false;
-    for (const place of this.reels?.keys() ?? []) this.release(place);
-    Object.assign(this, { shot: null, details: null, reels: new Map(), current: null, frame: 0, wanted: 0 });
+    for (const place of this.proxies?.keys() ?? []) this.release(place);
+    Object.assign(this, { shot: null, details: null, proxies: new Map(), current: null, frame: 0, wanted: 0 });
     this.canvas.hidden = true;
   }
 
@@ -27,8 +27,8 @@ class Player {
     this.go(frame);
   }
 
-  reel(place) {
-    if (!this.reels.has(place)) {
+  proxy(place) {
+    if (!this.proxies.has(place)) {
       const video = element("video", { muted: true, preload: "auto" });
       const ready = load(`shots/${this.folder}/${place}.js`).then((frames) => {
         video.src = `shots/${this.folder}/${place}.mp4`;
@@ -37,20 +37,20 @@ class Player {
           video.onerror = () => reject(new Error("This browser cannot play the shot's H.264 pictures."));
         });
       });
-      this.reels.set(place, { video, ready });
+      this.proxies.set(place, { video, ready });
     }
-    return this.reels.get(place).ready;
+    return this.proxies.get(place).ready;
   }
 
   /** A browser has only so many decoders. */
   release(place) {
-    const { video } = this.reels.get(place);
+    const { video } = this.proxies.get(place);
     video.removeAttribute("src");
     video.load();
-    this.reels.delete(place);
+    this.proxies.delete(place);
   }
 
-  /** Keys may come faster than frames can be decoded, so only the latest wish is kept. */
+  /** Keys may come faster than frames can be decoded, so only the latest request is kept. */
   async go(frame, { playing = false } = {}) {
     if (!this.shot) return;
     this.current?.video.pause();
@@ -61,13 +61,13 @@ class Player {
     try {
       do {
         frame = this.wanted;
-        const reel = await this.reel(Math.floor(frame / this.details.batch));
+        const proxy = await this.proxy(Math.floor(frame / this.details.batch));
         await new Promise((resolve) => {
-          reel.video.onseeked = resolve;
-          reel.video.currentTime = (frame - reel.start + 0.5) / film.reelRate;
+          proxy.video.onseeked = resolve;
+          proxy.video.currentTime = (frame - proxy.start + 0.5) / film.proxyRate;
         });
         if (this.seeking !== turn || !this.shot) return;
-        this.arrive(reel, frame);
+        this.arrive(proxy, frame);
       } while (frame !== this.wanted);
       this.seeking = null;
       if (this.playing) this.roll();
@@ -76,26 +76,26 @@ class Player {
     }
   }
 
-  arrive(reel, frame) {
-    [this.current, this.frame] = [reel, frame];
-    const place = reel.start / this.details.batch;
-    for (const other of this.reels.keys()) if (Math.abs(other - place) > 1) this.release(other);
-    if (reel.start + reel.frames.length < this.shot.length) this.reel(place + 1).catch(() => {});
+  arrive(proxy, frame) {
+    [this.current, this.frame] = [proxy, frame];
+    const place = proxy.start / this.details.batch;
+    for (const other of this.proxies.keys()) if (Math.abs(other - place) > 1) this.release(other);
+    if (proxy.start + proxy.frames.length < this.shot.length) this.proxy(place + 1).catch(() => {});
     this.draw();
     this.shown();
   }
 
   roll() {
-    const reel = this.current;
+    const proxy = this.current;
     const presented = (_, { mediaTime }) => {
-      if (!this.playing || this.current !== reel || this.seeking) return;
-      this.arrive(reel, (this.wanted = reel.start + Math.round(mediaTime * film.reelRate)));
-      reel.video.requestVideoFrameCallback(presented);
+      if (!this.playing || this.current !== proxy || this.seeking) return;
+      this.arrive(proxy, (this.wanted = proxy.start + Math.round(mediaTime * film.proxyRate)));
+      proxy.video.requestVideoFrameCallback(presented);
     };
-    reel.video.requestVideoFrameCallback(presented);
-    reel.video.onended = () => this.playing && this.go((reel.start + reel.frames.length) % this.shot.length, { playing: true });
-    reel.video.playbackRate = Math.max(film.speed, 1 / 16);
-    reel.video.play().catch(() => {}); // A pause may overtake it.
+    proxy.video.requestVideoFrameCallback(presented);
+    proxy.video.onended = () => this.playing && this.go((proxy.start + proxy.frames.length) % this.shot.length, { playing: true });
+    proxy.video.playbackRate = Math.max(film.speed, 1 / 16);
+    proxy.video.play().catch(() => {}); // A pause may overtake it.
   }
 
   get facts() {

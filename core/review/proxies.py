@@ -1,4 +1,4 @@
-"""The files of one shot's folder. Data are scripts, since a page opened from a disk may load nothing else.
+"""One shot's proxy movies and data. Data are scripts, since a page opened from a disk may load nothing else.
 
 shot.js      each person's confidence and rank through the shot, and the doubts
 poster.jpg   the most doubtful frame
@@ -24,43 +24,44 @@ from stereoroto.core.media.plates import read_or_report
 from stereoroto.core.media.writing import h264_movie, preview_size
 from stereoroto.core.store.reading import ShotResult
 
-REEL_RATE = 24
-"""Of every reel, whatever the film's: the page finds a frame by its time, and this keeps that exact."""
+PROXY_RATE = 24
+"""Of every proxy, whatever the film's: the page finds a frame by its time, and this keeps that exact."""
 _POSTER = 192
 
 
 def picture_size(film: Film) -> tuple[int, int]:
+    """Give the size of one eye in a proxy."""
     return preview_size(film, widest=960)
 
 
 def file_names(shot: ShotResult) -> list[str]:
-    """Writing a reel also writes its outlines."""
+    """List the files of a shot's folder, but for each proxy's outlines, which are written with it."""
     return ["shot.js", "poster.jpg", *(f"{place}.mp4" for place in range(len(shot.outputs["people"].batches)))]
 
 
 def write_file(shot: ShotResult, path: Path) -> None:
-    """`path` ends in the shot's folder and one of its `file_names`."""
+    """Write one of a shot's `file_names`, which is the last part of `path`."""
     if path.name == "shot.js":
         _write_script(path, _details(shot))
     elif path.name == "poster.jpg":
         _write_poster(shot, path)
     else:
-        _write_reel(shot, shot.outputs["people"].batches[int(path.stem)], path)
+        _write_proxy(shot, shot.outputs["people"].batches[int(path.stem)], path)
 
 
 def outline_of(inside: np.ndarray, corner: tuple[int, int] = (0, 0)) -> str:
-    """A mask as an SVG path, to be filled by the even-odd rule."""
+    """Trace a mask as an SVG path, to be filled by the even-odd rule."""
     contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=corner)
     rings = (cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0] for contour in contours)
-    return "".join("M{} {}l{}z".format(*ring[0], _steps(ring)) for ring in rings if len(ring) > 2)
+    return "".join("M{} {}l{}z".format(*ring[0], _deltas(ring)) for ring in rings if len(ring) > 2)
 
 
-def _steps(ring: np.ndarray) -> str:
+def _deltas(ring: np.ndarray) -> str:
     return " ".join(map(str, np.diff(ring, axis=0).ravel().tolist())).replace(" -", "-")
 
 
 def _details(shot: ShotResult) -> dict[str, Any]:
-    """Frames count from the shot's first. A person has -1 where they are not in view."""
+    """Gather the content of shot.js. Frames count from the shot's first, and a person out of view has -1."""
     people = []
     for person, name in shot.names.items():
         track, series = shot.track(person), np.full((2, len(shot.frames)), -1)
@@ -85,10 +86,10 @@ def _write_poster(shot: ShotResult, path: Path) -> None:
         partial.write_bytes(cv2.imencode(".jpg", picture[..., ::-1])[1])
 
 
-def _write_reel(shot: ShotResult, batch: range, path: Path) -> None:
+def _write_proxy(shot: ShotResult, batch: range, path: Path) -> None:
     film, (width, height), frames = shot.film, picture_size(shot.film), []
     # Short groups with no reordering, so that a step back costs little more than a step on.
-    with h264_movie(path, (width * len(film.eyes), 2 * height), Fraction(REEL_RATE), crf=22, g=8, bf=0) as add:
+    with h264_movie(path, (width * len(film.eyes), 2 * height), Fraction(PROXY_RATE), crf=22, g=8, bf=0) as add:
         for index, plates in zip(batch, read_or_report(film, batch), strict=True):
             mattes = [shot.matte(film.number(index), eye) for eye in film.eyes]
             below = np.hstack([_coloured(matte, (width, height)) for matte in mattes])
