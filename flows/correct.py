@@ -11,7 +11,7 @@ from stereoroto.flows.film import ShotsFailedError, shots_flow
 
 
 def shot_for(store: Store, name: str | None, frame: int | None) -> Shot:
-    """A film of one shot needs neither."""
+    """Find the one shot that has a name or a frame. A film of one shot needs neither."""
     if not store.root.shots:
         raise InputError(f"No shot in {store.location} has a result yet.")
     shots = select_shots(store.film, list(store.root.shots), None if frame is None else str(frame), name)
@@ -21,6 +21,7 @@ def shot_for(store: Store, name: str | None, frame: int | None) -> Shot:
 
 
 def recompute(store: Store, shot: Shot, runner: DaskTaskRunner) -> ShotStatus:
+    """Bring one shot up to date, and return its status even if it failed."""
     try:
         return shots_flow.with_options(task_runner=runner)(store.location, [shot.name]).shots[0]
     except ShotsFailedError as error:

@@ -12,7 +12,7 @@ from stereoroto.core.media.readers.movie import Movie
 
 
 def print_probe(console: Console, film: Film, shots: Sequence[Shot] = ()) -> None:
-    """`shots` are those of a cut list, if there is one."""
+    """Print a film's facts, and `shots`, which are those of a cut list if there is one."""
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold", no_wrap=True)
     facts.add_column(overflow="fold")
@@ -36,7 +36,8 @@ def _facts(film: Film) -> Iterator[tuple[str, str]]:
     yield "frames", f"{film.frame_count:,}, numbered {numbers}"
     yield "rate", f"{float(film.rate):.5g}" + (f" ({film.rate})" if film.rate.denominator > 1 else "")
     yield "timecode", timecodes + ("" if film.reels[0].has_timecode else ", counted from the frame numbers")
-    yield "picture", f"{width}×{height}" + (f", pixel aspect {float(film.pixel_aspect):.4g}" * (film.pixel_aspect != 1))
+    aspect = "" if film.pixel_aspect == 1 else f", pixel aspect {float(film.pixel_aspect):.4g}"
+    yield "picture", f"{width}×{height}{aspect}"
     if (active.width, active.height) != film.size:
         yield "without bars", f"{active.width}×{active.height} at {active.x}, {active.y}"
     yield "analysed at", "{}×{}".format(*film.working_size)
@@ -54,8 +55,10 @@ def _reel_facts(film: Film, reel: Reel) -> Iterator[tuple[str, str]]:
     source = reel.sources[0]
     form = [source.codec]
     if isinstance(source, Movie):
-        form += [f"interlaced, {source.fields} field first"] * (source.fields != "progressive")
-        form += ["turned upright"] * any(source.orientation.model_dump().values())
+        if source.fields != "progressive":
+            form.append(f"interlaced, {source.fields} field first")
+        if any(source.orientation.model_dump().values()):
+            form.append("turned upright")
     yield "format", ", ".join(form)
     yield "colour", f"through {film.lut.location}" if film.lut else reel.colourspace
 

@@ -16,14 +16,17 @@ _LEAST_AREA = 400
 
 @dataclass
 class Curve:
+    """A curve of precision against recall, gathered picture by picture."""
+
     scores: list[float] = field(default_factory=list)
     hits: list[bool] = field(default_factory=list)
     people: int = 0
 
     def add(self, truth: Sequence[tuple[Box, bool]], found: Sequence[tuple[Box, float]]) -> dict[int, int]:
-        """One picture's true boxes, with whether each counts, and its boxes with scores. Returns who found whom.
+        """Match one picture's scored boxes to its true ones, and map each true box that is found to its finder.
 
-        A box that is on someone who does not count, or mostly within their box, is neither right nor wrong.
+        Each true box comes with whether it counts. A box that is on someone who does not count, or mostly within their
+        box, is neither right nor wrong.
         """
         self.people += sum(counts for _, counts in truth)
         finders: dict[int, int] = {}
@@ -42,7 +45,7 @@ class Curve:
         return finders
 
     def points(self) -> tuple[np.ndarray, np.ndarray]:
-        """Recall and precision as the threshold falls. Boxes of the same score come together."""
+        """Compute recall and precision as the threshold falls. Boxes of the same score come together."""
         scores, levels = np.unique(-np.array(self.scores), return_inverse=True)
         hits, boxes = (np.bincount(levels, weights, len(scores)).cumsum() for weights in (self.hits, None))
         return hits / max(self.people, 1), hits / boxes
@@ -54,7 +57,7 @@ class Curve:
 
 
 def true_boxes(truth: Clip, frame: int) -> dict[int, tuple[Box, bool]]:
-    """Each person's, and whether they count: not if they are flagged, tiny, or have few keypoints in sight."""
+    """Give each person's box, and whether it counts: not if it is flagged, tiny, or has few keypoints in sight."""
     boxes = {}
     for k, (person, box, counts) in enumerate(truth.boxes(frame)):
         row = truth.people.get((frame, person))

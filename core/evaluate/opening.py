@@ -17,6 +17,8 @@ from stereoroto.core.store.reading import FilmResult, ShotResult
 
 @dataclass(frozen=True)
 class StoredClip(Clip):
+    """A store, read as the clip folder that it would be exported as."""
+
     shots: tuple[ShotResult, ...]
 
     def frames(self, part: str) -> list[int]:
@@ -55,7 +57,7 @@ class StoredClip(Clip):
 
     @cached_property
     def _ids(self) -> np.ndarray:
-        """For each shot, from its own ids to those that no two shots share."""
+        """Make a table for each shot, from its own ids to those that no two shots share."""
         people = [(k, person) for k, shot in enumerate(self.shots) for person in shot.ids]
         if len(people) >= IGNORE:
             raise InputError(f"{self.folder} has {len(people)} people, and at most {IGNORE - 1} can be scored.")
@@ -66,7 +68,7 @@ class StoredClip(Clip):
 
 
 def open_pair(truth: Path, result: str) -> tuple[Clip, Clip]:
-    """Raises InputError unless both hold something to compare."""
+    """Open the truth and a result as clips. Raises InputError unless both hold something to compare."""
     true, location = Clip(truth.expanduser()), locate(result)
     if not _has_labels(true):
         raise InputError(

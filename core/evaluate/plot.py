@@ -11,6 +11,7 @@ from stereoroto.core.evaluate.detection import Curve
 
 
 def plot_curves(curves: Mapping[str, Curve], path: Path) -> None:
+    """Draw named curves of precision against recall into a PNG, SVG or PDF file."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"The plot {path} must end in .png, .svg or .pdf.")
     if not all(curve.people for curve in curves.values()):

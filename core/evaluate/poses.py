@@ -22,7 +22,7 @@ GROUPS = {
 
 
 def stick_hits(true: np.ndarray, found: np.ndarray | None) -> Iterator[tuple[str, bool]]:
-    """Each stick that the truth knows, under its own name and under each of its groups'."""
+    """Yield whether each stick that the truth knows is right, under its own name and each of its groups'."""
     guess = np.full((17, 3), np.nan) if found is None else found
     face = [k for k in FACE if true[k, 2]] or FACE
     for part, sticks in STICKS.items():

@@ -40,7 +40,10 @@ class Score:
 
 
 def score(truth: Clip, result: Clip) -> Score:
-    """Raises InputError if either is malformed, or if the result lacks a frame or has another size."""
+    """Compute every figure of `MEANINGS` that the truth and the result allow.
+
+    Raises InputError if either is malformed, or if the result lacks a frame or has another size.
+    """
     found, samples = Score(), defaultdict[str, list[Any]](list)
     ids = _add_boxes(found.curve, truth, result)
     if found.curve.people:
@@ -73,13 +76,16 @@ def score(truth: Clip, result: Clip) -> Score:
 
 
 def caught(judged: list[tuple[float, float]]) -> tuple[int, int]:
-    """How many of the person-frames with an IoU under 0.8 are in the least confident tenth, and how many there are."""
+    """Count the person-frames with an IoU under 0.8: those in the least confident tenth, and all of them."""
     poor = [iou < 0.8 for _, iou in sorted(judged, key=lambda pair: pair[0])]
     return int(sum(poor[: len(poor) // 10])), int(sum(poor))
 
 
 def _add_boxes(curve: Curve, truth: Clip, result: Clip) -> dict[int, int]:
-    """Returns each true person's likeliest id, for a result that has no mattes to tell it. With no boxes, their own."""
+    """Add every frame's boxes to the curve, and return each true person's likeliest id in the result.
+
+    The ids serve a result that has no mattes to tell them. With no boxes, each person keeps their own.
+    """
     if not all(clip.listed or clip.frames("labels_left") for clip in (truth, result)):
         return {person: person for _, person in truth.people}
     finders = defaultdict[int, list[int]](list)
@@ -92,13 +98,17 @@ def _add_boxes(curve: Curve, truth: Clip, result: Clip) -> dict[int, int]:
 
 
 def _above_the_hips(true: np.ndarray, found: np.ndarray, keypoints: np.ndarray) -> list[float]:
-    """The IoU there, if enough of the person is. Hips that are unknown are taken to be below the picture."""
+    """Measure the IoU above the hips, if enough of the person is there.
+
+    Hips that are unknown are taken to be below the picture.
+    """
     rows = slice(max(round(np.nan_to_num(middle(keypoints, HIPS)[1], nan=len(true))), 0))
     true, found = true[rows], found[rows]
     return [np.count_nonzero(true & found) / np.count_nonzero(true | found)] if true.sum() >= FEWEST_PIXELS else []
 
 
 def _people_hits(truth: Clip, result: Clip, ids: dict[int, int]) -> Iterator[tuple[str, bool]]:
+    """Yield whether each stick of a pose, and each pair's depth order, is right, under its figure's name."""
     stands = defaultdict(list)
     for (frame, person), row in truth.people.items():
         if is_in_sight(true := np.array(row["keypoints"])):

@@ -11,7 +11,7 @@ _BLACK = 12
 
 
 def find_active(pictures: Iterable[np.ndarray], size: tuple[int, int]) -> Rectangle:
-    """The part of these grey pictures that is not bars.
+    """Find the part of these grey pictures that is not bars.
 
     Nobody is matted in a bar, so a dark scene must not pass for one: bars are black in every picture, come in
     equal pairs, and end along a straight line.
@@ -26,7 +26,7 @@ def find_active(pictures: Iterable[np.ndarray], size: tuple[int, int]) -> Rectan
 
 
 def _bar(lit: np.ndarray) -> int:
-    """How many rows at the top, and as many at the bottom, are bars."""
+    """Count the rows at the top, and as many at the bottom, that are bars."""
     share = lit.mean(axis=1)
     rows = np.flatnonzero(share > 0.01)
     if not len(rows):

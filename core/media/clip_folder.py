@@ -36,20 +36,21 @@ class _Row(BaseModel):
 
 @dataclass(frozen=True)
 class Clip:
-    """Whatever is malformed raises InputError when it is read."""
+    """A clip folder, read as it is needed. Whatever is malformed raises InputError when it is read."""
 
     folder: Path
 
     def footage(self) -> list[Path]:
-        """A movie or a folder of frames for each eye."""
+        """List the movie or the folder of frames of each eye."""
         names = ("left.mp4", "left", "right.mp4", "right")
         return [self.folder / name for name in names if (self.folder / name).exists()]
 
     def frames(self, part: str) -> list[int]:
-        """Those for which `labels_left`, `labels_right` or `disparity` has a picture."""
+        """List the frames for which `labels_left`, `labels_right` or `disparity` has a picture."""
         return sorted(self._files(part))
 
     def picture(self, part: str, frame: int) -> np.ndarray:
+        """Read one frame of `labels_left`, `labels_right` or `disparity`."""
         path, kind = self._files(part).get(frame), np.uint16 if part == "disparity" else np.uint8
         name = str(path or self.folder / part / f"{frame:06}.png")
         picture = decode_picture(name, cv2.IMREAD_UNCHANGED, limit=LARGEST_LABELS)
@@ -59,14 +60,14 @@ class Clip:
 
     @cached_property
     def people(self) -> dict[tuple[int, int], dict[str, Any]]:
-        """By frame and person."""
+        """Read the rows of people.json, by frame and person."""
         path = self.folder / "people.json"
         rows = read_document(str(path), list[_Row], limit=LARGEST_LABELS) if path.exists() else []
         return {(row.frame, row.person): row.model_dump(exclude_none=True) for row in rows}
 
     @cached_property
     def listed(self) -> dict[int, list[tuple[int, Box, bool]]]:
-        """boxes.txt by frame: each person, their box, and whether it counts."""
+        """Read boxes.txt, by frame: each person, their box, and whether it counts."""
         path, listed = self.folder / "boxes.txt", dict[int, list[tuple[int, Box, bool]]]()
         with refusing_unreadable(str(path)):
             content = read_file(str(path), limit=LARGEST_LABELS) if path.exists() else b""
@@ -83,7 +84,7 @@ class Clip:
         return listed
 
     def boxes(self, frame: int) -> list[tuple[int, Box, bool]]:
-        """Those that are listed or, if none are, those around the labels."""
+        """Give a frame's boxes from boxes.txt or, if that lists none, from around the labels."""
         if self.listed or frame not in self._files("labels_left"):
             return self.listed.get(frame, [])
         return [(person, box, person != IGNORE) for person, box in regions(self.picture("labels_left", frame)).items()]
@@ -102,11 +103,12 @@ class Clip:
 
 
 def is_in_sight(keypoints: Any) -> bool:
+    """Tell whether enough of a person's keypoints are seen to score them or learn from them."""
     return int(np.count_nonzero(np.asarray(keypoints)[:, 2] == 2)) >= FEWEST_KEYPOINTS
 
 
 def find_clips(folder: Path) -> list[Clip]:
-    """The folder if it is a clip, or else the clips in it."""
+    """List the folder itself if it is a clip, or else the clips in it."""
     if Clip(folder).footage():
         return [Clip(folder)]
     with refusing_unreadable(str(folder)):
@@ -114,11 +116,12 @@ def find_clips(folder: Path) -> list[Clip]:
 
 
 def coded_disparity(disparity: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
-    """64 × disparity + 32768, and 0 where it is unknown or does not fit."""
+    """Encode disparity in 16 bits: 64 × disparity + 32768, and 0 where it is unknown or does not fit."""
     coded = np.rint(64 * disparity + 32768) if disparity is not None else np.zeros(size[::-1])
     return np.where((coded > 0) & (coded < 2**16), coded, 0).astype(np.uint16)
 
 
 def person_row(index: int, name: int, person: Person, size: tuple[int, int]) -> dict[str, Any]:
+    """Make a row of people.json for a person, under the id `name`."""
     facts = {"rank": person.rank, "confidence": round(person.confidence, 4), "keypoints": coco_keypoints(person, size)}
     return {"frame": index, "person": name, **facts}

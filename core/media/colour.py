@@ -36,7 +36,7 @@ def _cineon(code: np.ndarray) -> np.ndarray:
 
 
 def _logc3(code: np.ndarray) -> np.ndarray:
-    """At EI 800."""
+    """Decode ARRI's LogC3 at EI 800."""
     curve = (10 ** ((code - 0.385537) / 0.247190) - 0.052272) / 5.555556
     return np.where(code > 0.149658, curve, (code - 0.092809) / 5.367655)
 
@@ -57,7 +57,7 @@ def _pq(code: np.ndarray) -> np.ndarray:
 
 
 def _hlg(code: np.ndarray) -> np.ndarray:
-    """On a display of 1,000 nits, with the system gamma applied to each channel."""
+    """Decode HLG as on a display of 1,000 nits, with the system gamma applied to each channel."""
     scene = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
     return 1000 * scene**1.2 / _HDR_WHITE_NITS
 
@@ -83,7 +83,7 @@ _ENCODINGS: dict[Colourspace, _Encoding] = {
 
 
 def to_display(picture: np.ndarray, colourspace: Colourspace) -> np.ndarray:
-    """uint8 sRGB. NaN becomes black, and infinity white."""
+    """Convert a picture to uint8 sRGB. NaN becomes black, and infinity white."""
     if colourspace == "display":
         if picture.dtype == np.uint8:
             return picture
@@ -100,7 +100,7 @@ def to_display(picture: np.ndarray, colourspace: Colourspace) -> np.ndarray:
 
 
 def to_unit(picture: np.ndarray) -> np.ndarray:
-    """Finite float32, with an integer type's largest value at 1."""
+    """Convert a picture to finite float32, with an integer type's largest value at 1."""
     if picture.dtype.kind == "u":
         return picture.astype(np.float32) / np.iinfo(picture.dtype).max
     return np.nan_to_num(picture.astype(np.float32), copy=False, posinf=65_504, neginf=0)
@@ -108,7 +108,7 @@ def to_unit(picture: np.ndarray) -> np.ndarray:
 
 @cache
 def gamut_matrix(source: Gamut, target: Gamut) -> np.ndarray:
-    """From linear RGB in one gamut to the other, taking white to white."""
+    """Compute the matrix from linear RGB in one gamut to the other, which takes white to white."""
 
     def to_cones(gamut: Gamut) -> np.ndarray:
         cones = _BRADFORD @ np.array([(x, y, 1 - x - y) for x, y in gamut]).T
@@ -126,7 +126,7 @@ def _light_of_codes(colourspace: Colourspace) -> np.ndarray:
 
 @cache
 def _display_of_halves() -> np.ndarray:
-    """The display value of every half float, by its bits: one look-up does the whole tone curve."""
+    """Tabulate the display value of every half float, by its bits: one look-up does the whole tone curve."""
     with np.errstate(invalid="ignore"):
         light = to_unit(np.arange(2**16, dtype=np.uint16).view(np.float16)).clip(0)
     excess = (light - _KNEE).clip(0) / (1 - _KNEE)

@@ -1,4 +1,4 @@
-"""The manifest: all that a worker needs to read any frame of a film, and to call it what the user calls it.
+"""A film's description: all that a worker needs to read any frame, and to call it what the user calls it.
 
 Inside the program a frame is an *index*, from 0 through all the reels. Its *number* is what the user sees.
 """
@@ -24,7 +24,7 @@ AnySource = Annotated[Movie | ImageSequence, Field(discriminator="kind")]
 
 
 class Rectangle(Frozen):
-    """In pixels from the top left corner."""
+    """A part of a picture, in pixels from the top left corner."""
 
     x: int
     y: int
@@ -37,11 +37,13 @@ class Rectangle(Frozen):
 
     @property
     def slices(self) -> tuple[slice, slice]:
-        """Rows and columns: `picture[rectangle.slices]`."""
+        """Give its rows and columns, as in `picture[rectangle.slices]`."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
 
 class Reel(Frozen):
+    """A stretch of the film that comes from one source, or from one for each eye."""
+
     sources: tuple[AnySource, ...]
     """As the user gave them: one, or one for each eye."""
     layout: Layout = "mono"
@@ -73,16 +75,20 @@ class Reel(Frozen):
 
     @property
     def size(self) -> tuple[int, int]:
-        """Of one eye. A packed picture of odd size has a line between the eyes that belongs to neither."""
+        """Give one eye's width and height. A packed picture of odd size has a middle line that belongs to neither."""
         width, height = self.sources[0].size
-        return width // (1 + (self.layout == "side-by-side")), height // (1 + (self.layout == "over-under"))
+        if self.layout == "side-by-side":
+            return width // 2, height
+        if self.layout == "over-under":
+            return width, height // 2
+        return width, height
 
     def place_of(self, eye: Eye) -> int:
-        """Which source, view or half shows this eye: 0 or 1."""
+        """Tell which source, view or half shows an eye: 0 or 1."""
         return int((eye == "right") != self.swapped)
 
     def origin(self, eye: Eye) -> str:
-        """Where this eye's pictures come from, in words."""
+        """Say in words where an eye's pictures come from."""
         place = self.place_of(eye)
         source = self.sources[place % len(self.sources)]
         file = source.pattern if isinstance(source, ImageSequence) else source.location
@@ -93,6 +99,8 @@ class Reel(Frozen):
 
 
 class Film(Frozen):
+    """The footage as it was probed: its reels in a row, and what they have in common."""
+
     name: str
     reels: tuple[Reel, ...]
     rate: Fraction
@@ -107,7 +115,7 @@ class Film(Frozen):
 
     @property
     def eyes(self) -> tuple[Eye, ...]:
-        """A mono film has a left eye alone."""
+        """List the film's eyes. A mono film has a left eye alone."""
         return self.reels[0].eyes
 
     @property
@@ -116,12 +124,12 @@ class Film(Frozen):
 
     @property
     def size(self) -> tuple[int, int]:
-        """Width and height of one eye on the source's own pixel grid, upright and with its bars."""
+        """Give the width and height of one eye on the source's own pixel grid, upright and with its bars."""
         return self.reels[0].size
 
     @property
     def working_size(self) -> tuple[int, int]:
-        """Width and height of the active picture as it is analysed, with square pixels."""
+        """Give the width and height of the active picture as it is analysed, with square pixels."""
         width = self.active.width * max(self.pixel_aspect, Fraction(1))
         height = self.active.height / min(self.pixel_aspect, Fraction(1))
         scale = min(math.sqrt(self.working_area / (width * height)), 1)
@@ -129,7 +137,7 @@ class Film(Frozen):
 
     @property
     def padding(self) -> int:
-        """Digits in the frame number of a file name."""
+        """Give the number of digits in the frame number of a file name."""
         return self.reels[0].sources[0].padding
 
     @property
@@ -138,7 +146,7 @@ class Film(Frozen):
 
     @property
     def identity(self) -> str:
-        """A hash of the pictures: of the content and how it is read, but not of where it lies or how it is numbered."""
+        """Hash the pictures: the content and how it is read, but not where it lies or how it is numbered."""
         placeless = {"location", "head", "tail", "odd_names", "padding", "first_number", "rate", "timecode"}
         unread = {"layout", "right_first", "colourspace", "pixel_aspect", "timestamps", "variable_rate"}
         reels = [
@@ -154,13 +162,17 @@ class Film(Frozen):
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     def reel_of(self, index: int) -> Reel:
+        """Find the reel that has the frame of this index."""
         for reel in self.reels:
             if reel.start <= index < reel.stop:
                 return reel
         raise IndexError(f"{self.name} has no frame of index {index}")
 
     def number(self, index: int) -> int:
-        """No two frames of a film share a number, and numbers rise with the index."""
+        """Convert an index to the user's frame number.
+
+        No two frames share a number, and numbers rise with the index.
+        """
         reel = self.reel_of(index)
         return reel.first_number + index - reel.start
 
@@ -169,11 +181,13 @@ class Film(Frozen):
         return f"{self.number(frames[0])}-{self.number(frames[-1])}"
 
     def index_of(self, number: int) -> int | None:
+        """Convert a frame number to an index, or to None if the film has no such frame."""
         for reel in self.reels:
             if 0 <= number - reel.first_number < reel.frame_count:
                 return reel.start + number - reel.first_number
         return None
 
     def timecode(self, index: int) -> str:
+        """Give the timecode of the frame of this index."""
         reel = self.reel_of(index)
         return to_timecode(reel.first_timecode + index - reel.start, self.rate, drop=reel.drop_frame)

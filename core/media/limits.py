@@ -15,6 +15,7 @@ LARGEST_LUT = 128 * 2**20
 
 
 def check_size(name: str, width: int, height: int) -> None:
+    """Raise InputError if a picture is too large or too small."""
     if max(width, height) > LARGEST_SIDE or width * height > MOST_PIXELS:
         raise InputError(
             f"{name} is {width}×{height}, past the limit of {LARGEST_SIDE:,} pixels a side"
@@ -25,5 +26,6 @@ def check_size(name: str, width: int, height: int) -> None:
 
 
 def check_length(name: str, frame_count: int) -> None:
+    """Raise InputError if there are too many frames."""
     if frame_count > MOST_FRAMES:
         raise InputError(f"{name} is longer than the limit of {MOST_FRAMES:,} frames.")

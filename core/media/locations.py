@@ -15,7 +15,7 @@ _SECRETS = re.compile(r"(?<=://)[^/@:]*:[^/]*@|\?.*")
 
 
 def locate(typed: str | os.PathLike[str]) -> str:
-    """The location as every worker can open it."""
+    """Turn a typed path or URL into a location that every worker can open. Raises InputError."""
     location = os.fspath(typed).removeprefix("file://")
     if not location:
         raise InputError("A path is empty.")
@@ -35,6 +35,7 @@ def locate(typed: str | os.PathLike[str]) -> str:
 
 
 def file_system(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """Give a location's fsspec file system, and its path there."""
     return fsspec.url_to_fs(location) if "://" in location else (fsspec.filesystem("file"), location)
 
 
@@ -44,6 +45,7 @@ def open_file(location: str) -> IO[bytes]:
 
 
 def read_file(location: str, *, limit: int | None = None) -> bytes:
+    """Read a whole file. Raises InputError if it has more than `limit` bytes."""
     with open_file(location) as file:
         content = file.read(-1 if limit is None else limit + 1)
     if limit is not None and len(content) > limit:
@@ -53,7 +55,7 @@ def read_file(location: str, *, limit: int | None = None) -> bytes:
 
 @contextmanager
 def refusing_unreadable(location: str) -> Iterator[None]:
-    """Before the work starts, a file that cannot be read is bad input. Later on it is worth a retry."""
+    """Turn an OSError into an InputError. Use it before the work starts: later on, a failed read is worth a retry."""
     try:
         yield
     except FileNotFoundError as error:
@@ -63,7 +65,7 @@ def refusing_unreadable(location: str) -> Iterator[None]:
 
 
 def local_folder(typed: str | os.PathLike[str]) -> Path:
-    """A folder that can be written to. It is not made yet."""
+    """Resolve an output folder without making it. Raises InputError if it is a URL or cannot be written to."""
     if "://" in os.fspath(typed).removeprefix("file://"):
         raise InputError("The output must be a folder on a disk that the workers share, and not a URL.")
     folder = Path(locate(typed))

@@ -22,7 +22,7 @@ class Lut(Frozen):
     digest: str
 
     def load(self, size: tuple[int, int]) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from code values of this size to a uint8 display picture."""
+        """Read the LUT, and return a function from code values of this size to a uint8 display picture."""
         content = read_file(self.location, limit=LARGEST_LUT)
         if hashlib.sha256(content).hexdigest() != self.digest:
             raise InputError(f"{self.location} has changed since the film was probed.")
@@ -55,7 +55,7 @@ class Lut(Frozen):
 
 
 def _as_cube(lines: list[str]) -> list[str]:
-    """A .3dl table. FFmpeg takes every one to have 17 steps and 12 bits, and makes nonsense of the others."""
+    """Rewrite a .3dl table as a .cube. FFmpeg takes every .3dl to have 17 steps and 12 bits."""
     rows = [cells for line in lines if (cells := line.split()) and cells[0].isdigit()]
     table = np.array([row for row in rows if len(row) == 3], float)
     size = round(len(table) ** (1 / 3))
@@ -67,7 +67,10 @@ def _as_cube(lines: list[str]) -> list[str]:
 
 
 def _domain(lines: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest R, G and B that a cube takes. FFmpeg ignores the lowest, and rejects Resolve's form."""
+    """Read the lowest and highest R, G and B that a cube takes.
+
+    FFmpeg ignores the lowest, and rejects Resolve's form.
+    """
     low, high = np.zeros(3, np.float32), np.ones(3, np.float32)
     for keyword, *numbers in (line.split() for line in lines if line.startswith(_DOMAIN_KEYWORDS)):
         if keyword.endswith("RANGE"):
@@ -80,6 +83,7 @@ def _domain(lines: list[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def probe_lut(typed: str) -> Lut:
+    """Hash a LUT file, and check that it loads. Raises InputError."""
     location = locate(typed)
     with refusing_unreadable(location):
         lut = Lut(location=location, digest=hashlib.sha256(read_file(location, limit=LARGEST_LUT)).hexdigest())

@@ -18,7 +18,7 @@ _SCREEN_SHAPES = (4 / 3, 1.37, 1.5, 1.6, 5 / 3, 16 / 9, 1.85, 1.9, 2.2, 2.35, 2.
 
 
 def find_layout(name: str, pictures: Sequence[np.ndarray]) -> Layout:
-    """From grey pictures spread over the film. Raises InputError unless they leave no doubt."""
+    """Tell how grey pictures from all over a film hold the eyes. Raises InputError unless they leave no doubt."""
     layouts: tuple[Layout, ...] = ("side-by-side", "over-under")
     likeness = {layout: halves_alike(pictures, layout) for layout in layouts}
     best, other = sorted(layouts, key=lambda layout: -likeness[layout])
@@ -33,13 +33,16 @@ def find_layout(name: str, pictures: Sequence[np.ndarray]) -> Layout:
 
 
 def halves_alike(pictures: Sequence[np.ndarray], layout: Layout) -> float:
-    """The median share of corners that both halves have, over the pictures that have enough of them."""
+    """Measure the median share of corners that both halves have, over the pictures that have enough of them."""
     shares = [_matched_share(unpack(picture, layout, 0), unpack(picture, layout, 1)) for picture in pictures]
     return float(np.median([share for share in shares if share is not None] or [0]))
 
 
 def is_squeezed(layout: Layout, packed_shape: Fraction) -> bool:
-    """Squeezed eyes share a frame that has the shape of a screen. `packed_shape` is its width over its height."""
+    """Tell whether packed eyes are squeezed, which they are if their frame has the shape of a screen.
+
+    `packed_shape` is its width over its height.
+    """
     if layout == "over-under":
         return packed_shape > 1.3
     return layout == "side-by-side" and any(abs(packed_shape / shape - 1) < 0.01 for shape in _SCREEN_SHAPES)

@@ -17,7 +17,7 @@ Plates = tuple[np.ndarray, ...]
 
 
 def read_plates(film: Film, frames: range, *, eyes: Sequence[Eye] | None = None) -> Iterator[Plates]:
-    """Streams the frames of these indices, at `film.size`. The range may have a step."""
+    """Yield the frames of these indices, at `film.size`. The range may have a step."""
     for plates in read_or_report(film, frames, eyes=eyes):
         if isinstance(plates, DamagedFrameError):
             raise plates
@@ -27,7 +27,7 @@ def read_plates(film: Film, frames: range, *, eyes: Sequence[Eye] | None = None)
 def read_or_report(
     film: Film, frames: range, *, eyes: Sequence[Eye] | None = None
 ) -> Iterator[Plates | DamagedFrameError]:
-    """As `read_plates`, but it goes on past a damaged frame, and gives the error in its place."""
+    """Yield frames as `read_plates` does, but go on past a damaged one, and give the error in its place."""
     if frames and not (frames.step > 0 and frames[0] >= 0 and frames[-1] < film.frame_count):
         raise IndexError(f"{film.name} has {film.frame_count} frames, and cannot be read over {frames}")
     if not set(eyes or ()) <= set(film.eyes):
@@ -42,7 +42,7 @@ def read_or_report(
 
 
 def read_reel(reel: Reel, frames: range, eyes: Sequence[Eye], lut: Lut | None) -> Iterator[Plates | DamagedFrameError]:
-    """`frames` count from the reel's start. A source is decoded once, and only if one of `eyes` needs it."""
+    """Yield a reel's frames, counted from its start. A source is decoded once, and only if one of `eyes` needs it."""
     display: Callable[[np.ndarray], np.ndarray]
     display = lut.load(reel.size) if lut else partial(to_display, colourspace=reel.colourspace)
     deep = lut is not None or reel.colourspace != "display"
@@ -65,7 +65,7 @@ def read_reel(reel: Reel, frames: range, eyes: Sequence[Eye], lut: Lut | None) -
 
 
 def unpack(picture: np.ndarray, layout: Layout, place: int) -> np.ndarray:
-    """The first or second half of a packed picture."""
+    """Cut the first or second half out of a packed picture."""
     height, width = picture.shape[:2]
     if layout == "side-by-side":
         return picture[:, width - width // 2 :] if place else picture[:, : width // 2]
@@ -75,7 +75,7 @@ def unpack(picture: np.ndarray, layout: Layout, place: int) -> np.ndarray:
 
 
 def to_working(film: Film, picture: np.ndarray) -> np.ndarray:
-    """The active part of a full-size picture, at the working size."""
+    """Crop a full-size picture to its active part, and scale that to the working size."""
     active = picture[film.active.slices]
     width, height = film.working_size
     if active.shape[:2] == (height, width):

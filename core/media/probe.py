@@ -41,7 +41,10 @@ class _Examined:
 
 
 def probe_film(reels: Sequence[tuple[str, str | None]], settings: MediaSettings, look_swapped: SwapTest) -> Film:
-    """Each reel is a left eye and a right eye, or one path and None. Raises InputError for unusable footage."""
+    """Describe a film from its reels, each a left and a right eye, or one path and None.
+
+    Raises InputError for unusable footage.
+    """
     if not reels:
         raise InputError("No footage was given.")
     lut = probe_lut(settings.lut) if settings.lut else None
@@ -56,7 +59,7 @@ def probe_film(reels: Sequence[tuple[str, str | None]], settings: MediaSettings,
     notes = [note for each in examined for note in each.notes]
     if rate is None:
         notes.append(f"The footage states no rate, so it is taken to be {USUAL_RATE}; --rate gives another.")
-    placed = _in_a_row([each.reel for each in examined], rate or USUAL_RATE, settings, notes)
+    placed = _place_reels([each.reel for each in examined], rate or USUAL_RATE, settings, notes)
     x, y = min(each.active.x for each in examined), min(each.active.y for each in examined)
     width, height = placed[0].size
     return Film(
@@ -72,7 +75,7 @@ def probe_film(reels: Sequence[tuple[str, str | None]], settings: MediaSettings,
 
 
 def _title(source: Source) -> str:
-    """A file that is named only for its eye takes its folder's name."""
+    """Name a film after its source. A file that is named only for its eye takes its folder's name."""
     names = source.name, *reversed(PurePosixPath(source.location).parts[1:-1])
     return next((name for name in names if name.lower() not in ("left", "right", "l", "r")), source.name)
 
@@ -89,7 +92,7 @@ def _check_eyes(reel: Reel, settings: MediaSettings) -> None:
         return InputError(f"The eyes differ in {what}: {names[0]} has {one} and {names[1]} has {other}.")
 
     if left.size != right.size:
-        raise differ("size", _by(left.size), _by(right.size))
+        raise differ("size", _size_text(left.size), _size_text(right.size))
     if left.pixel_aspect != right.pixel_aspect and not settings.pixel_aspect:
         raise differ("pixel aspect, which --pixel-aspect overrides", left.pixel_aspect, right.pixel_aspect)
     if left.frame_count != right.frame_count:
@@ -115,6 +118,7 @@ def _common_rate(reels: list[Reel]) -> Fraction | None:
 
 
 def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None, look_swapped: SwapTest) -> _Examined:
+    """Work out a reel's colourspace, packing, pixel aspect, bars and order of eyes."""
     source, name, notes = reel.sources[0], reel.origin("left"), []
     reel = reel.model_copy(update={"colourspace": settings.colourspace or source.colourspace or "display"})
     if isinstance(source, Movie) and source.variable_rate:
@@ -164,7 +168,7 @@ def _working_samples(film: Film) -> list[Plates]:
 
 
 def _sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:
-    """About `count` sound frames, evenly spread and clear of the leader and the credits."""
+    """Yield about `count` intact frames, evenly spread and clear of the leader and the credits."""
     step = -(-reel.frame_count // count)
     for plates in read_reel(reel, range(step // 2, reel.frame_count, step), reel.eyes, lut):
         if not isinstance(plates, DamagedFrameError):
@@ -172,7 +176,7 @@ def _sample(reel: Reel, count: int, lut: Lut | None) -> Iterator[Plates]:
 
 
 def _survey(reel: Reel, lut: Lut | None) -> Iterator[Plates]:
-    """The frames that the film is judged by. If the first few are mostly blank, it looks closer for some that show."""
+    """Yield the frames that the film is judged by. If the first few are mostly blank, look for more that are not."""
     showing = 0
     for plates in _sample(reel, _SAMPLES, lut):
         showing += _shows_something(plates)
@@ -200,7 +204,7 @@ def _active(reel: Reel, samples: list[Plates], lut: Lut | None) -> Rectangle:
 def _check_reels(examined: list[_Examined]) -> None:
     def form(each: _Examined) -> str:
         eyes = "stereo" if len(each.reel.eyes) == 2 else "mono"
-        return f"{eyes} at {_by(each.reel.size)} with a pixel aspect of {float(each.pixel_aspect):.4g}"
+        return f"{eyes} at {_size_text(each.reel.size)} with a pixel aspect of {float(each.pixel_aspect):.4g}"
 
     first = examined[0]
     for other in examined[1:]:
@@ -211,8 +215,8 @@ def _check_reels(examined: list[_Examined]) -> None:
             )
 
 
-def _in_a_row(reels: list[Reel], rate: Fraction, settings: MediaSettings, notes: list[str]) -> tuple[Reel, ...]:
-    """Gives each reel its indices, numbers and timecode. It keeps its own numbers unless an earlier reel has them."""
+def _place_reels(reels: list[Reel], rate: Fraction, settings: MediaSettings, notes: list[str]) -> tuple[Reel, ...]:
+    """Give each reel its indices, numbers and timecode. It keeps its own numbers unless an earlier reel has them."""
     placed: list[Reel] = []
     for reel in reels:
         before = placed[-1] if placed else None
@@ -246,9 +250,12 @@ def _in_a_row(reels: list[Reel], rate: Fraction, settings: MediaSettings, notes:
 
 
 def _is_set(timecode: str | None) -> bool:
-    """Programs write zeros when they have no timecode. With a semicolon, they still say that it is drop-frame."""
+    """Tell whether a timecode says anything.
+
+    Programs write zeros when they have none, but with a semicolon they still say that it is drop-frame.
+    """
     return timecode not in (None, "", "00:00:00:00")
 
 
-def _by(size: tuple[int, int]) -> str:
+def _size_text(size: tuple[int, int]) -> str:
     return f"{size[0]}×{size[1]}"

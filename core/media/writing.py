@@ -27,7 +27,10 @@ def movie(
     pixel_aspect: Fraction = Fraction(1),
     timecode: str | None = None,
 ) -> Iterator[Add]:
-    """A function that adds one frame, which is in the encoding's pixel format, Rec. 709 and video range."""
+    """Open a movie for writing, and give a function that adds one frame.
+
+    Frames must be in the encoding's pixel format, Rec. 709 and video range.
+    """
     with whole_file(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(encoding[0], rate, options=dict(encoding[2]))
         assert isinstance(stream, av.VideoStream)
@@ -45,7 +48,7 @@ def movie(
 def h264_movie(
     path: Path, size: tuple[int, int], rate: Fraction, *, pixel_aspect: Fraction = Fraction(1), **options: int
 ) -> Iterator[Callable[[np.ndarray], None]]:
-    """A function that adds one uint8 RGB picture. `options` are x264's."""
+    """Open an H.264 movie for writing, and give a function that adds one uint8 RGB picture. `options` are x264's."""
     pixels = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
     encoding = "libx264", pixels, {"preset": "veryfast"} | {name: str(value) for name, value in options.items()}
     with movie(path, encoding, size, rate, pixel_aspect=pixel_aspect) as add:
@@ -60,7 +63,7 @@ _WIDEST, _NARROWEST = 1280, 640
 
 
 def preview_size(film: Film, *, widest: int = _WIDEST) -> tuple[int, int]:
-    """Of one eye, with square pixels and even sides."""
+    """Choose the size of one eye in a preview, with square pixels and even sides."""
     shape = film.pixel_aspect * Fraction(*film.size)
     longest = min(max(*film.size, _NARROWEST), widest)
     width, height = (longest, longest / shape) if shape > 1 else (longest * shape, longest)

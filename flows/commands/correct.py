@@ -177,7 +177,8 @@ def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
         people = film[row.name].names.items() if row.folder else ()
         print(f"{row.name}: " + (", ".join(f"{person} {name}" for person, name in people) or "nobody"))
         for fix in row.fixes:
-            print(f"  fix {fix.number}: {fix.summary}" + " (undone)" * fix.undone + " (finds nobody)" * fix.lost)
+            undone, lost = " (undone)" if fix.undone else "", " (finds nobody)" if fix.lost else ""
+            print(f"  fix {fix.number}: {fix.summary}{undone}{lost}")
     if not any(row.fixes for row in rows):
         print("There are no fixes.")
 
@@ -208,6 +209,7 @@ def _click(
 
 
 def _numbers(typed: str, example: str) -> Any:
+    """Parse as many numbers, with commas between, as `example` has."""
     try:
         numbers = tuple(map(float, typed.split(",")))
     except ValueError:
@@ -224,7 +226,7 @@ def _fix(
     later: bool,
     make: Callable[["FixBuilder", "Store"], tuple[Any, ...]],
 ) -> None:
-    """`make` gives the fix, and its picture if it has one."""
+    """Keep a fix, and recompute its shot unless `later`. `make` gives the fix, and its picture if it has one."""
     from stereoroto.core.review.builder import FixBuilder
     from stereoroto.core.store.fixes import add_fix
     from stereoroto.core.store.reading import FilmResult
@@ -234,7 +236,7 @@ def _fix(
     shot = shot_for(film.store, name, frame)
     entry = add_fix(film.store, shot, *make(FixBuilder(film.result_of(shot)), film.store))
     print(f"{shot.name}: fix {entry.number} is kept: {entry.fix.summary}.", flush=True)
-    _follow_up(context.obj, film.store, shot, later)
+    _recompute_and_report(context.obj, film.store, shot, later)
 
 
 def _set_undone(context: typer.Context, number: int | None, later: bool, *, undone: bool) -> None:
@@ -246,10 +248,10 @@ def _set_undone(context: typer.Context, number: int | None, later: bool, *, undo
     print(
         f"{shot.name}: fix {entry.number} {'is undone' if undone else 'counts again'}: {entry.fix.summary}.", flush=True
     )
-    _follow_up(context.obj, store, shot, later)
+    _recompute_and_report(context.obj, store, shot, later)
 
 
-def _follow_up(invocation: _Invocation, store: "Store", shot: "Shot", later: bool) -> None:
+def _recompute_and_report(invocation: _Invocation, store: "Store", shot: "Shot", later: bool) -> None:
     from stereoroto.core.review.rows import read_rows
     from stereoroto.flows.correct import recompute
     from stereoroto.flows.engine import engine

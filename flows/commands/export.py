@@ -47,6 +47,7 @@ def export(
 
 
 def _list_stale(store: str, folder: str | None, frames: str | None, shots: str | None) -> int:
+    """Print the stale exports in one folder, or in all, and return the exit status."""
     from pathlib import Path
 
     from stereoroto.core.media.editorial.selection import select_shots

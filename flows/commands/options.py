@@ -35,5 +35,5 @@ PixelAspect = Annotated[float | None, _footage("A pixel's width over its height.
 
 
 def given(**values: Any) -> dict[str, Any]:
-    """Only the options that were typed, so that the others leave the settings file alone."""
+    """Keep only the options that were typed, so that the others leave the settings file alone."""
     return {name: value for name, value in values.items() if value is not None}

@@ -60,10 +60,11 @@ def everything(
             dask.config.set(scheduler_address=address)
             os.environ["DASK_SCHEDULER_ADDRESS"] = address
             server.wait_until_ready()
+            count = len(cluster.workers)
             lines = [
                 f"Prefect UI      {server.url}",
                 f"Its login       is in {folder / LOGIN}",
-                f"Dask scheduler  {address}, with {len(cluster.workers)} worker{'s' * (len(cluster.workers) != 1)}",
+                f"Dask scheduler  {address}, with {count} {'worker' if count == 1 else 'workers'}",
             ]
             _serve_flows(schedule, lines)
 

@@ -57,7 +57,7 @@ def submit(
         **options.given(models=models, frames=frames, shots=shots, first=first, timeout=timeout),
     )
     check_server()
-    # A slip is better told now than in the morning.
+    # Checking the footage here reports a mistake now, and not in the morning.
     name = check_footage(film.request())[0].name
     parameters = {"film": film.model_dump(exclude_defaults=True), "keep_up_to_date": not once}
     try:
@@ -71,6 +71,7 @@ def submit(
 
 
 def _await(run: UUID) -> int:
+    """Wait for a flow run to end, print its state, and return the exit status."""
     from prefect import get_client
 
     with get_client(sync_client=True) as client:

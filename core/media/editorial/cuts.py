@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.edits import Edit
+from stereoroto.core.media.editorial.events import Event
 from stereoroto.core.media.editorial.sheet import read_sheet
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.editorial.timeline import read_edl, read_otio
@@ -21,7 +21,7 @@ _MEDIA_SUFFIX = re.compile(r"(\.\[\d+-\d+\])?\.(mov|mp4|mxf|mkv|avi|exr|dpx|tiff
 
 
 def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
-    """Shots that cover the whole film. What the list leaves out is a shot too, named `unlisted`."""
+    """Read a cut list as shots that cover the whole film. What it leaves out is a shot too, named `unlisted`."""
     location = locate(path)
     reader = _READERS.get(PurePosixPath(location).suffix.lower())
     if reader is None:
@@ -37,14 +37,14 @@ def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
     return _covering(reader(location, text, film), film)
 
 
-def _covering(edits: list[Edit], film: Film) -> list[Shot]:
-    edits = sorted(edits, key=lambda edit: edit.start)
-    unlisted = "unlisted" if any(edit.name for edit in edits) else ""
+def _covering(events: list[Event], film: Film) -> list[Shot]:
+    events = sorted(events, key=lambda event: event.start)
+    unlisted = "unlisted" if any(event.name for event in events) else ""
     names: dict[int, str] = {0: unlisted}
-    for edit in edits:
-        names[edit.start] = edit.name
-        if edit.stop is not None and edit.stop < film.frame_count:
-            names[edit.stop] = unlisted
+    for event in events:
+        names[event.start] = event.name
+        if event.stop is not None and event.stop < film.frame_count:
+            names[event.stop] = unlisted
     for reel in film.reels:
         names.setdefault(reel.start, names[max(start for start in names if start <= reel.start)])
     starts = sorted(names)
@@ -54,13 +54,13 @@ def _covering(edits: list[Edit], film: Film) -> list[Shot]:
 
 
 def _as_folder(name: str) -> str:
-    """A shot's name becomes a folder's, in the store and in deliveries."""
+    """Make a shot's name fit to be a folder's, as it is in the store and in exports."""
     name = _NOT_IN_FILE_NAMES.sub("_", _MEDIA_SUFFIX.sub("", " ".join(name.split())))
     return name.encode()[:160].decode(errors="ignore").strip(". ")
 
 
 def _unique(names: list[str]) -> list[str]:
-    """A clip that is used again gets _2, _3 and so on. Case does not count, as on macOS and Windows."""
+    """Add _2, _3 and so on to names that are used again. Case does not count, as on macOS and Windows."""
     listed, uses, unique = {name.casefold() for name in names}, Counter[str](), []
     for name in names:
         key = name.casefold()

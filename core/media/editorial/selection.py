@@ -1,4 +1,4 @@
-"""`--frames` and `--shots`."""
+"""Choosing shots by `--frames` and `--shots`."""
 
 import re
 from difflib import get_close_matches
@@ -13,7 +13,7 @@ _THROUGH = re.compile(r"\s*(?:-|–|\.\.)\s*")
 
 
 def select_shots(film: Film, shots: list[Shot], frames: str | None, names: str | None) -> list[Shot]:
-    """The whole shots that touch `frames` and are among `names`; all of them if neither is given.
+    """Pick the whole shots that touch `frames` and are among `names`; all of them if neither is given.
 
     `frames` is such as "1001-1100, 1250, 2000-", in the user's numbers or in timecode, with both ends included.
     `names` is such as "sh0010, sh0040-sh0070, 12A_*".
@@ -43,7 +43,7 @@ def _parts(text: str, separator: str, option: str) -> list[str]:
 
 
 def _span(film: Film, part: str) -> tuple[int, int]:
-    """The first and the last index."""
+    """Parse one range of `--frames` to its first and last index."""
     start, through, end = part.partition("-")
     first = _index(film, start) if start else 0
     last = _index(film, end) if end else film.frame_count - 1 if through else first
@@ -78,7 +78,10 @@ def _index(film: Film, typed: str) -> int:
 
 
 def _named(known: list[str], part: str) -> list[str]:
-    """A name as it stands comes first, so that one with a dash or a bracket in it is never read as a pattern."""
+    """Find the shots that one part of `--shots` names.
+
+    An exact name comes first, so that one with a dash or a bracket in it is never read as a pattern.
+    """
     folded, typed = [name.casefold() for name in known], part.casefold()
     if typed in folded:
         return [known[folded.index(typed)]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.edits import Edit, place_on_film
+from stereoroto.core.media.editorial.events import Event, place_on_film
 from stereoroto.core.media.editorial.timecode import TIMECODE, is_drop_frame, to_frames
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.limits import MOST_SHOTS
@@ -28,8 +28,8 @@ class _Row:
     end: str
 
 
-def read_sheet(name: str, text: str, film: Film) -> list[Edit]:
-    """Edits in indices."""
+def read_sheet(name: str, text: str, film: Film) -> list[Event]:
+    """Read a spreadsheet's rows as events in indices."""
     rows = _rows(name, text)
     if len(rows) > MOST_SHOTS:
         raise InputError(f"{name} is past the limit of {MOST_SHOTS:,} shots.")
@@ -49,16 +49,18 @@ def read_sheet(name: str, text: str, film: Film) -> list[Edit]:
         spans.append((start, end, row))
     spans.sort(key=lambda span: span[0])
 
-    # Neighbours show whether an end is the last frame or the one after. Else frames are the one, timecodes the other.
-    steps = [later[0] - end for (_, end, _), later in pairwise(spans) if end is not None]
-    inclusive = steps.count(1) > steps.count(0) or (steps.count(1) == steps.count(0) and not timed)
-    edits = [Edit(row.name, start, None if end is None else end + inclusive) for start, end, row in spans]
-    for (edit, (*_, row)), (later, (*_, later_row)) in pairwise(zip(edits, spans, strict=True)):
-        if later.start < (edit.stop or edit.start + 1):
+    # Neighbours show whether an end is the last frame or the one after. Failing that, a frame number is the last
+    # frame and a timecode is the one after.
+    gaps = [later[0] - end for (_, end, _), later in pairwise(spans) if end is not None]
+    inclusive = gaps.count(1) > gaps.count(0) or (gaps.count(1) == gaps.count(0) and not timed)
+    to_stop = 1 if inclusive else 0
+    events = [Event(row.name, start, None if end is None else end + to_stop) for start, end, row in spans]
+    for (event, (*_, row)), (later, (*_, later_row)) in pairwise(zip(events, spans, strict=True)):
+        if later.start < (event.stop or event.start + 1):
             raise InputError(f"{name}: the shots of lines {row.line} and {later_row.line} overlap.")
     if timed:
-        return place_on_film(name, edits, film, drop=drop)
-    return [_by_number(name, edit, row, film) for edit, (*_, row) in zip(edits, spans, strict=True)]
+        return place_on_film(name, events, film, drop=drop)
+    return [_by_number(name, event, row, film) for event, (*_, row) in zip(events, spans, strict=True)]
 
 
 def _time(cell: str, film: Film, *, timed: bool, drop: bool) -> int:
@@ -71,18 +73,21 @@ def _time(cell: str, film: Film, *, timed: bool, drop: bool) -> int:
     return int(re.sub(r"\D", "", match[1]))
 
 
-def _by_number(name: str, edit: Edit, row: _Row, film: Film) -> Edit:
-    start, last = film.index_of(edit.start), film.index_of(edit.stop - 1 if edit.stop else edit.start)
+def _by_number(name: str, event: Event, row: _Row, film: Film) -> Event:
+    start, last = film.index_of(event.start), film.index_of(event.stop - 1 if event.stop else event.start)
     if start is None or last is None:
         raise InputError(
             f"{name}, line {row.line}: frame {row.start if start is None else row.end} is not in the film, which runs"
             f" from {film.number(0)} to {film.number(film.frame_count - 1)}; --first-frame numbers it from another."
         )
-    return Edit(edit.name, start, last + 1 if edit.stop else None)
+    return Event(event.name, start, last + 1 if event.stop else None)
 
 
 def _rows(name: str, text: str) -> list[_Row]:
-    """The separator is the one that gives a heading, or failing that a table. Drop-frame times defeat csv.Sniffer."""
+    """Parse the rows, with the separator that gives a heading, or failing that a table.
+
+    Drop-frame times defeat csv.Sniffer.
+    """
     tables = [_table(name, text, separator) for separator in ",\t;|"]
     for table in sorted(tables, key=lambda table: -max((len(cells) for _, cells in table[:50]), default=0)):
         for place, (_, cells) in enumerate(table[:50]):
@@ -113,7 +118,10 @@ def _column(cells: list[str], headings: tuple[str, ...]) -> int | None:
 
 
 def _plain_columns(cells: list[str]) -> list[int | None] | None:
-    """Without headings, a row is a start, perhaps with its end after it and a name on either side."""
+    """Find the name, start and end columns of a table without headings.
+
+    A row is then a start, perhaps with its end after it and a name on either side.
+    """
     times = [place for place, cell in enumerate(cells) if _is_time(cell)]
     names = [place for place, cell in enumerate(cells) if cell and place not in times]
     # In "10,1001" the first might be a shot's name or its start.

@@ -55,7 +55,7 @@ class _Thumbnail:
 
 
 def measure_changes(film: Film, frames: range) -> np.ndarray:
-    """How each frame differs from those before it: float32, a row a frame.
+    """Measure how each frame differs from those before it: float32, a row a frame.
 
     Enough earlier frames are read that a row does not depend on where the range begins. A damaged frame counts as a
     repeat of the one before, and is left for its own shot to report.
@@ -79,7 +79,10 @@ def measure_changes(film: Film, frames: range) -> np.ndarray:
 
 
 def find_shots(film: Film, changes: np.ndarray) -> list[Shot]:
-    """From the `measure_changes` of the whole film. Shots are named in tens, as an editor would: sh0010, sh0020."""
+    """Divide a film into shots, given its `measure_changes`.
+
+    They are named in tens, as an editor would: sh0010, sh0020.
+    """
     if len(changes) != film.frame_count:
         raise ValueError(f"{len(changes)} rows of changes were given for {film.frame_count} frames")
     starts = [
@@ -95,7 +98,7 @@ def find_shots(film: Film, changes: np.ndarray) -> list[Shot]:
 
 
 def _difference(one: _Thumbnail, other: _Thumbnail) -> float:
-    """From 0, if each block of one picture is found somewhere near in the other, to 1."""
+    """Rate two pictures from 0, if each block of one is found somewhere near in the other, to 1."""
     blank = one.contrast < _BLANK, other.contrast < _BLANK
     if any(blank):
         return float(not all(blank))
@@ -118,7 +121,7 @@ def _unmatched(one: np.ndarray, other: np.ndarray, *, side: int = 32, reach: int
 
 
 def _flash_length(recent: deque[_Thumbnail], *, rise: float = 15) -> int:
-    """How many frames before the last were a flash: brighter than a scene that is the same before and after."""
+    """Count the frames before the last that were a flash: brighter than a scene that is the same before and after."""
     now, dimmest = recent[-1], np.inf
     for length in range(1, min(_LONGEST_FLASH, len(recent) - 2) + 1):
         before, dimmest = recent[-2 - length], min(dimmest, recent[-1 - length].brightness)
@@ -130,13 +133,13 @@ def _flash_length(recent: deque[_Thumbnail], *, rise: float = 15) -> int:
 
 
 def _same_palette(one: _Thumbnail, other: _Thumbnail) -> bool:
-    """Whether the colours are the same, wherever they have moved to."""
+    """Tell whether two pictures have the same colours, wherever those have moved to."""
     first, second = (np.sort(each.colours.reshape(-1, 3), axis=0) for each in (one, other))
     return bool(np.abs(first - second).mean() < 6)
 
 
 def _blend(recent: deque[_Thumbnail]) -> tuple[float, int]:
-    """How well, from 0 to 1, an earlier frame is an even mix of the last and another; and how far apart those are."""
+    """Rate from 0 to 1 how well an earlier frame is an even mix of the last and another, and give their distance."""
     best, now = (0.0, 0), recent[-1]
     for span in _BLEND_SPANS:
         if span >= len(recent):
@@ -152,7 +155,7 @@ def _blend(recent: deque[_Thumbnail]) -> tuple[float, int]:
 
 
 def _boundaries(changes: np.ndarray) -> list[int]:
-    """Within one reel."""
+    """Find the frames of one reel at which a cut, a fade or a dissolve starts a shot."""
     jump = changes[:, JUMP].copy()
     contrast = changes[:, CONTRAST]
     blank = (contrast < _BLANK) | _dips(contrast)
@@ -173,7 +176,7 @@ def _boundaries(changes: np.ndarray) -> list[int]:
 
 
 def _dissolves(changes: np.ndarray, taken: np.ndarray) -> Iterator[int]:
-    """The middle of each. Any stretch of a dissolve is a blend too, so the blends that overlap count as one."""
+    """Yield the middle of each dissolve. Any stretch of one is a blend too, so the blends that overlap count as one."""
     blending, weights = np.zeros(len(changes), bool), np.zeros(len(changes))
     for end in np.flatnonzero(changes[:, BLEND]):
         quarter = int(changes[end, BLEND_SPAN]) // 4
@@ -186,7 +189,7 @@ def _dissolves(changes: np.ndarray, taken: np.ndarray) -> Iterator[int]:
 
 
 def _dips(contrast: np.ndarray, *, reach: int = 12) -> np.ndarray:
-    """The dimmest frame of each fade out and in that turns round before it is quite blank."""
+    """Mark the dimmest frame of each fade out and in that turns round before it is quite blank."""
     behind, ahead = (
         ndimage.maximum_filter1d(contrast, reach + 1, origin=side * reach // 2, mode="nearest") for side in (1, -1)
     )
@@ -195,13 +198,16 @@ def _dips(contrast: np.ndarray, *, reach: int = 12) -> np.ndarray:
 
 
 def _ramp(contrast: np.ndarray) -> int:
-    """For how many frames it keeps rising, from the dim end of a fade outwards."""
+    """Count the frames for which the contrast keeps rising, from the dim end of a fade outwards."""
     rising = np.diff(contrast[: max(_BLEND_SPANS)]) > 0
     return int(np.argmin(np.append(rising, False)))
 
 
 def _fades(contrast: np.ndarray, blank: np.ndarray, *, reach: int = 12) -> Iterator[tuple[int, int, int]]:
-    """The start, stop and boundary of each blank stretch that is faded into or out of. Between cuts, it is a shot."""
+    """Yield the start, stop and boundary of each blank stretch that is faded into or out of.
+
+    Between cuts, it is a shot.
+    """
     for (run,) in ndimage.find_objects(ndimage.label(blank)[0]):
         sides = contrast[max(run.start - reach, 0) : run.start][::-1], contrast[run.stop : run.stop + reach]
         # On each side, the frames next to the blank that have less than half the contrast of those further off.

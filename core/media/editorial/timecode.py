@@ -12,7 +12,7 @@ TIMECODE = re.compile(r"(\d{1,2})[:;](\d\d)[:;](\d\d)[:;.,](\d{2,3})")
 
 
 def exact_rate(rate: Fraction | float) -> Fraction:
-    """The rate that a rounded one stands for: 23.976 and 23.98 are both 24000/1001."""
+    """Find the rate that a rounded one stands for: 23.976 and 23.98 are both 24000/1001."""
     whole = round(rate)
     for exact in (Fraction(whole), Fraction(whole * 1000, 1001)):
         if abs(float(exact) - float(rate)) < whole / 4000:
@@ -21,6 +21,7 @@ def exact_rate(rate: Fraction | float) -> Fraction:
 
 
 def can_drop(rate: Fraction) -> bool:
+    """Tell whether a rate has drop-frame timecode, as 29.97 and 59.94 have."""
     return rate.denominator == 1001 and round(rate) % 30 == 0
 
 
@@ -29,7 +30,7 @@ def is_drop_frame(timecode: str, rate: Fraction) -> bool:
 
 
 def to_frames(timecode: str, rate: Fraction, *, drop: bool) -> int:
-    """Frames since midnight. Raises ValueError for a timecode that does not exist at this rate."""
+    """Convert a timecode to frames since midnight. Raises ValueError if it does not exist at this rate."""
     match = TIMECODE.fullmatch(timecode)
     if not match:
         raise ValueError(f"{timecode} is not a timecode such as 01:00:00:00")
@@ -44,6 +45,7 @@ def to_frames(timecode: str, rate: Fraction, *, drop: bool) -> int:
 
 
 def to_timecode(frames: int, rate: Fraction, *, drop: bool) -> str:
+    """Convert frames since midnight to a timecode."""
     base, skipped = _counting(rate, drop)
     tens, rest = divmod(frames, 600 * base - 9 * skipped)
     frames += skipped * (9 * tens + max(rest - skipped, 0) // (60 * base - skipped))
@@ -52,6 +54,6 @@ def to_timecode(frames: int, rate: Fraction, *, drop: bool) -> str:
 
 
 def _counting(rate: Fraction, drop: bool) -> tuple[int, int]:
-    """Labels in a second, and labels skipped in nine minutes out of ten."""
+    """Count the labels in a second, and the labels that are skipped in nine minutes out of ten."""
     base = max(round(rate), 1)
     return base, base // 15 if drop else 0

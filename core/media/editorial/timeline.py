@@ -8,7 +8,7 @@ import numpy as np
 import opentimelineio as otio
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.edits import Edit, place_on_film
+from stereoroto.core.media.editorial.events import Event, place_on_film
 from stereoroto.core.media.editorial.timecode import TIMECODE, can_drop, is_drop_frame, to_frames
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.limits import MOST_SHOTS
@@ -22,11 +22,12 @@ _SOUND_ONLY = re.compile(r"A\d*|AA|NONE")
 _LONGEST_EVENT = 1000
 
 
-def read_edl(name: str, text: str, film: Film) -> list[Edit]:
+def read_edl(name: str, text: str, film: Film) -> list[Event]:
+    """Read a CMX 3600 list as events in indices."""
     drop = can_drop(film.rate) and _counts_drop_frame(text, film)
-    events = "\n".join(_in_frames(name, text, film, drop=drop))
+    in_frames = "\n".join(_in_frames(name, text, film, drop=drop))
     try:
-        timeline = otio.adapters.read_from_string(events, "cmx_3600", rate=_CARRIER_RATE)
+        timeline = otio.adapters.read_from_string(in_frames, "cmx_3600", rate=_CARRIER_RATE)
     except (otio.exceptions.OTIOError, ValueError, AttributeError, IndexError) as error:
         cause = re.sub(r"RationalTime\((\d+), \d+\)", r"\1 frames", str(error))
         raise InputError(f"{name} does not add up at {float(film.rate):.5g} frames a second: {cause}.") from error
@@ -35,11 +36,12 @@ def read_edl(name: str, text: str, film: Film) -> list[Edit]:
         # The adapter keeps a track's first record time, negated, as the start of its range.
         origin = -round(track.source_range.start_time.value) if track.source_range else 0
         track.source_range = None
-        layers.append(_clips(track, _CARRIER_RATE, origin))
-    return place_on_film(name, _seen_from_above(name, layers), film, drop=drop)
+        layers.append(_track_events(track, _CARRIER_RATE, origin))
+    return place_on_film(name, _flatten(name, layers), film, drop=drop)
 
 
-def read_otio(name: str, text: str, film: Film) -> list[Edit]:
+def read_otio(name: str, text: str, film: Film) -> list[Event]:
+    """Read an OTIO timeline as events in indices."""
     try:
         timeline = otio.adapters.read_from_string(text, "otio_json")
         if not isinstance(timeline, otio.schema.Timeline):
@@ -53,16 +55,19 @@ def read_otio(name: str, text: str, film: Film) -> list[Edit]:
             raise InputError(f"{name} is at {rate:.5g} frames a second and the film at {float(film.rate):.5g}.")
         rate = rate if round(rate) == round(film.rate) else float(film.rate)
         origin = round(start.value_rescaled_to(rate)) if start is not None else 0
-        edits = _seen_from_above(name, [_clips(track, rate, origin) for track in tracks])
+        events = _flatten(name, [_track_events(track, rate, origin) for track in tracks])
     except (otio.exceptions.OTIOError, ValueError, KeyError, OverflowError) as error:
         raise InputError(f"{name} is not an OTIO file that can be read: {error}.") from error
-    if start is None and (edits[-1].stop or 0) <= film.frame_count:
-        return edits
-    return place_on_film(name, edits, film, drop=film.reels[0].drop_frame)
+    if start is None and (events[-1].stop or 0) <= film.frame_count:
+        return events
+    return place_on_film(name, events, film, drop=film.reels[0].drop_frame)
 
 
 def _counts_drop_frame(text: str, film: Film) -> bool:
-    """Of the record times. The first FCM line speaks for them; later ones are about sources."""
+    """Tell whether the record times are drop-frame.
+
+    The first FCM line speaks for them; later ones are about sources.
+    """
     events = (line.split()[-1] for line in text.splitlines() if line.lstrip()[:1].isdigit())
     if is_drop_frame(next(events, ""), film.rate):
         return True
@@ -71,7 +76,7 @@ def _counts_drop_frame(text: str, film: Film) -> bool:
 
 
 def _in_frames(name: str, text: str, film: Film, *, drop: bool) -> Iterator[str]:
-    """The picture events, timed in frames: the adapter ignores FCM lines, and knows only the SMPTE rates."""
+    """Rewrite the picture events with times in frames: the adapter ignores FCM lines, and knows only SMPTE's rates."""
     in_picture, source_drop, count, previous = False, drop, 0, ""
     for number, line in enumerate((line.strip() for line in text.splitlines()), 1):
         if line.upper().startswith("FCM"):
@@ -107,14 +112,14 @@ def _event_in_frames(event: re.Match[str], previous: str, film: Film, *, source_
     return " ".join([number, reel.replace(" ", "_"), track, transition, *frames])
 
 
-def _clips(track: otio.schema.Track, rate: float, origin: int) -> list[Edit]:
-    """A dissolve or a wipe is one boundary, at the edit that the list gives.
+def _track_events(track: otio.schema.Track, rate: float, origin: int) -> list[Event]:
+    """List a track's events. A dissolve or a wipe is one boundary, at the edit point that the list gives.
 
     A clip that runs on from the very frame at which it stopped, as lists write it after a dissolve, is not cut.
     """
     ranges = track.range_of_all_children()
     trimmed = track.source_range.start_time.value_rescaled_to(rate) if track.source_range else 0
-    edits, run_on = list[Edit](), None
+    events, run_on = list[Event](), None
     for item in track:
         if not (isinstance(item, otio.schema.Clip | otio.core.Composition) and item.enabled):
             continue
@@ -125,27 +130,27 @@ def _clips(track: otio.schema.Track, rate: float, origin: int) -> list[Edit]:
         if stop > start:
             source = item.trimmed_range()
             if item.name and run_on == (item.name, start, source.start_time):
-                start = edits.pop().start
-            edits.append(Edit(item.name, start, stop))
+                start = events.pop().start
+            events.append(Event(item.name, start, stop))
             run_on = item.name, stop, source.end_time_exclusive()
-    return edits
+    return events
 
 
-def _seen_from_above(name: str, layers: list[list[Edit]]) -> list[Edit]:
-    """One row of edits, in which a later track hides an earlier one."""
-    clips = [clip for layer in layers for clip in layer]
-    if not clips:
+def _flatten(name: str, layers: list[list[Event]]) -> list[Event]:
+    """Merge the tracks into one row of events, in which a later track hides an earlier one."""
+    stacked = [one for layer in layers for one in layer]
+    if not stacked:
         raise InputError(f"{name} has no picture events.")
-    times = np.unique([(clip.start, clip.stop) for clip in clips])
+    times = np.unique([(one.start, one.stop) for one in stacked])
     top = np.full(len(times) - 1, -1)
-    for place, clip in enumerate(clips):
-        top[slice(*np.searchsorted(times, [clip.start, clip.stop or 0]))] = place
-    edits = []
-    for place, run in groupby(zip(top, pairwise(times.tolist()), strict=True), key=lambda piece: piece[0]):
+    for place, one in enumerate(stacked):
+        top[slice(*np.searchsorted(times, [one.start, one.stop or 0]))] = place
+    events = []
+    for place, run in groupby(zip(top, pairwise(times.tolist()), strict=True), key=lambda pair: pair[0]):
         spans = [span for _, span in run]
         if place >= 0:
-            edits.append(Edit(clips[place].name, spans[0][0], spans[-1][1]))
-    return edits
+            events.append(Event(stacked[place].name, spans[0][0], spans[-1][1]))
+    return events
 
 
 def _check_count(name: str, count: int) -> None:

@@ -20,7 +20,7 @@ _RED_PRIMARIES: dict[Colourspace, tuple[float, float]] = {"aces2065": (0.7347, 0
 
 
 def read_exr(name: str, content: bytes) -> Views:
-    """Each view's display window, black where it has no data. Raises ValueError if the file is damaged."""
+    """Decode each view's display window, black where it has no data. Raises ValueError if the file is damaged."""
     headers = _headers(name, content)
     with _parsed(content, header_only=False) as file:
         # The library skips a part that it cannot decode.
@@ -33,7 +33,7 @@ def read_exr(name: str, content: bytes) -> Views:
 
 
 def describe_exr(name: str, content: bytes) -> dict[str, Any]:
-    """Fields of a `Source`."""
+    """Read the fields of a `Source` from the header."""
     header = _headers(name, content)[0]
     red = tuple(header.get("chromaticities", (0, 0)))[:2]
     spaces = (space for space, primary in _RED_PRIMARIES.items() if np.allclose(red, primary, atol=0.002))
@@ -75,7 +75,7 @@ def _extent(window: tuple[np.ndarray, np.ndarray]) -> tuple[int, int]:
 
 
 def _views(name: str, headers: list[Header]) -> list[Channels]:
-    """Where the colour of the left and right views is, or else of the first view there is."""
+    """Find the colour channels of the left and right views, or else of the first view there is."""
     found: dict[str, tuple[bool, Channels]] = {}
     for part, header in enumerate(headers):
         if header.get("type") in (OpenEXR.deepscanline, OpenEXR.deeptile):

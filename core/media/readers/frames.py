@@ -16,7 +16,7 @@ _CURVES: dict[int, Colourspace] = {ColorTrc.SMPTE2084: "pq", ColorTrc.ARIB_STD_B
 
 
 class Orientation(Frozen):
-    """The steps, in this order, that stand a stored picture upright."""
+    """The operations, in this order, that stand a stored picture upright."""
 
     transpose: bool = False
     mirror: bool = False
@@ -46,10 +46,12 @@ class Orientation(Frozen):
 
 
 def tagged_colourspace(frame: av.VideoFrame) -> Colourspace | None:
+    """Read the colourspace from a frame's format and tags, or None if they do not tell."""
     return "linear" if _is_float(frame) else _CURVES.get(frame.color_trc)
 
 
 def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, *, deep: bool) -> np.ndarray:
+    """Convert a frame to an RGB array: floats as they are, and integers to uint8, or to uint16 if `deep`."""
     if _is_float(frame):
         # swscale would clip the highlights.
         pixels = np.atleast_3d(frame.to_ndarray())
@@ -62,7 +64,7 @@ def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, *, deep: bool) -
 
 
 def deinterlace(before: av.VideoFrame, frame: av.VideoFrame, after: av.VideoFrame, fields: Fields) -> av.VideoFrame:
-    """The whole picture at the moment of the first field.
+    """Rebuild the whole picture at the moment of the first field.
 
     Each frame gets a new filter, so that the result does not depend on where the reading began.
     """
@@ -74,7 +76,10 @@ def deinterlace(before: av.VideoFrame, frame: av.VideoFrame, after: av.VideoFram
 
 
 def side_data(frame: av.VideoFrame, kind: str) -> bytes | None:
-    """`frame.side_data` frees an ICC profile's name twice, which ends the process, so the profile is removed first."""
+    """Read one kind of a frame's side data, or None if it has none.
+
+    `frame.side_data` frees an ICC profile's name twice, which ends the process, so the profile is removed first.
+    """
     graph = _graph(frame, "sidedata", mode="delete", type="ICC_PROFILE")
     graph.vpush(frame)
     data = SideDataContainer(graph.vpull()).get(kind)  # type: ignore[call-arg]
@@ -82,7 +87,7 @@ def side_data(frame: av.VideoFrame, kind: str) -> bytes | None:
 
 
 def _graph(frame: av.VideoFrame, name: str, **options: str) -> av.filter.Graph:
-    """One filter, for frames like this one."""
+    """Build a graph of one filter, for frames like this one."""
     graph = av.filter.Graph()
     graph.threads = 1
     graph.link_nodes(

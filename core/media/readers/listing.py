@@ -39,7 +39,7 @@ def is_picture(location: str) -> bool:
 
 
 def list_folder(folder: str) -> Listing:
-    """The one sequence in a folder, which may also hold a poster frame, notes and the like."""
+    """List the one sequence in a folder, which may also hold a poster frame, notes and the like."""
     files = _pictures(folder)
     if not files:
         raise InputError(f"{folder} holds no EXR, DPX, TIFF, PNG or JPEG frames; if it holds a movie, name the file.")
@@ -57,7 +57,7 @@ def list_folder(folder: str) -> Listing:
 
 
 def list_like(location: str) -> Listing:
-    """The sequence that a pattern, or one of its frames, stands for."""
+    """List the sequence that a pattern, or one of its frames, stands for."""
     folder, typed = posixpath.split(location)
     files = _pictures(folder)
     placeholder = None if typed in files else _PLACEHOLDER.fullmatch(typed)
@@ -94,7 +94,7 @@ def list_like(location: str) -> Listing:
 
 
 def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
-    """Each name around its frame number, if it has one.
+    """Split each name around its frame number, if it has one.
 
     In sh010.1001_4k.exr any of three numbers might count the frames, so the other files are asked which one varies.
     """
@@ -124,7 +124,7 @@ def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
 
 
 def _pictures(folder: str) -> dict[str, int]:
-    """Names and sizes, without hidden files such as the ._ twins that macOS leaves on shared disks."""
+    """List a folder's pictures with their sizes, without hidden files such as the ._ twins that macOS leaves."""
     system, path = file_system(folder)
     system.invalidate_cache(path)
     entries = ((posixpath.basename(entry["name"]), entry) for entry in system.ls(path, detail=True))
@@ -138,7 +138,10 @@ def _pictures(folder: str) -> dict[str, int]:
 def _in_order(
     folder: str, head: str, frames: list[tuple[int, str]], files: dict[str, int], span: range | None = None
 ) -> Listing:
-    """`head` is what comes before the number, in any case."""
+    """Sort numbered files into a listing. Raises InputError if a frame is missing or there twice.
+
+    `head` is what comes before the number, in any case.
+    """
     frames.sort()
     first = frames[0][1]
     cut = next(cut for cut in range(len(first)) if _folded(first[:cut]) == _folded(head))
@@ -154,9 +157,9 @@ def _in_order(
             gaps.append(str(expected) if number == expected + 1 else f"{expected}-{number - 1}")
         expected, previous = number + 1, name
     if gaps:
-        several = len(gaps) > 1 or "-" in gaps[0]
+        noun = "frames" if len(gaps) > 1 or "-" in gaps[0] else "frame"
         more = f" and {len(gaps) - 8} more stretches" if len(gaps) > 8 else ""
-        raise InputError(f"{pattern} is missing frame{'s' * several} {', '.join(gaps[:8])}{more}.")
+        raise InputError(f"{pattern} is missing {noun} {', '.join(gaps[:8])}{more}.")
     check_length(pattern, len(frames))
     names = [name for _, name in frames]
     return Listing(folder, *split, names, [files[name] for name in names])
@@ -167,5 +170,5 @@ def _pattern(head: str, digits: str, tail: str) -> str:
 
 
 def _folded(name: str) -> str:
-    """macOS stores accents as separate characters, and neither it nor Windows minds case."""
+    """Normalise a name for comparing: macOS stores accents apart, and neither it nor Windows minds case."""
     return unicodedata.normalize("NFC", name).casefold()

@@ -19,7 +19,7 @@ from stereoroto.core.media.editorial.timecode import exact_rate
 from stereoroto.core.media.limits import MOST_PIXELS, check_size
 from stereoroto.core.media.locations import open_file
 from stereoroto.core.media.readers.frames import Orientation, deinterlace, side_data, tagged_colourspace, to_rgb
-from stereoroto.core.media.readers.movie_index import index_movie, pack, unpack
+from stereoroto.core.media.readers.movie_index import index_movie, pack_timestamps, unpack_timestamps
 from stereoroto.core.media.readers.source import Layout, Source, Views
 from stereoroto.core.media.settings import Fields, MediaSettings
 
@@ -47,7 +47,7 @@ Decoded = list[av.VideoFrame]
 class Movie(Source):
     kind: Literal["movie"] = "movie"
     timestamps: str
-    """As `movie_index.pack` writes them."""
+    """As `movie_index.pack_timestamps` writes them."""
     orientation: Orientation
     fields: Fields
     variable_rate: bool
@@ -72,11 +72,12 @@ class Movie(Source):
                 yield tuple(self.orientation.upright(to_rgb(view, reformatter, deep=deep)) for view in views)
 
     def _decode(self, start: int, stop: int) -> Iterator[Decoded | None]:
-        """After a seek into an open GOP, H.264 reports errors that a straight decode does not.
+        """Yield the views of each frame from `start` to `stop`, or None for a damaged one.
 
-        So a frame is called damaged only if it still is after a run-up through the GOP before.
+        After a seek into an open GOP, H.264 reports errors that a straight decode does not. So a frame is called
+        damaged only if it still is after a run-up through the GOP before.
         """
-        stamps = unpack(self.timestamps)
+        stamps = unpack_timestamps(self.timestamps)
         with _decoding_from(self.location, stamps, start) as (key, decoded):
             for views in self._picked(decoded, stamps[start:stop]):
                 if views is None and key > stamps[0]:
@@ -91,12 +92,13 @@ class Movie(Source):
     def _picked(self, decoded: Iterator[Decoded], stamps: np.ndarray) -> Iterator[Decoded | None]:
         views = next(decoded, None)
         for stamp in stamps:
-            while views and _stamp(views[0]) < stamp:
+            while views and _timestamp(views[0]) < stamp:
                 views = next(decoded, None)
-            yield views[: self.view_count] if views and self._is_sound(views, stamp) else None
+            yield views[: self.view_count] if views and self._is_intact(views, stamp) else None
 
     def _decode_fields(self, start: int, stop: int) -> Iterator[Decoded | None]:
-        decoded = chain([None] * (start == 0), self._decode(max(start - 1, 0), min(stop + 1, self.frame_count)), [None])
+        before_first = [None] if start == 0 else []
+        decoded = chain(before_first, self._decode(max(start - 1, 0), min(stop + 1, self.frame_count)), [None])
         before, views = next(decoded), next(decoded)
         for after in islice(decoded, stop - start):
             if views is None:
@@ -106,13 +108,14 @@ class Movie(Source):
                 yield [deinterlace(*three, self.fields) for three in neighbours]
             before, views = views, after
 
-    def _is_sound(self, views: Decoded, stamp: int) -> bool:
+    def _is_intact(self, views: Decoded, stamp: int) -> bool:
         return len(views) >= self.view_count and all(
             view.pts == stamp and not view.is_corrupt and self.orientation.size(view) == self.size for view in views
         )
 
 
 def probe_movie(location: str, settings: MediaSettings) -> Movie:
+    """Index a movie and read its metadata. Raises InputError if it cannot be used."""
     try:
         with _opened(location) as (container, stream):
             if stream.width:
@@ -127,8 +130,8 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
             frame = views[0]
             check_size(location, frame.width, frame.height)
             # A file cut from a longer one may open with frames that refer to the part that is gone.
-            stamps = stamps[stamps >= min(first_key, _stamp(frame))]
-            shown = [_stamp(later[0]) for later in chain([views], islice(opening, 7))]
+            stamps = stamps[stamps >= min(first_key, _timestamp(frame))]
+            shown = [_timestamp(later[0]) for later in chain([views], islice(opening, 7))]
             if not errors and shown != stamps[: len(shown)].tolist():
                 raise InputError(f"The timestamps of {location} do not match its frames; transcode it to ProRes.")
 
@@ -151,7 +154,7 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
                 layout=layout,
                 right_first=right_first,
                 digest=digest,
-                timestamps=pack(stamps),
+                timestamps=pack_timestamps(stamps),
                 orientation=orientation,
                 fields=settings.fields or (fields if frame.interlaced_frame else "progressive"),
                 variable_rate=variable_rate,
@@ -184,7 +187,7 @@ def _opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 def _decoding_from(
     location: str, stamps: np.ndarray, frame: int, *, run_up_to: float = -np.inf
 ) -> Iterator[tuple[int, Iterator[Decoded]]]:
-    """Decodes from `frame` or before it, and gives the timestamp at which it began.
+    """Decode from `frame` or before it, and give the timestamp at which that began.
 
     A seek can land late: containers seek by decoding time, and the first frames of an open GOP need the one before.
     So where it landed is checked, and it is tried again from further back.
@@ -202,7 +205,7 @@ def _decoding_from(
                 errors: list[Exception] = []
                 moments = _moments(chain([key], packets), errors, run_up_to)
                 first = next(moments, None)
-                if errors or (first and _stamp(first[0]) <= stamps[frame]):
+                if errors or (first and _timestamp(first[0]) <= stamps[frame]):
                     yield key.pts, chain([first] if first else [], moments)
                     return
         back = 4 * back or 4
@@ -211,14 +214,17 @@ def _decoding_from(
 
 
 def _moments(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float = -np.inf) -> Iterator[Decoded]:
-    """The decoded views of each timestamp, left first. Damage leaves a gap, and an entry in `errors`."""
-    for _, moment in groupby(_sound_frames(packets, errors, run_up_to), _stamp):
+    """Yield the decoded views of each timestamp, left first. Damage leaves a gap, and an entry in `errors`."""
+    for _, moment in groupby(_intact_frames(packets, errors, run_up_to), _timestamp):
         views = list(moment)
         yield sorted(views, key=lambda view: _stereo_3d(view)[2] == _RIGHT_VIEW) if len(views) > 1 else views
 
 
-def _sound_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float) -> Iterator[av.VideoFrame]:
-    """Without those that may be predicted from a damaged one: a decoder makes them of some other frame, unflagged."""
+def _intact_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float) -> Iterator[av.VideoFrame]:
+    """Decode the packets, leaving out the frames that may be predicted from a damaged one.
+
+    A decoder makes those of some other frame, and does not flag them.
+    """
     spoilt: set[int | None] = {None}
     key, broken, leading_broken = 0, False, False
     for packet in packets:
@@ -242,7 +248,7 @@ def _sound_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_
 
 
 def _drain(packet: av.Packet) -> list[av.VideoFrame]:
-    """The frames that the decoder still holds. It then starts afresh, as it would after a seek to this keyframe."""
+    """Take the frames that the decoder still holds. It then starts afresh, as after a seek to this keyframe."""
     decoder, frames = cast(av.VideoStream, packet.stream).codec_context, []
     with suppress(av.InvalidDataError):
         frames = decoder.decode(None)
@@ -252,18 +258,18 @@ def _drain(packet: av.Packet) -> list[av.VideoFrame]:
     return frames
 
 
-def _stamp(frame: av.VideoFrame) -> int:
+def _timestamp(frame: av.VideoFrame) -> int:
     return frame.pts or 0
 
 
 def _stereo_3d(frame: av.VideoFrame) -> tuple[int, ...]:
-    """The type, flags and view of FFmpeg's AVStereo3D."""
+    """Read the type, flags and view of FFmpeg's AVStereo3D."""
     data = side_data(frame, "STEREO3D")
     return (_FLAT, 0, 0) if data is None else struct.unpack_from("3i", data)
 
 
 def _stereo(location: str, stream: av.VideoStream, views: Decoded) -> tuple[Layout | None, bool]:
-    """The packing that the metadata states, and whether the right eye comes first."""
+    """Read the packing that the metadata states, and whether the right eye comes first."""
     if len(views) > 1:
         return "mono", False
     mode = stream.metadata.get("stereo_mode", "mono")
@@ -282,7 +288,10 @@ def _stereo(location: str, stream: av.VideoStream, views: Decoded) -> tuple[Layo
 
 
 def _is_mvc(stream: av.VideoStream) -> bool:
-    """A disc's transport stream has the second eye as a stream of its own; a remux has it in an mvcC record."""
+    """Tell whether a movie is MVC.
+
+    A disc's transport stream has the second eye as a stream of its own; a remux has it in an mvcC record.
+    """
     profiles = [other.profile for other in stream.container.streams.video if other.codec_context]
     if "Stereo High" in profiles or "Multiview High" in profiles:
         return True
@@ -294,16 +303,16 @@ def _is_mvc(stream: av.VideoStream) -> bool:
 
 
 def _rate(stream: av.VideoStream, stamps: np.ndarray) -> tuple[Fraction | None, bool]:
-    """The rate, which is the usual one if it varies, and whether it does."""
+    """Work out the frame rate, which is the usual one if it varies, and whether it does."""
     stated = stream.guessed_rate or stream.average_rate
     if len(stamps) < 2 or not stream.time_base:
         return (exact_rate(stated) if stated else None), False
-    steps = np.diff(stamps)
-    usual = int(np.median(steps))
-    # Matroska rounds timestamps to milliseconds, so a steady rate's steps differ by one tick.
+    intervals = np.diff(stamps)
+    usual = int(np.median(intervals))
+    # Matroska rounds timestamps to milliseconds, so a steady rate's intervals differ by one tick.
     slack = max(usual // 50, 1) if usual > 4 else 0
-    steady = steps[abs(steps - usual) <= slack]
+    steady = intervals[abs(intervals - usual) <= slack]
     step = Fraction(int(steady.sum()), len(steady)) if len(steady) else Fraction(usual)
     measured = 1 / (step * stream.time_base)
     rate = stated if stated and abs(stated / measured - 1) < 0.03 else measured
-    return exact_rate(rate), len(steady) < len(steps)
+    return exact_rate(rate), len(steady) < len(intervals)

@@ -20,7 +20,7 @@ _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
 def index_movie(location: str, container: InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, int, str]:
-    """The sorted timestamps, that of the first keyframe, and a hash of the content."""
+    """Find the sorted timestamps, that of the first keyframe, and a hash of the content."""
     check_length(location, max(stream.frames, len(stream.index_entries)))
     _check_whole(location, container, stream)
     if (container.size or 0) >= READ_WHOLE_BELOW and len(stamps := _from_header(container, stream)):
@@ -54,35 +54,38 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
     return _with_lost_frames(location, stamps) if gaps_are_losses else stamps, first_key, digest.hexdigest()
 
 
-def pack(stamps: np.ndarray) -> str:
-    """The steps between timestamps repeat, so those of a feature shrink to a few kilobytes."""
+def pack_timestamps(stamps: np.ndarray) -> str:
+    """Compress timestamps to text. Their intervals repeat, so those of a feature shrink to a few kilobytes."""
     return base64.b64encode(zlib.compress(np.diff(stamps, prepend=0).astype("<i8").tobytes())).decode()
 
 
 @lru_cache(maxsize=8)
-def unpack(packed: str) -> np.ndarray:
+def unpack_timestamps(packed: str) -> np.ndarray:
     return np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum()
 
 
 def _with_lost_frames(location: str, stamps: np.ndarray) -> np.ndarray:
-    """A frame that damage has taken keeps its place, so that those after it keep their numbers."""
+    """Fill in the timestamps of frames that damage has taken, so that those after them keep their numbers."""
     if len(stamps) < 3:
         return stamps
-    steps = np.diff(stamps)
-    places = np.append(0, np.rint(steps / np.median(steps)).clip(1).cumsum())
+    intervals = np.diff(stamps)
+    places = np.append(0, np.rint(intervals / np.median(intervals)).clip(1).cumsum())
     if places[-1] > 2 * len(stamps):
         raise InputError(f"{location} is too damaged for its frames to be numbered; copy it again.")
     return np.rint(np.interp(np.arange(places[-1] + 1), places, stamps)).astype(np.int64)
 
 
 def _is_first_listed_key(packet: av.Packet, stream: av.VideoStream) -> bool:
-    """A damaged keyframe no longer looks like one. Were the film taken to start at the next, every frame would move."""
+    """Tell whether the index lists a packet as the first keyframe.
+
+    A damaged keyframe no longer looks like one. Were the film taken to start at the next, every frame would move.
+    """
     entries = stream.index_entries
     return len(entries) > 0 and entries[0].is_keyframe and entries[0].timestamp in (packet.pts, packet.dts)
 
 
 def _from_header(container: InputContainer, stream: av.VideoStream) -> np.ndarray:
-    """Empty unless the header is enough, which it is only when frames are stored in the order they are shown."""
+    """Read the timestamps from the header, or none unless frames are stored in the order they are shown."""
     if stream.codec_context.codec.intra_only:
         if _is_quicktime(container):
             return np.fromiter((entry.timestamp for entry in stream.index_entries if not entry.is_discard), np.int64)
@@ -95,13 +98,13 @@ def _sampled_digest(location: str, stream: av.VideoStream, *, samples: int = 409
     system, path = file_system(location)
     starts = np.linspace(0, system.size(path) - length, samples).clip(0).astype(np.int64).tolist()
     digest = hashlib.sha256(array("q", (entry.size for entry in stream.index_entries)))
-    for piece in system.cat_ranges([path] * samples, starts, [start + length for start in starts], on_error="raise"):
-        digest.update(piece)
+    for content in system.cat_ranges([path] * samples, starts, [start + length for start in starts], on_error="raise"):
+        digest.update(content)
     return digest.hexdigest()
 
 
 def _check_whole(location: str, container: InputContainer, stream: av.VideoStream) -> None:
-    """FFmpeg plays a half-copied file as a shorter film, so compare its size with what its header promises."""
+    """Raise InputError if a file is shorter than its header promises. FFmpeg would play it as a shorter film."""
     promised = 0
     if _is_quicktime(container):
         promised = max((entry.pos + entry.size for entry in stream.index_entries), default=0)
@@ -127,7 +130,7 @@ def _check_whole(location: str, container: InputContainer, stream: av.VideoStrea
 
 
 def _declared_length(stream: av.VideoStream) -> int:
-    """In MXF and AVI, whose timestamps count frames."""
+    """Read the number of frames from the header of an MXF or AVI file, whose timestamps count frames."""
     return stream.frames or stream.duration or 0
 
 

@@ -13,7 +13,10 @@ _EYE_NAMES = (("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"))
 
 
 def open_sources(left: str, right: str | None, settings: MediaSettings) -> tuple[Movie | ImageSequence, ...]:
-    """One source, or one for each eye. As in Nuke, %V in a path stands for left and right, and %v for l and r."""
+    """Probe a reel's one source, or one for each eye.
+
+    As in Nuke, %V in a path stands for left and right, and %v for l and r.
+    """
     locations = [locate(typed) for typed in (left, right) if typed is not None]
     with refusing_unreadable(locations[0]):
         has_views = "%v" in locations[0].lower() and not _exists(locations[0])
@@ -47,5 +50,5 @@ def _exists(location: str) -> bool:
 
 
 def _may_exist(location: str) -> bool:
-    """A frame's name is matched in any case later on, so only its folder has to be there."""
+    """Tell whether a source may exist. A frame's name is matched in any case later, so its folder is enough."""
     return _exists(posixpath.dirname(location) if is_picture(location) else location)

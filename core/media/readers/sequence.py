@@ -27,7 +27,7 @@ _DESCRIBERS = {b"v/": describe_exr, b"II": describe_tiff, b"MM": describe_tiff}
 
 
 class ImageSequence(Source):
-    """`location` is the folder."""
+    """Numbered pictures in one folder, which is its `location`."""
 
     kind: Literal["sequence"] = "sequence"
     head: str
@@ -63,6 +63,7 @@ class ImageSequence(Source):
 
 
 def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
+    """Describe and hash the sequence of a listing. Raises InputError if it cannot be used."""
     head, digits, tail = listing.head, listing.digits, listing.tail
     numbered = enumerate(listing.names, listing.first_number)
     return ImageSequence(
@@ -83,16 +84,19 @@ def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
 
 
 def _describe(listing: Listing, settings: MediaSettings) -> dict[str, Any]:
-    """As most of the first sound frames are: a damaged or odd one fails only its shot, even if it opens the film."""
-    sound = list(islice(_sound_frames(listing), 3))
-    if not sound:
+    """Read the fields of a `Source` that most of the first intact frames have.
+
+    So a damaged or odd frame fails only its shot, even if it opens the film.
+    """
+    intact = list(islice(_intact_frames(listing), 3))
+    if not intact:
         first = posixpath.join(listing.folder, listing.names[0])
         if not listing.sizes[0]:
             raise InputError(f"{first} is empty.")
         limit = MOST_PIXELS // 10**6
         raise InputError(f"{first} is cut off, is no picture, or is past the limit of {limit} megapixels.")
-    size = mode(described["size"] for _, described in sound)
-    frame, described = next(each for each in sound if each[1]["size"] == size)
+    size = mode(described["size"] for _, described in intact)
+    frame, described = next(each for each in intact if each[1]["size"] == size)
     rate, timecode = described.get("rate"), described.get("timecode")
     rate = exact_rate(rate) if rate and 1 <= rate <= 1000 else None
     if frame and timecode:
@@ -100,7 +104,7 @@ def _describe(listing: Listing, settings: MediaSettings) -> dict[str, Any]:
     return described | {"rate": rate, "timecode": timecode}
 
 
-def _sound_frames(listing: Listing, *, tries: int = 24) -> Iterator[tuple[int, dict[str, Any]]]:
+def _intact_frames(listing: Listing, *, tries: int = 24) -> Iterator[tuple[int, dict[str, Any]]]:
     for frame, name in enumerate(listing.names[:tries]):
         file = posixpath.join(listing.folder, name)
         content = read_file(file)
@@ -113,7 +117,10 @@ def _sound_frames(listing: Listing, *, tries: int = 24) -> Iterator[tuple[int, d
 
 
 def _earlier(timecode: str, frames: int, rate: Fraction) -> str | None:
-    """A timecode that does not exist at this rate is left as it is, to be refused with the way out."""
+    """Move a timecode back by some frames.
+
+    One that does not exist at this rate is left as it is, to be refused later with the way out.
+    """
     drop = is_drop_frame(timecode, rate)
     try:
         time = to_frames(timecode, rate, drop=drop) - frames
@@ -129,13 +136,13 @@ def _decode(file: str, content: bytes, codec: str, *, deep: bool) -> Views:
 
 
 def _digest(listing: Listing, *, batch: int = 16) -> str:
-    """Of every file whole if the budget allows; else of each one's size, header and middle."""
+    """Hash every file whole if the budget allows, and else each one's size, header and middle."""
     system, folder = file_system(listing.folder)
     whole = sum(listing.sizes) <= HASH_BUDGET
     share = max(HASH_BUDGET // len(listing.names), _HEADER)
     digest = hashlib.sha256(repr(listing.sizes).encode())
     for first in range(0, len(listing.names), batch):
-        pieces = [
+        spans = [
             (posixpath.join(folder, name), start, min(start + length, size))
             for name, size in zip(
                 listing.names[first : first + batch], listing.sizes[first : first + batch], strict=True
@@ -143,7 +150,7 @@ def _digest(listing: Listing, *, batch: int = 16) -> str:
             for start, length in ([(0, size)] if whole else [(0, _HEADER), (max(size - share, 0) // 2, share)])
             if size
         ]
-        if pieces:
-            for piece in system.cat_ranges(*map(list, zip(*pieces, strict=True)), on_error="raise"):
-                digest.update(piece)
+        if spans:
+            for content in system.cat_ranges(*map(list, zip(*spans, strict=True)), on_error="raise"):
+                digest.update(content)
     return digest.hexdigest()

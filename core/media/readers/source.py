@@ -43,14 +43,15 @@ class Source(Frozen):
     @property
     @abstractmethod
     def name(self) -> str:
-        """What to call the film."""
+        """Give a name for the film."""
 
     @abstractmethod
     def read(self, frames: range, *, deep: bool) -> Iterator[Views | None]:
-        """Each of `frames`, which count from 0 and rise; None for a damaged one.
+        """Yield the views of each of `frames`, which count from 0 and rise; None for a damaged one.
 
         Unless `deep` asks for all the precision that the file has, integer pictures come as uint8.
         """
 
     def file_of(self, frame: int) -> str:
+        """Give the location of the file that holds a frame."""
         return self.location

@@ -23,13 +23,13 @@ _DPX_VAGUE_TRANSFERS = (0, 2, 255)
 
 
 def read_still(content: bytes, codec: str, *, deep: bool) -> Views:
-    """Raises ValueError if the file is damaged."""
+    """Decode a picture, upright. Raises ValueError if the file is damaged."""
     frame, _ = _decode(content, codec)
     return (_orientation(frame, content, codec).upright(to_rgb(frame, VideoReformatter(), deep=deep)),)
 
 
 def describe_still(name: str, content: bytes) -> dict[str, Any]:
-    """Fields of a `Source`. Raises ValueError if the file is damaged."""
+    """Read the fields of a `Source` from a picture. Raises ValueError if the file is damaged."""
     try:
         with av.open(io.BytesIO(content), "r", options=_LIMIT, container_options=_FORMATS) as container:
             codec = container.streams.video[0].codec_context.name

@@ -10,7 +10,7 @@ from stereoroto.core.media.readers.source import Views
 
 
 def read_tiff(name: str, content: bytes, *, deep: bool) -> Views:
-    """Raises ValueError if the file is damaged."""
+    """Decode a TIFF picture. Raises ValueError if the file is damaged."""
     try:
         picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error as error:
@@ -24,6 +24,6 @@ def read_tiff(name: str, content: bytes, *, deep: bool) -> Views:
 
 
 def describe_tiff(name: str, content: bytes) -> dict[str, Any]:
-    """Fields of a `Source`. Raises ValueError if the file is damaged."""
+    """Read the fields of a `Source` from a TIFF picture. Raises ValueError if the file is damaged."""
     (picture,) = read_tiff(name, content, deep=True)
     return {"codec": "tiff", "colourspace": "linear" if picture.dtype == np.float32 else None}

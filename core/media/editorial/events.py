@@ -9,8 +9,8 @@ from stereoroto.core.media.film import Film
 
 
 @dataclass(frozen=True)
-class Edit:
-    """One clip of a list. Whether it is timed in frames since midnight or in indices is up to its holder."""
+class Event:
+    """One entry of a cut list, timed in frames since midnight until it is placed on the film, and then in indices."""
 
     name: str
     start: int
@@ -18,17 +18,20 @@ class Edit:
     """Exclusive. None if it runs until the next one."""
 
 
-def place_on_film(name: str, edits: list[Edit], film: Film, *, drop: bool) -> list[Edit]:
-    """From record times to indices. A list may go on beyond footage whose timecode says which part it is."""
-    first = min(edit.start for edit in edits)
-    last = max(edit.stop or edit.start + 1 for edit in edits)
-    same_length = last - first == film.frame_count and all(edit.stop for edit in edits)
+def place_on_film(name: str, events: list[Event], film: Film, *, drop: bool) -> list[Event]:
+    """Convert events from record times to indices.
+
+    A list may go on beyond footage whose timecode says which part it is.
+    """
+    first = min(event.start for event in events)
+    last = max(event.stop or event.start + 1 for event in events)
+    same_length = last - first == film.frame_count and all(event.stop for event in events)
 
     if any(reel.has_timecode or reel.first_timecode for reel in film.reels[:1]) or film.reels[-1].has_timecode:
-        placed = _by_timecode(name, edits, film)
-        inside = sum((edit.stop or edit.start + 1) - edit.start for edit in placed)
+        placed = _by_timecode(name, events, film)
+        inside = sum((event.stop or event.start + 1) - event.start for event in placed)
         # Frame numbers read as timecode, with 86400 for one hour, are a convention: trusted only if all of it fits.
-        fits = inside == sum((edit.stop or edit.start + 1) - edit.start for edit in edits)
+        fits = inside == sum((event.stop or event.start + 1) - event.start for event in events)
         if placed and (film.reels[-1].has_timecode or fits):
             return placed
 
@@ -36,7 +39,7 @@ def place_on_film(name: str, edits: list[Edit], film: Film, *, drop: bool) -> li
     hour = to_frames("01:00:00:00", film.rate, drop=drop)
     origin = first if same_length or first % hour == 0 else 0
     if same_length or (not film.reels[-1].has_timecode and last - origin <= film.frame_count):
-        return [replace(edit, start=edit.start - origin, stop=edit.stop and edit.stop - origin) for edit in edits]
+        return [replace(event, start=event.start - origin, stop=event.stop and event.stop - origin) for event in events]
     listed = " to ".join(to_timecode(time, film.rate, drop=drop) for time in (first, last - 1))
     raise InputError(
         f"{name} runs from {listed}, but the film from {film.timecode(0)} to {film.timecode(film.frame_count - 1)}"
@@ -44,7 +47,7 @@ def place_on_film(name: str, edits: list[Edit], film: Film, *, drop: bool) -> li
     )
 
 
-def _by_timecode(name: str, edits: list[Edit], film: Film) -> list[Edit]:
+def _by_timecode(name: str, events: list[Event], film: Film) -> list[Event]:
     placed, taken = [], list[range]()
     for reel in film.reels:
         times = range(reel.first_timecode, reel.first_timecode + reel.frame_count)
@@ -52,10 +55,10 @@ def _by_timecode(name: str, edits: list[Edit], film: Film) -> list[Edit]:
             raise InputError(f"{name} is in timecode, but the reels' timecodes overlap; give --timecode.")
         taken.append(times)
         shift = reel.start - times.start
-        for edit, following in zip(edits, [*edits[1:], None], strict=True):
-            stop = edit.stop or (following.start if following else max(times.stop, edit.start + 1))
-            if edit.start < times.stop and stop > times.start and (edit.stop or following or edit.start in times):
-                placed.append(Edit(edit.name, max(edit.start, times.start) + shift, min(stop, times.stop) + shift))
+        for event, following in zip(events, [*events[1:], None], strict=True):
+            stop = event.stop or (following.start if following else max(times.stop, event.start + 1))
+            if event.start < times.stop and stop > times.start and (event.stop or following or event.start in times):
+                placed.append(Event(event.name, max(event.start, times.start) + shift, min(stop, times.stop) + shift))
     return placed
 
 
