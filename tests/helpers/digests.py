@@ -4,20 +4,25 @@
 
 rewrites the record, and refuses if an output has changed and no version has. Every stage runs on a few small frames
 with each back end. Another processor rounds differently, so each array is kept as a few numbers that are compared
-within a tolerance. A change that is slighter than that, or that these frames do not bring out, goes unnoticed.
+within a tolerance. That is far tighter with the kind of processor and the libraries that made the record. A change
+that is slighter, or that these frames do not bring out, goes unnoticed.
 """
 
 import json
+import platform
 import sys
 import tempfile
+from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 from scipy.special import expit
 
+from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import seen
 from stereoroto.core.fixes.kinds import MaskAnchor, Name, Region
@@ -52,11 +57,20 @@ _TABLE_TOLERANCE, _PICTURE_TOLERANCE = 0.01, 0.25
 """For the distance between two arrays, as a share of their norm. It is the root of the share of pixels changed."""
 _PICTURES = 10_000
 """An array of more values than this holds pictures."""
+_ALIKE = 0.02
+"""The share of those tolerances that holds where the arithmetic is the record's."""
+_LIBRARIES = ("av", "highspy", "numba", "numpy", "opencv-python-headless", "openvino", "scikit-image", "scipy")
 _UNSTEADY_NOTES = ("seconds", "precisions")
 
 
 def versions():
     return {name: stage.version for name, stage in STAGES.items()} | {GRAPHS: GRAPHS_VERSION}
+
+
+def arithmetic():
+    """Hash what decides how this machine rounds: its kind of processor, and the libraries that compute."""
+    processor = get_host_cpu_name(), get_host_cpu_features().flatten(), cv2.getCPUFeaturesLine(), cv2.ipp.useIPP()
+    return fingerprint(processor, platform.libc_ver(), [version(name) for name in _LIBRARIES])
 
 
 def run_back_end(back_end, folder):
@@ -162,16 +176,18 @@ def counting_versions(store):
     return found
 
 
-def raised(recorded, current):
+def raised(record):
     """Name the versions that are above the record's. A new stage's is."""
-    return {name for name, version in current.items() if version > recorded.get(name, 0)}
+    return {name for name, number in versions().items() if number > record["versions"].get(name, 0)}
 
 
-def unexplained(then, now, counting, risen):
-    """List the outputs that have changed though none of the versions that count for their stage has risen."""
-    changed = [name for name in now | then if difference(then.get(name), now.get(name)) > 1]
-    stages = {name: name.partition("/")[0] for name in changed}
-    return [name for name, stage in stages.items() if stage in counting and not counting[stage] & risen]
+def unexplained(record, back_end, store):
+    """List a store's outputs that differ from the record, though no version that counts for their stage has risen."""
+    then, now = record["outputs"][back_end], digest_store(store)
+    limit, risen = _ALIKE if record["arithmetic"] == arithmetic() else 1, raised(record)
+    checked = {stage for stage, counting in counting_versions(store).items() if not counting & risen}
+    names = (name for name in now | then if name.partition("/")[0] in checked)
+    return [name for name in names if difference(then.get(name), now.get(name)) > limit]
 
 
 def complaint(back_end, names):
@@ -184,19 +200,17 @@ def complaint(back_end, names):
 def rewrite(path, stores):
     """Record the stores' outputs, which are by back end. Exits if one has changed and no version has."""
     record = json.loads(path.read_text())
-    outputs, risen = (
-        {name: digest_store(store) for name, store in stores.items()},
-        raised(record["versions"], versions()),
-    )
-    for back_end, now in outputs.items():
-        if names := unexplained(record["outputs"].get(back_end, now), now, counting_versions(stores[back_end]), risen):
+    for back_end, store in stores.items():
+        if back_end in record["outputs"] and (names := unexplained(record, back_end, store)):
             sys.exit(complaint(back_end, names))
+    outputs = {back_end: digest_store(store) for back_end, store in stores.items()}
     # An array to a line, so that a diff shows which have changed.
     tables = (
         f'"{back_end}": {{\n' + ",\n".join(f'  "{name}": {json.dumps(one)}' for name, one in own.items()) + "\n}"
         for back_end, own in outputs.items()
     )
-    path.write_text(f'{{"versions": {json.dumps(versions())},\n"outputs": {{\n' + ",\n".join(tables) + "}}\n")
+    head = f'"versions": {json.dumps(versions())},\n"arithmetic": "{arithmetic()}",\n'
+    path.write_text("{" + head + '"outputs": {\n' + ",\n".join(tables) + "}}\n")
 
 
 if __name__ == "__main__":

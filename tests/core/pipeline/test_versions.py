@@ -11,7 +11,7 @@ import stereoroto
 from stereoroto.core.models.network import GRAPHS_VERSION
 from stereoroto.core.pipeline.stages import STAGES
 from tests.helpers import digests
-from tests.helpers.digests import BACK_ENDS, GRAPHS, RECORD, counting_versions, digest_store, unexplained
+from tests.helpers.digests import BACK_ENDS, GRAPHS, RECORD, digest_store, unexplained
 from tests.helpers.forms import write_movie
 from tests.helpers.scenes import numbered
 from tests.helpers.stores import empty_store, run_stages
@@ -25,16 +25,19 @@ def store_of(tmp_path_factory):
 @pytest.mark.parametrize("back_end", BACK_ENDS)
 def test_no_output_changes_unless_a_version_does(store_of, back_end):
     record, store = json.loads(RECORD.read_text()), store_of(back_end)
-    if risen := digests.raised(record["versions"], digests.versions()):
+    if risen := digests.raised(record):
         warnings.warn(f"{sorted(risen)} and what follows go unchecked until `make record-outputs`.", stacklevel=1)
-    changed = unexplained(record["outputs"][back_end], digest_store(store), counting_versions(store), risen)
+    changed = unexplained(record, back_end, store)
     assert not changed, digests.complaint(back_end, changed)
 
 
-def with_other_labels(outputs):
-    """Make the digests of a cut that gave people a twentieth more pixels."""
-    count, size, *rest = outputs["cut/labels"]
-    return outputs | {"cut/labels": [count, 1.05 * size, *rest]}
+def record_of(back_end, store, *, labels=1.05, before=None):
+    """Make the record of a cut that gave people so many times the pixels, from `before` one version was raised."""
+    outputs, versions = digest_store(store), digests.versions()
+    outputs["cut/labels"][1] *= labels
+    if before:
+        versions[before] -= 1
+    return {"versions": versions, "arithmetic": digests.arithmetic(), "outputs": {back_end: outputs}}
 
 
 @pytest.mark.parametrize(
@@ -49,21 +52,26 @@ def with_other_labels(outputs):
     ],
 )
 def test_a_change_is_explained_only_by_a_version_that_its_stage_depends_on(store_of, back_end, version, explains):
-    now, counting = digest_store(store_of(back_end)), counting_versions(store_of(back_end))
-    assert unexplained(with_other_labels(now), now, counting, {version}) == ([] if explains else ["cut/labels"])
+    record = record_of(back_end, store := store_of(back_end), before=version)
+    assert unexplained(record, back_end, store) == ([] if explains else ["cut/labels"])
+
+
+def test_a_slight_change_passes_only_where_the_processor_may_be_its_cause(store_of):
+    record = record_of("classic", store := store_of("classic"), labels=1.002)
+    assert unexplained(record, "classic", store) == ["cut/labels"]
+    assert unexplained(record | {"arithmetic": "another"}, "classic", store) == []
 
 
 def test_the_record_is_rewritten_only_once_the_version_has_risen(store_of, tmp_path):
-    stores, path, versions = {"classic": store_of("classic")}, tmp_path / "outputs.json", digests.versions()
-    now = digest_store(stores["classic"])
-    path.write_text(before := json.dumps({"versions": versions, "outputs": {"classic": with_other_labels(now)}}))
+    store, path = store_of("classic"), tmp_path / "outputs.json"
+    path.write_text(text := json.dumps(record_of("classic", store)))
     with pytest.raises(SystemExit, match="cut/labels"):
-        digests.rewrite(path, stores)
-    assert path.read_text() == before
+        digests.rewrite(path, {"classic": store})
+    assert path.read_text() == text
 
-    path.write_text(json.dumps(json.loads(before) | {"versions": versions | {"cut": versions["cut"] - 1}}))
-    digests.rewrite(path, stores)
-    assert json.loads(path.read_text()) == {"versions": versions, "outputs": {"classic": now}}
+    path.write_text(json.dumps(record_of("classic", store, before="cut")))
+    digests.rewrite(path, {"classic": store})
+    assert json.loads(path.read_text()) == record_of("classic", store, labels=1)
 
 
 def test_a_result_records_the_versions_and_the_precisions_that_made_it(store_of):
