@@ -16,7 +16,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features
 
-from benchmarks.exemplar import sitting
+from benchmarks.exemplar import performer
 from benchmarks.harness import farm, print_table
 from stereoroto.core.backends.exemplar.files import save_exemplar
 from stereoroto.core.media.clip_folder import Clip
@@ -51,7 +51,7 @@ def main() -> None:
         add("draft", pair, {"quality": "draft"}, quick)
         add("classic", pair, choices(None, "classic", None), quick)
         if asked.solo:
-            save_exemplar(sitting(Clip(asked.solo), 0, 1), file := workers.scratch / "exemplar.json")
+            save_exemplar(performer(Clip(asked.solo), 0, 1), file := workers.scratch / "exemplar.json")
             add("exemplar", [asked.solo / "left.mp4"], {"exemplar": {"file": str(file)}}, timed(asked.solo, *fastest))
     print_table(rows)
 
