@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 
 import stereoroto
-from benchmarks.harness import Farm, farm, pictures, print_table, write_movie
+from benchmarks.harness import Farm, farm, print_table
 from stereoroto.core.backends.exemplar.candidates import Candidates, Hints
 from stereoroto.core.backends.exemplar.colours import Palette
 from stereoroto.core.backends.exemplar.files import PerformerPicture, save_exemplar
@@ -36,6 +36,8 @@ from stereoroto.core.evaluate.poses import stick_hits
 from stereoroto.core.evaluate.score import score
 from stereoroto.core.export.performer import from_store
 from stereoroto.core.media.clip_folder import Clip
+from tests.helpers.forms import write_movie
+from tests.helpers.scenes import pictures
 
 METHODS = ("programme", "tree", "pruned tree", "max-covering", "superpixels")
 USUAL, PAPERS = ExemplarSettings(), ExemplarSettings(torsos=100, limbs=10_000)

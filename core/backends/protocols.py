@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.detection import Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frozen import Frozen, Tables
 from stereoroto.core.base.geometry import Patch
@@ -31,6 +31,10 @@ class Needs:
     next_frame: bool = False
     """The first frame of the next batch, on which tracks are joined."""
     detections: bool = False
+    props: bool = False
+    """Detections of what people wear and carry, beside those of people."""
+    right_eye: bool = False
+    """A second run, on the right eye, for whoever the left cannot vouch for."""
     tracks: bool = False
     """Everyone's keyframes, after the artist's fixes."""
 
@@ -50,13 +54,16 @@ class Detector(Method, Protocol):
     def detect(self, footage: Footage) -> list[Detection]:
         """Find boxes around people on some of the frames, in order of time."""
 
+    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+        """Score whether a mask, seen alone, is of a person. A detector that cannot tell says 1."""
+
     def at_interval(self, frames: int) -> "Detector":
         """Make the same detector, looking once in so many frames."""
 
 
 class Tracker(Method, Protocol):
-    def track(self, footage: Footage, detections: Sequence[Detection]) -> list[Track]:
-        """Draw each person on keyframes of one batch."""
+    def track(self, footage: Footage, detections: Sequence[Detection], recognise: Recognise) -> list[Track]:
+        """Draw each person on keyframes of one batch. `recognise` is the detector's."""
 
     def link(self, shot: TrackedShot) -> Links:
         """Tell which tracks of a shot's batches are one person."""
@@ -92,6 +99,9 @@ class NoDetector:
 
     def detect(self, footage: Footage) -> list[Detection]:
         return []
+
+    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+        return 1
 
     def at_interval(self, frames: int) -> "NoDetector":
         return self

@@ -1,12 +1,23 @@
-"""A box around a person."""
+"""A box around a person, or around something that people carry."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
-from stereoroto.core.base.geometry import Box
+import numpy as np
+
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.torso import Torso
 
+Kind = Literal["person", "worn", "held"]
+"""Someone; a thing that belongs to whoever touches it, such as a rucksack; or one that may not, such as a glass."""
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+Recognise = Callable[[np.ndarray, Patch], float]
+"""Scores whether a mask on a picture is of a person."""
+
 FAINTEST = 0.3
-"""The lowest score at which a detection is kept. Such a box starts no track, but it can confirm one."""
+"""The lowest score at which a detection is kept."""
 
 
 @dataclass(frozen=True)
@@ -16,3 +27,4 @@ class Detection:
     score: float
     torso: Torso | None = None
     """Where the neck is and how large the person, if the detector finds that."""
+    kind: Kind = "person"

@@ -6,7 +6,20 @@ from stereoroto.core.base.frozen import Frozen
 
 DOUBTFUL = 0.8
 """The confidence below which a matte is in doubt."""
-Reason = Literal["track lost", "eyes disagree", "low confidence"]
+NOBODY = 0
+"""The person of a doubt about someone who has no matte."""
+Reason = Literal[
+    "missed person",
+    "track lost",
+    "identity unsure",
+    "box not filled",
+    "area leaps",
+    "holes",
+    "eyes disagree",
+    "right eye unsure",
+    "low confidence",
+]
+"""No two have the same initial, by which the review page knows them."""
 
 
 class Doubt(Frozen):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -60,7 +60,7 @@ class Footage:
             return None
         rig, disparity = self.stereo[frame]
         disparity = disparity.within(box)
-        nearness = disparity.pixels - rig.bias(box.grid(), self.box)
+        nearness = disparity.pixels - _bias(rig, self.box)[box.slices]
         return np.where(disparity.match == Match.FOUND, nearness, np.float32("nan"))
 
     def nearness_of(self, frame: int, mask: Patch) -> float:
@@ -69,3 +69,8 @@ class Footage:
         if nearness is None or not (known := (mask.values > 0) & np.isfinite(nearness)).any():
             return float("nan")
         return float(np.median(nearness[known]))
+
+
+@lru_cache(maxsize=4)
+def _bias(rig: Rig, picture: Box) -> np.ndarray:
+    return rig.bias(picture.grid(), picture)

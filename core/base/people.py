@@ -27,9 +27,14 @@ class Person:
     nearness: float
     """Their disparity in pixels. Larger is nearer; NaN in a shot with no depth."""
     confidence: float
-    """An estimate of the matte's IoU with the truth."""
+    """An estimate, on the low side, of the matte's IoU with the truth."""
     keypoints: np.ndarray
-    """(17, 3): COCO's keypoints as x, y and how sure it is that each can be seen, from 0 to 1."""
+    """(17, 3): COCO's keypoints as x, y and how sure it is that each can be seen, from 0 to 1.
+
+    That is 0 for a joint outside the picture.
+    """
+    rank_sure: bool = True
+    """False if nothing but their size tells where they are in the depth order."""
 
 
 def coco_keypoints(person: Person, size: tuple[int, int]) -> list[list[float]]:

@@ -1,11 +1,15 @@
 """What is known of one person on their keyframes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from stereoroto.core.base.geometry import Box, Patch
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,19 @@ def seen(track: Track) -> dict[int, Keyframe]:
     return {frame: keyframe for frame, keyframe in sorted(track.items()) if keyframe}
 
 
-def wholeness(track: Track) -> dict[int, float]:
-    """Measure each keyframe's area as a share of the track's largest."""
-    areas = {frame: key.mask.area for frame, key in seen(track).items()}
-    return {frame: area / max(*areas.values(), 1) for frame, area in areas.items()}
-
-
 def merged(first: Track, second: Track) -> Track:
     """Merge two tracks of the same person into one."""
+    return merged_by(_merged_keyframe, first, second)
+
+
+def merged_by(
+    both: Callable[[T, T], T], first: dict[int, T | None], second: dict[int, T | None]
+) -> dict[int, T | None]:
+    """Merge two records of one person by frame, in which None is a miss. `both` joins what they have of one frame."""
     track = dict(first)
     for frame, keyframe in second.items():
         known = track.get(frame)
-        track[frame] = _merged_keyframe(known, keyframe) if known and keyframe else known or keyframe
+        track[frame] = both(known, keyframe) if known and keyframe else known or keyframe
     # That one of them did not see the person says nothing for the stretch in which the other did.
     for one in (first, second):
         for start, stop in pairwise(sorted(one)):

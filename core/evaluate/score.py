@@ -34,8 +34,6 @@ MEANINGS = {
 @dataclass
 class Score:
     figures: dict[str, float] = field(default_factory=dict)
-    judged: list[tuple[float, float]] = field(default_factory=list)
-    """The confidence and the IoU of each person in each frame. Someone who was missed was given no warning: 1."""
     curve: Curve = field(default_factory=Curve)
 
 
@@ -55,13 +53,12 @@ def score(truth: Clip, result: Clip) -> Score:
         for person, series in overlaps.series(ids).items():
             samples["iou"] += series.values()
             samples["jitter"] += list(np.abs(np.diff(list(series.values()))))
-            for frame, iou in series.items():
+            for frame in series:
                 true, own = paired(truth, result, "labels_left", frame)
                 masks = true == person, (own == ids.get(person, -1)) & (true != IGNORE)
                 samples["boundary_f"].append(outline_f(*masks))
                 if row := truth.people.get((frame, person)):
                     samples["iou_upper"] += _above_the_hips(*masks, np.array(row["keypoints"]))
-                found.judged.append((result.people.get((frame, ids.get(person, 0)), {}).get("confidence", 1), iou))
     if truth.frames("labels_right") and result.frames("labels_right"):
         for series in Overlaps.count(truth, result, "labels_right").series(ids).values():
             samples["iou_right"] += series.values()
@@ -73,12 +70,6 @@ def score(truth: Clip, result: Clip) -> Score:
         samples["bad2_people"] += (np.abs(true - own)[on_people] > 2 * 64).tolist()
     found.figures = {name: float(np.mean(values)) for name, values in samples.items() if values}
     return found
-
-
-def caught(judged: list[tuple[float, float]]) -> tuple[int, int]:
-    """Count the person-frames with an IoU under 0.8: those in the least confident tenth, and all of them."""
-    poor = [iou < 0.8 for _, iou in sorted(judged, key=lambda pair: pair[0])]
-    return int(sum(poor[: len(poor) // 10])), int(sum(poor))
 
 
 def _add_boxes(curve: Curve, truth: Clip, result: Clip) -> dict[int, int]:

@@ -9,8 +9,9 @@ import numpy as np
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Keyframe, Track
 from stereoroto.core.stereo.flow import carry, sources, travel
+from stereoroto.core.tracking.masks import MARGIN, difference, union
 
-_MARGIN, _RIM = 24, 7
+_RIM = 7
 _SURE = 8.0
 """The logit deep inside a mask that an artist has given."""
 
@@ -22,16 +23,7 @@ def logits_of(inside: np.ndarray) -> Patch:
     """Turn a whole picture of booleans into a patch of logits with a soft rim."""
     soft = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.8)
     logits = np.where(inside, np.maximum(2 * soft - 1, 0.1), np.minimum(2 * soft - 1, -0.1))
-    return Patch(Box.of(inside), _SURE * logits).trimmed(_MARGIN)
-
-
-def union(first: Patch, second: Patch) -> Patch:
-    box = Box.hull([first.box, second.box])
-    return Patch(box, np.maximum(first.over(box), second.over(box)))
-
-
-def difference(first: Patch, second: Patch) -> Patch:
-    return Patch(first.box, np.minimum(first.values, -second.over(first.box)))
+    return Patch(Box.of(inside), _SURE * logits).trimmed(MARGIN)
 
 
 def keyframe(mask: Patch | None, quality: float = 1.0) -> Keyframe | None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Patch
 from stereoroto.core.base.tracks import Keyframe, Track
 from stereoroto.core.fixes.edited_tracks import EditedTracks
-from stereoroto.core.tracking.following import Follower
+from stereoroto.core.tracking.linking import Follow
 
 FollowedFrame = tuple[int, Keyframe | None]
 
@@ -14,8 +15,10 @@ FollowedFrame = tuple[int, Keyframe | None]
 class Propagation:
     """A mask on one frame, followed forwards and backwards through its shot."""
 
-    def __init__(self, edited: EditedTracks, follower: Callable[[range], Follower], frame: int, mask: Patch) -> None:
-        self._edited, self._follower, self._frame, self._mask = edited, follower, frame, mask
+    def __init__(
+        self, edited: EditedTracks, footage: Callable[[range], Footage], follow: Follow, frame: int, mask: Patch
+    ) -> None:
+        self._edited, self._footage, self._follow, self._frame, self._mask = edited, footage, follow, frame, mask
 
     def both_ways(self) -> tuple[Iterator[FollowedFrame], Iterator[FollowedFrame]]:
         """Iterate over the keyframes after the frame, and over those before it, each nearest first.
@@ -27,7 +30,7 @@ class Propagation:
     @cached_property
     def _first_track(self) -> Track:
         """The track within the batch of the marked frame."""
-        return self._follow(self._edited.batch_of(self._frame), self._frame, self._mask)
+        return self._follow(self._footage(self._edited.batch_of(self._frame)), self._frame, self._mask)
 
     def _away(self, step: int) -> Iterator[FollowedFrame]:
         batches, reached = self._edited.batches, self._frame
@@ -38,10 +41,4 @@ class Propagation:
             place += step
             if not (0 <= place < len(batches) and (key := track.get(reached))):
                 return
-            track = self._follow(batches[place], reached, key.mask)
-
-    def _follow(self, batch: range, frame: int, mask: Patch) -> Track:
-        follower = self._follower(batch)
-        state = follower.follow(frame, follower.adopt(frame, mask))
-        state.refine()
-        return state.track
+            track = self._follow(self._footage(batches[place]), reached, key.mask)

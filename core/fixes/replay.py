@@ -8,6 +8,7 @@ from itertools import count
 import cv2
 import numpy as np
 
+from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Keyframe, Track
 from stereoroto.core.fixes import masks
@@ -17,7 +18,8 @@ from stereoroto.core.fixes.masks import Greys
 from stereoroto.core.fixes.other_eye import in_left_eye
 from stereoroto.core.fixes.propagation import FollowedFrame, Propagation
 from stereoroto.core.layers.constraints import Constraint
-from stereoroto.core.tracking.following import Follower
+from stereoroto.core.tracking.linking import Follow
+from stereoroto.core.tracking.masks import difference
 
 _AGREED = 0.93
 """The IoU at which a followed mask and the track that it corrects are as good as each other."""
@@ -43,10 +45,11 @@ class Replay:
         self,
         edited: EditedTracks,
         last_id: int,
-        follower: Callable[[range], Follower],
+        footage: Callable[[range], Footage],
+        follow: Follow,
         right_grey: Callable[[int], np.ndarray],
     ) -> None:
-        self._edited, self._follower, self._right_grey = edited, follower, right_grey
+        self._edited, self._footage, self._follow, self._right_grey = edited, footage, follow, right_grey
         self._fresh_ids = count(last_id + 1)
         self._frames = range(edited.batches[0].start, edited.batches[-1].stop)
         self.constraints: list[FixConstraint] = []
@@ -80,7 +83,7 @@ class Replay:
         """
         frame, eye, left = fix.frame, int(fix.eye == "right"), inside
         if eye:
-            left = in_left_eye(inside, self._follower(self._edited.batch_of(frame)).footage, frame, self._right_grey)
+            left = in_left_eye(inside, self._footage(self._edited.batch_of(frame)), frame, self._right_grey)
         mask, present = masks.logits_of(left), self._edited.everyone_at(frame)
         person = self._edited.find(fix.who)
         if person is None and fix.who and fix.kind != "paint":
@@ -166,7 +169,7 @@ class Replay:
 
     def _add_to(self, person: int, frame: int, region: Patch, present: dict[int, Keyframe]) -> None:
         """Follow a region through the shot, add it to a person's masks, and remove it from whoever had it."""
-        former_owners = _former_owners(masks.difference(region, present[person].mask), present, person)
+        former_owners = _former_owners(difference(region, present[person].mask), present, person)
 
         def is_plausible(at: int, mask: Patch) -> bool:
             """Tell whether its owner is in view, and the region has neither grown nor gone over to someone else."""
@@ -209,7 +212,7 @@ class Replay:
         if person is None and not mask.area:
             return None
         own = present[person].mask if person in present else None
-        former_owners = _former_owners(masks.difference(mask, own) if own else mask, present, person)
+        former_owners = _former_owners(difference(mask, own) if own else mask, present, person)
         track: Track = {frame: masks.keyframe(mask)}
         if person is None:
             person, same = next(self._fresh_ids), self._follow_newcomer(track, frame, mask, former_owners)
@@ -258,7 +261,7 @@ class Replay:
         return next((other for other, times in together.most_common() if times > 4 * apart[other]), None)
 
     def _propagations(self, frame: int, mask: Patch) -> Iterable[Iterator[FollowedFrame]]:
-        return Propagation(self._edited, self._follower, frame, mask).both_ways() if mask.area else ()
+        return Propagation(self._edited, self._footage, self._follow, frame, mask).both_ways() if mask.area else ()
 
 
 def give_names(edited: EditedTracks, fixes: Mapping[str, Name]) -> tuple[dict[int, str], list[str]]:

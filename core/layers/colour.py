@@ -7,6 +7,7 @@ over the few dozen sure pixels that lie nearest, in this frame and in the frames
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numba
 import numpy as np
 
@@ -19,7 +20,7 @@ _UNSEEN = 3e-4
 
 
 def _sunflower(count: int, radius: float) -> np.ndarray:
-    """Offsets spread over a disc, more densely in its middle."""
+    """Spread offsets over a disc, more densely in its middle."""
     step = np.arange(count) + 0.5
     distance, angle = radius * (step / count) ** 0.8, step * np.pi * (3 - np.sqrt(5))
     return np.rint(np.column_stack([distance * np.cos(angle), distance * np.sin(angle)])).astype(np.int64)
@@ -36,13 +37,13 @@ class Reference:
 
 
 def colour_odds(colours: np.ndarray, asked: np.ndarray, references: Sequence[Reference]) -> np.ndarray:
-    """The log ratio of the person's density to the background's at each `asked` pixel, and 0 at the others."""
+    """Find the log ratio of the person's density to the background's at each `asked` pixel, and 0 elsewhere."""
     densities = np.zeros((*asked.shape, 4), np.float32)
     offsets = _sunflower(48, radius=20)
     for reference in references:
         box = reference.mask.box
         sure = np.clip((np.abs(reference.mask.values) - 2) / 2, 0, 1) * np.sign(reference.mask.values)
-        source = np.rint(reference.source - box[:2]).astype(np.int32)
+        source = cv2.subtract(reference.source, (*box[:2], 0, 0), dtype=cv2.CV_32S)
         _accumulate(colours, asked, source, reference.colours[box.slices], sure, offsets, densities)
     inside, outside, inside_count, outside_count = densities[asked].T
     odds = np.zeros(asked.shape, np.float32)

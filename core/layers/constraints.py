@@ -22,7 +22,7 @@ class Constraint:
 
 
 def constrained(layers: Mapping[int, list[Layer]], constraints: Sequence[Constraint]) -> dict[int, list[Layer]]:
-    """One eye's layers under its constraints. A later constraint overrules an earlier."""
+    """Apply one eye's constraints to its layers. A later constraint overrules an earlier."""
     result = dict(layers)
     for constraint in constraints:
         if constraint.frame not in result:

@@ -18,7 +18,7 @@ class Energy:
     """(edges,): what it costs for the two to differ."""
 
     def cost_of(self, labels: np.ndarray | int) -> np.ndarray:
-        """Each node's cost for a label. It is infinite where the label is not a candidate."""
+        """Look up each node's cost for a label. It is infinite where the label is not a candidate."""
         costs = np.full(len(self.costs), np.inf, self.costs.dtype)
         for candidate, cost in zip(self.candidates.T, self.costs.T, strict=True):
             np.minimum(costs, cost, out=costs, where=candidate == labels)
@@ -30,7 +30,7 @@ class Energy:
 
 
 def minimise(energy: Energy, *, cycles: int = 1) -> np.ndarray:
-    """A label for each node. It starts from the cheapest, and expands each label in turn."""
+    """Choose a label for each node, starting from the cheapest and expanding each label in turn."""
     labels = np.take_along_axis(energy.candidates, energy.costs.argmin(axis=1)[:, None], axis=1)[:, 0]
     for _ in range(cycles):
         for label in np.unique(energy.candidates):
@@ -39,7 +39,7 @@ def minimise(energy: Energy, *, cycles: int = 1) -> np.ndarray:
 
 
 def expand(energy: Energy, labels: np.ndarray, alpha: int) -> np.ndarray:
-    """The best labelling in which each node keeps its label or takes `alpha`."""
+    """Find the best labelling in which each node keeps its label or takes `alpha`."""
     offered = energy.cost_of(alpha)
     free = np.isfinite(offered) & (labels != alpha)
     if not (count := np.count_nonzero(free)):

@@ -36,7 +36,7 @@ class Smoothness(Frozen):
 
 
 @dataclass(frozen=True)
-class _Slice:
+class _Plane:
     """One frame of the volume."""
 
     labels: np.ndarray
@@ -50,35 +50,35 @@ class _Slice:
 def cut(
     layers: Mapping[int, Sequence[Layer]], footage: Footage, flows: Mapping[int, Patch], smoothness: Smoothness
 ) -> dict[int, np.ndarray]:
-    """Each frame's labels, 0 for the background.
+    """Label each frame, with 0 for the background.
 
     `layers` has each frame's people from front to back. `flows` has, around them, the (dx, dy) to the next frame.
     """
     slices, candidates, costs, count = {}, [], [], 0
     for frame in layers:
-        slices[frame] = piece = _prune(layers[frame], footage.box, count)
-        own_candidates, own_costs = _unary(layers[frame], piece)
+        slices[frame] = plane = _prune(layers[frame], footage.box, count)
+        own_candidates, own_costs = _unary(layers[frame], plane)
         candidates.append(own_candidates)
         costs.append(own_costs)
-        count += len(piece.x)
+        count += len(plane.x)
     if not count:
-        return {frame: piece.labels for frame, piece in slices.items()}
+        return {frame: plane.labels for frame, plane in slices.items()}
 
     edges = _Edges(np.concatenate(candidates), np.concatenate(costs))
-    for frame, piece in slices.items():
-        if not len(piece.x):
+    for frame, plane in slices.items():
+        if not len(plane.x):
             continue
-        flow = flows[frame].over(footage.box, 0) if frame in flows else np.zeros((*piece.labels.shape, 2), np.float32)
-        _link_in_space(edges, piece, footage, frame, flow, smoothness)
+        flow = flows[frame].over(footage.box, 0) if frame in flows else np.zeros((*plane.labels.shape, 2), np.float32)
+        _link_in_space(edges, plane, footage, frame, flow, smoothness)
         if smoothness.temporal and frame + 1 in slices:
-            _link_in_time(edges, piece, slices[frame + 1], footage, frame, flow, smoothness.temporal)
+            _link_in_time(edges, plane, slices[frame + 1], footage, frame, flow, smoothness.temporal)
     labels = minimise(edges.energy())
-    for piece in slices.values():
-        piece.labels[piece.y, piece.x] = labels[piece.nodes[piece.y, piece.x]]
-    return {frame: piece.labels for frame, piece in slices.items()}
+    for plane in slices.values():
+        plane.labels[plane.y, plane.x] = labels[plane.nodes[plane.y, plane.x]]
+    return {frame: plane.labels for frame, plane in slices.items()}
 
 
-def _prune(layers: Sequence[Layer], frame: Box, first_node: int) -> _Slice:
+def _prune(layers: Sequence[Layer], frame: Box, first_node: int) -> _Plane:
     """Settle every pixel whose unary cost is too one-sided for its neighbours to overrule."""
     labels, doubtful = np.zeros((frame.height, frame.width), np.uint16), np.zeros((frame.height, frame.width), bool)
     for layer in reversed(layers):
@@ -88,17 +88,17 @@ def _prune(layers: Sequence[Layer], frame: Box, first_node: int) -> _Slice:
     y, x = np.nonzero(doubtful)
     nodes = np.full(labels.shape, -1, np.int32)
     nodes[y, x] = np.arange(first_node, first_node + len(x))
-    return _Slice(labels, nodes, y, x)
+    return _Plane(labels, nodes, y, x)
 
 
-def _unary(layers: Sequence[Layer], piece: _Slice) -> tuple[np.ndarray, np.ndarray]:
-    """The cheapest labels of each node, and their costs. One that nothing speaks for is replaced by the cheapest."""
-    logits = np.full((max(len(layers), _CANDIDATES - 1), len(piece.x)), Patch.OUTSIDE, np.float32)
+def _unary(layers: Sequence[Layer], plane: _Plane) -> tuple[np.ndarray, np.ndarray]:
+    """List the cheapest labels of each node, and their costs. One that nothing speaks for becomes the cheapest."""
+    logits = np.full((max(len(layers), _CANDIDATES - 1), len(plane.x)), Patch.OUTSIDE, np.float32)
     people = np.zeros(len(logits) + 1, np.uint16)
     for row, layer in enumerate(layers):
         left, top, right, bottom = layer.odds.box
-        inside = (piece.x >= left) & (piece.x < right) & (piece.y >= top) & (piece.y < bottom)
-        logits[row, inside] = layer.odds.values[piece.y[inside] - top, piece.x[inside] - left]
+        inside = (plane.x >= left) & (plane.x < right) & (plane.y >= top) & (plane.y < bottom)
+        logits[row, inside] = layer.odds.values[plane.y[inside] - top, plane.x[inside] - left]
         people[row] = layer.person
     costs = layered_unary(logits).astype(np.float32)
     costs[len(layers) : -1] = np.inf
@@ -128,27 +128,27 @@ class _Edges:
 
 
 def _link_in_space(
-    edges: _Edges, piece: _Slice, footage: Footage, frame: int, flow: np.ndarray, smoothness: Smoothness
+    edges: _Edges, plane: _Plane, footage: Footage, frame: int, flow: np.ndarray, smoothness: Smoothness
 ) -> None:
-    """Equation 6, with a difference in colour for the paper's difference in boundary strength."""
+    """Add the edges of equation 6, with a difference in colour for the paper's in boundary strength."""
     cues = [(footage.colours[frame], _COLOUR_SPREAD, smoothness.colour), (flow, _MOTION_SPREAD, smoothness.motion)]
     if frame in footage.stereo:
         cues.append((footage.stereo[frame][1].pixels[..., None], _DISPARITY_SPREAD, smoothness.disparity))
-    here, nodes = (piece.y, piece.x), piece.nodes[piece.y, piece.x]
+    here, nodes = (plane.y, plane.x), plane.nodes[plane.y, plane.x]
     for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0)):
-        there = (piece.y + down).clip(0, footage.box.height - 1), (piece.x + across).clip(0, footage.box.width - 1)
+        there = (plane.y + down).clip(0, footage.box.height - 1), (plane.x + across).clip(0, footage.box.width - 1)
         weights = np.sum([weight * _alike(cue[here], cue[there], spread) for cue, spread, weight in cues], axis=0)
-        others = piece.nodes[there]
+        others = plane.nodes[there]
         settled, onward = others < 0, others > nodes
-        edges.tie(nodes[settled], piece.labels[there][settled], weights[settled])
+        edges.tie(nodes[settled], plane.labels[there][settled], weights[settled])
         edges.join(nodes[onward], others[onward], weights[onward])
 
 
 def _link_in_time(
-    edges: _Edges, piece: _Slice, following: _Slice, footage: Footage, frame: int, flow: np.ndarray, weight: float
+    edges: _Edges, plane: _Plane, following: _Plane, footage: Footage, frame: int, flow: np.ndarray, weight: float
 ) -> None:
-    here, nodes = (piece.y, piece.x), piece.nodes[piece.y, piece.x]
-    x, y = np.rint(flow[here] + np.column_stack([piece.x, piece.y])).astype(int).T
+    here, nodes = (plane.y, plane.x), plane.nodes[plane.y, plane.x]
+    x, y = np.rint(flow[here] + np.column_stack([plane.x, plane.y])).astype(int).T
     there = y.clip(0, footage.box.height - 1), x.clip(0, footage.box.width - 1)
     weights = weight * _alike(footage.colours[frame][here], footage.colours[frame + 1][there], _COLOUR_SPREAD)
     others = following.nodes[there]

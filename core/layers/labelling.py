@@ -1,6 +1,6 @@
 """The layered model for one window of a shot: from keyframes to the labels of both eyes and the depth order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,13 +11,14 @@ from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Track
-from stereoroto.core.layers.confidence import confidence
+from stereoroto.core.layers.confidence import confidence, holes
 from stereoroto.core.layers.constraints import Constraint, constrained
-from stereoroto.core.layers.depth import Depth, contest, dropped_limbs
+from stereoroto.core.layers.depth import Depth, contest
 from stereoroto.core.layers.graph import Smoothness, cut
-from stereoroto.core.layers.likelihood import Layer, rivalled
-from stereoroto.core.layers.order import choose_nearness, order_by_occlusion
-from stereoroto.core.layers.other_eye import right_layers
+from stereoroto.core.layers.likelihood import Layer, rivalled, with_seams_closed
+from stereoroto.core.layers.occlusion import Ranked, order_by_occlusion
+from stereoroto.core.layers.order import choose_nearness, front_to_back
+from stereoroto.core.layers.other_eye import RightLayer, RightTrack, right_layers
 from stereoroto.core.layers.shape import Evidence, carried_evidence
 from stereoroto.core.stereo.flow import dense_flow
 
@@ -44,8 +45,14 @@ class Figure:
     box: Box
     rank: int
     """0 is in front."""
+    rank_sure: bool
+    """Whether evidence places them in the depth order, and not only their size."""
     nearness: float
     confidence: float
+    holes: float
+    """The area of the holes in their matte that its keyframes were not sure of, as a share of the matte."""
+    unseen: float
+    """The share of their matte in the right eye for which there is no evidence."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +62,10 @@ class Labelling:
     figures: list[Figure]
 
 
-def needed_frames(tracks: Mapping[int, Track], window: range) -> range:
-    """The window, out to the keyframes from which its first and last frames are carried."""
+def needed_frames(tracks: Sequence[Track], window: range) -> range:
+    """Widen a window out to the keyframes from which its first and last frames are carried."""
     frames = [window[0], window[-1]]
-    for track in tracks.values():
+    for track in tracks:
         before = [frame for frame in track if frame <= window[0]]
         after = [frame for frame in track if frame >= window[-1]]
         frames += [frame for frame in (max(before, default=-1), min(after, default=-1)) if track.get(frame)]
@@ -72,8 +79,9 @@ def label_window(
     right: Footage | None,
     settings: CutSettings,
     constraints: Sequence[Constraint] = (),
+    right_tracks: Sequence[RightTrack] = (),
 ) -> Labelling:
-    """`left` covers the `needed_frames`, and `right` the window."""
+    """Label every frame of a window. Each eye's footage covers the `needed_frames` of its own tracks."""
     evidence = {
         frame: {
             person: found
@@ -84,26 +92,54 @@ def label_window(
     }
     layers = {frame: _likelihoods(people, left, frame, settings) for frame, people in evidence.items()}
     flows = _flows(layers, left)
-    layers = _front_to_back(layers, left, flows)
-    layers = constrained(layers, [one for one in constraints if one.eye == 0])
+    layers = constrained(front_to_back(layers), [one for one in constraints if one.eye == 0])
     labels = [cut(layers, left, flows, settings.smoothness)]
+    others: dict[int, list[RightLayer]] = {}
     if right:
-        moved = {frame: right_layers(layers[frame], labels[0][frame], left, right, frame) for frame in window}
+        others = right_layers(layers, labels[0], left, right, right_tracks)
+        moved = {frame: with_seams_closed([one.layer for one in people]) for frame, people in others.items()}
         moved = constrained(moved, [one for one in constraints if one.eye == 1])
         labels.append(cut(moved, right, _flows(moved, right), settings.smoothness))
 
-    figures = []
-    for frame, people in layers.items():
-        masks = [(layer, labels[0][frame][layer.odds.box.slices] == layer.person) for layer in people]
-        for rank, (layer, mask) in enumerate((layer, mask) for layer, mask in masks if mask.any()):
-            box = Box.around(mask).moved(*layer.odds.box[:2])
-            sure = confidence(labels[0][frame][layer.odds.box.slices], layer, evidence[frame].get(layer.person))
-            figures.append(Figure(frame, layer.person, box, rank, layer.nearness, sure))
-    return Labelling(labels, figures)
+    if any(np.isfinite(layer.nearness) for people in layers.values() for layer in people):
+        orders = {f: [Ranked(one.person, bool(np.isfinite(one.nearness))) for one in layers[f]] for f in window}
+    else:
+        orders = order_by_occlusion(labels[0], left, flows)
+    figures = (
+        _figures(frame, labels[0][frame], orders[frame], layers[frame], evidence[frame], others.get(frame, []))
+        for frame in window
+    )
+    return Labelling(labels, [figure for own in figures for figure in own])
+
+
+def _figures(
+    frame: int,
+    labels: np.ndarray,
+    order: Sequence[Ranked],
+    layers: Sequence[Layer],
+    evidence: Mapping[int, Evidence],
+    right: Sequence[RightLayer],
+) -> Iterator[Figure]:
+    by_person, unseen = {one.person: one for one in layers}, {one.layer.person: one.unseen for one in right}
+    shown = [one for one in order if (labels[by_person[one.person].odds.box.slices] == one.person).any()]
+    for rank, (person, is_sure) in enumerate(shown):
+        layer, found = by_person[person], evidence.get(person)
+        near = labels[layer.odds.box.slices]
+        yield Figure(
+            frame=frame,
+            person=person,
+            box=Box.around(near == person).moved(*layer.odds.box[:2]),
+            rank=rank,
+            rank_sure=is_sure,
+            nearness=layer.nearness,
+            confidence=confidence(near, layer, found),
+            holes=holes(near, person, found, layer.odds.box),
+            unseen=unseen.get(person, 0),
+        )
 
 
 def _likelihoods(people: Mapping[int, Evidence], footage: Footage, frame: int, settings: CutSettings) -> list[Layer]:
-    """β for each person. The cues are multiplied where the paper adds them: any one of them can then veto a pixel."""
+    """Compute β for each person. The cues are multiplied where the paper adds them, so any one can veto a pixel."""
     depths = {
         person: depth
         for person, found in people.items()
@@ -115,18 +151,16 @@ def _likelihoods(people: Mapping[int, Evidence], footage: Footage, frame: int, s
     for person, found in people.items():
         odds = found.shape.values + settings.colour_weight * found.colour
         if person in depths:
-            at_depth = depths[person].odds(chosen[person])
-            limbs = dropped_limbs(found.shape, footage.colours[frame][found.shape.box.slices], at_depth)
-            odds += settings.disparity_weight * (at_depth + limbs)
+            odds += settings.disparity_weight * depths[person].odds(chosen[person])
         layers.append(Layer(person, Patch(found.shape.box, odds), chosen.get(person, float("nan"))))
     if settings.disparity_weight:
         for first, second in combinations([layer for layer in layers if layer.person in depths], 2):
             contest(first, second, depths[first.person])
-    return rivalled(layers)
+    return with_seams_closed(rivalled(layers))
 
 
 def _flows(layers: Mapping[int, list[Layer]], footage: Footage) -> dict[int, Patch]:
-    """The flow from each frame to the next, over the part of the picture that has people."""
+    """Find the flow from each frame to the next, over the part of the picture that has people."""
     flows = {}
     for frame in list(layers)[:-1]:
         if layers[frame]:
@@ -134,41 +168,3 @@ def _flows(layers: Mapping[int, list[Layer]], footage: Footage) -> dict[int, Pat
             here, there = (footage.greys[one][box.slices].copy() for one in (frame, frame + 1))
             flows[frame] = Patch(box, dense_flow(here, there, fine=False))
     return flows
-
-
-def _front_to_back(
-    layers: Mapping[int, list[Layer]], footage: Footage, flows: Mapping[int, Patch]
-) -> dict[int, list[Layer]]:
-    """Sort each frame's layers. τ is steadied over five frames, and lent to those on which a person had none."""
-    measured: dict[int, dict[int, float]] = {}
-    for frame, people in layers.items():
-        for layer in people:
-            if np.isfinite(layer.nearness):
-                measured.setdefault(layer.person, {})[frame] = layer.nearness
-
-    def steadied(layer: Layer, frame: int) -> Layer:
-        known = measured.get(layer.person, {})
-        nearest = [known[other] for other in sorted(known, key=lambda other: abs(other - frame))[:5]]
-        return Layer(layer.person, layer.odds, float(np.median(nearest)) if nearest else float("nan"))
-
-    if measured:
-        return {
-            frame: sorted(
-                (steadied(one, frame) for one in people), key=lambda one: np.nan_to_num(-one.nearness, nan=np.inf)
-            )
-            for frame, people in layers.items()
-        }
-    shapes = {frame: {layer.person: layer.odds for layer in people} for frame, people in layers.items()}
-    orders = order_by_occlusion(shapes, _places(shapes, flows))
-    return {frame: sorted(people, key=lambda one: orders[frame].index(one.person)) for frame, people in layers.items()}
-
-
-def _places(shapes: Mapping[int, Mapping[int, Patch]], flows: Mapping[int, Patch]) -> dict[int, dict[int, np.ndarray]]:
-    """Each person's median flow, summed from the start of the window."""
-    places, so_far = {}, {person: np.zeros(2) for people in shapes.values() for person in people}
-    for frame, people in shapes.items():
-        places[frame] = dict(so_far)
-        for person, shape in people.items():
-            if frame in flows and shape.area:
-                so_far[person] = so_far[person] + np.median(flows[frame].over(shape.box, 0)[shape.values > 0], axis=0)
-    return places

@@ -1,13 +1,19 @@
 """Each person's likelihood β, and their composition from front to back (Alahari et al. 2013, sections 2 and 4)."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
+import cv2
 import numpy as np
 
 from stereoroto.core.base.geometry import Patch
 
 BACKGROUND = 0.9
 """The background's likelihood at every pixel, as in the paper."""
+_SEAM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
+"""No wider gap between two people is taken for a seam."""
+_SEAM_ODDS = 4.0
+"""The log odds that a seam is one of the two and not the background, before its own look is considered."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Layer:
 
 
 def layered_unary(logits: np.ndarray) -> np.ndarray:
-    """Equations 3 and 4: −log(β_l ∏ (1 − β_m)) over the people m in front of l.
+    """Compute equations 3 and 4: −log(β_l ∏ (1 − β_m)) over the people m in front of l.
 
     `logits` holds the logit of β for each person, front to back, along its first axis. The result has one more row,
     for the background.
@@ -33,7 +39,7 @@ def layered_unary(logits: np.ndarray) -> np.ndarray:
 
 
 def rivalled(layers: list[Layer]) -> list[Layer]:
-    """Each person's odds, less those of their surest rival for the pixel.
+    """Take from each person's odds those of their surest rival for the pixel.
 
     The paper's shapes are whole bodies, so the person in front rightly takes whatever they overlap. Ours are the
     visible parts already: where two overlap one is wrong, and depth order only breaks a near tie.
@@ -47,3 +53,23 @@ def rivalled(layers: list[Layer]) -> list[Layer]:
                 np.maximum(region, other.odds.values[shared.within(other.odds.box).slices], out=region)
         result.append(Layer(layer.person, Patch(box, layer.odds.values - 0.9 * claims), layer.nearness))
     return result
+
+
+def with_seams_closed(layers: list[Layer]) -> list[Layer]:
+    """Favour the likelier of two people in any narrow gap between them, in place.
+
+    Each is drawn a little short of an outline that they share, and each one's colour model takes the other for
+    background. A true gap still opens if it looks like neither.
+    """
+    for first, second in combinations(layers, 2):
+        if (box := first.odds.box & second.odds.box).area:
+            own, theirs = (one.odds.values[box.within(one.odds.box).slices] for one in (first, second))
+            inside = [(logits > 0).view(np.uint8) for logits in (own, theirs)]
+            near_both = cv2.dilate(inside[0], _SEAM) & cv2.dilate(inside[1], _SEAM)
+            either = inside[0] | inside[1]
+            if near_both.any():
+                seam = (cv2.morphologyEx(either, cv2.MORPH_CLOSE, _SEAM) & near_both) > either
+                is_first = own > theirs
+                own[seam & is_first] += _SEAM_ODDS
+                theirs[seam & ~is_first] += _SEAM_ODDS
+    return layers

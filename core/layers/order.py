@@ -1,4 +1,4 @@
-"""Depth order: from disparity where there is a second eye, and otherwise from who hides whom."""
+"""Depth order from disparity."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,18 +8,16 @@ import numpy as np
 
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
-from stereoroto.core.layers.likelihood import layered_unary
+from stereoroto.core.layers.likelihood import Layer, layered_unary
 
 _STRIDE = 4
 """τ is chosen on every fourth row and column."""
-_LOOK = (-8, -4, 4, 8)
-"""The frames, from this one, in which a hidden person may have been more whole."""
-_HOLD = 12
-"""For how many frames each way one person's hiding another counts."""
+_STEADIED = 5
+"""Over how many frames."""
 
 
 def choose_nearness(shapes: Mapping[int, Patch], depths: Mapping[int, Depth]) -> dict[int, float]:
-    """Equation 7: the τ for each person that together, with the order that they imply, give the least unary cost.
+    """Choose each person's τ so that, with the order that they imply, the unary cost is least (equation 7).
 
     Each person has the paper's three candidates. Only people who overlap affect each other, so the search goes over
     those pairs, with everyone else held, until nothing changes. For two people that is exhaustive.
@@ -39,7 +37,7 @@ def choose_nearness(shapes: Mapping[int, Patch], depths: Mapping[int, Depth]) ->
 
 
 def _candidates(shape: Patch, depth: Depth, box: Box) -> list[tuple[float, np.ndarray]]:
-    """Each τ with the logit of the paper's β = α ψ_p + (1 − α) ψ_d, at α = ½ and within the person's mask."""
+    """List each τ with the logit of the paper's β = α ψ_p + (1 − α) ψ_d, at α = ½ and within the person's mask."""
     prior = 1 / (1 + np.exp(-shape.over(box)[::_STRIDE, ::_STRIDE]))
     options = []
     for nearness in depth.middle + np.array([0, -0.5, 0.5]) * depth.spread:
@@ -54,60 +52,20 @@ def _unary_cost(choice: tuple[tuple[float, np.ndarray], ...]) -> float:
     return float(layered_unary(np.stack([logits for _, logits in front_to_back])).min(axis=0).sum())
 
 
-def order_by_occlusion(
-    shapes: Mapping[int, Mapping[int, Patch]], places: Mapping[int, Mapping[int, np.ndarray]]
-) -> dict[int, list[int]]:
-    """For each frame, its people from front to back, without disparity.
+def front_to_back(layers: Mapping[int, list[Layer]]) -> dict[int, list[Layer]]:
+    """Sort each frame's layers by τ, which is steadied and lent to frames that lack it. Without it, by size."""
+    measured: dict[int, dict[int, float]] = defaultdict(dict)
+    for frame, people in layers.items():
+        for layer in people:
+            if np.isfinite(layer.nearness):
+                measured[layer.person][frame] = layer.nearness
 
-    `shapes` and `places` are by frame, then by person; a place is the person's motion summed so far. Whoever stands
-    on pixels that another person had a moment ago, or will have, hides them. Where nobody hides anybody, those who
-    stand lower in the picture, and are larger, are nearer.
-    """
-    hidden = {frame: _hidden_pixels(frame, shapes, places) for frame in shapes}
-    standing = {
-        frame: {person: shape.extent.bottom + 0.5 * np.sqrt(shape.area) for person, shape in people.items()}
-        for frame, people in shapes.items()
-    }
-    orders = {}
-    for frame, people in shapes.items():
-        nearby = [other for other in range(frame - _HOLD, frame + _HOLD + 1) if other in shapes]
-        hides: dict[tuple[int, int], float] = defaultdict(float)
-        for other in nearby:
-            for pair, share in hidden[other].items():
-                hides[pair] += share
-        score = {p: np.quantile([standing[t][p] for t in nearby if p in standing[t]], 0.75) for p in people}
-        orders[frame] = _hiders_first(sorted(people, key=score.__getitem__, reverse=True), hides)
-    return orders
+    def steadied(layer: Layer, frame: int) -> Layer:
+        known = measured[layer.person]
+        nearest = [known[other] for other in sorted(known, key=lambda other: abs(other - frame))[:_STEADIED]]
+        return Layer(layer.person, layer.odds, float(np.median(nearest)) if nearest else float("nan"))
 
+    def depth(layer: Layer) -> tuple[float, int]:
+        return np.nan_to_num(-layer.nearness, nan=np.inf), -layer.odds.area
 
-def _hiders_first(people: list[int], hides: Mapping[tuple[int, int], float]) -> list[int]:
-    """The same order, except that whoever clearly hides someone is brought forward to just before them."""
-    order, met = [], set()
-
-    def place(person: int) -> None:
-        met.add(person)
-        for other in people:
-            if other not in met and hides[other, person] > 1.5 * hides[person, other] + 0.3:
-                place(other)
-        order.append(person)
-
-    for person in people:
-        if person not in met:
-            place(person)
-    return order
-
-
-def _hidden_pixels(
-    frame: int, shapes: Mapping[int, Mapping[int, Patch]], places: Mapping[int, Mapping[int, np.ndarray]]
-) -> dict[tuple[int, int], float]:
-    """For each (a, b), how much of b, as they are in nearby frames, a stands on now, as a share of b."""
-    shares: dict[tuple[int, int], float] = defaultdict(float)
-    for other in (frame + step for step in _LOOK if frame + step in shapes):
-        both = sorted(shapes[frame].keys() & shapes[other].keys())
-        for b in both:
-            then = shapes[other][b]
-            moved, area = Patch(then.box.moved(*(places[frame][b] - places[other][b])), then.values), then.area
-            for a in both:
-                if a != b and (covered := shapes[frame][a].shared(moved)):
-                    shares[a, b] += covered / area
-    return shares
+    return {frame: sorted((steadied(one, frame) for one in people), key=depth) for frame, people in layers.items()}

@@ -37,7 +37,7 @@ class Evidence:
 
 
 def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | None:
-    """The evidence for a person on a frame, or None where they are not in view."""
+    """Gather the evidence for a person on a frame, or None where they are not in view."""
     looked = [other for other in sorted(track) if other in footage.pictures]
     before, after = looked[: bisect_left(looked, frame)][-1:], looked[bisect_right(looked, frame) :][:1]
     own = track.get(frame)
@@ -76,7 +76,7 @@ def carried_evidence(track: Track, footage: Footage, frame: int) -> Evidence | N
 def outline_colour(
     colours: np.ndarray, shape: Patch, masks: list[np.ndarray], references: list[Reference]
 ) -> np.ndarray:
-    """Colour's log odds near the outline, and wherever the masks that make up the shape are in doubt."""
+    """Find colour's log odds near the outline, and wherever the masks that make up the shape are in doubt."""
     maybe = cv2.dilate((np.max(masks, axis=0) > -2).astype(np.uint8), _BAND)
     surely = cv2.erode((np.min(masks, axis=0) > 2).astype(np.uint8), _BAND)
     this_frame = [Reference(colours, shape, shape.box.grid())]
@@ -84,7 +84,7 @@ def outline_colour(
 
 
 def trust(here: np.ndarray, there: np.ndarray, source: np.ndarray, *, tolerance: float) -> np.ndarray:
-    """How well each pixel's colour matches that of its source, from 0 to 1. Where it does not, the flow is wrong."""
+    """Tell how well each pixel's colour matches that of its source, from 0 to 1. If ill, the flow is wrong."""
     difference = cv2.absdiff(here, cv2.remap(there, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
     distance = cv2.blur(cv2.transform(difference.astype(np.float32), np.array([[1.0, 2.0, 2.0]])), (3, 3))
     return 1 / (1 + (distance / tolerance) ** 2)

@@ -28,7 +28,7 @@ class MatteSettings(Frozen):
 def soften(
     labels: np.ndarray, neighbours: Sequence[np.ndarray], plate: np.ndarray, active: Box, settings: MatteSettings
 ) -> Matte:
-    """The matte of a full-size plate, whose active picture `labels` covers.
+    """Make the matte of a full-size plate, whose active picture `labels` covers.
 
     `neighbours` are the labels of the frames before and after. Where an outline moves it is blurred, so there the
     band that may be soft is wider.
@@ -92,6 +92,6 @@ def _alpha(
 
 
 def _signed_distance(mask: np.ndarray) -> np.ndarray:
-    """From the outline, in pixels, positive inside."""
+    """Measure the distance from the outline in pixels, positive inside."""
     inside, outside = (cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 3) for side in (mask, ~mask))
     return np.where(mask, inside - 0.5, 0.5 - outside).clip(-99, 99)

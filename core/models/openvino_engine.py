@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,8 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     # Dask gives each worker one core. Left alone, OpenVINO would take them all, and pin every worker to the first.
     options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
     model, is_rounded = _core().read_model(path), not exact and path.stem == "encode" and eight_bits.pays()
+    # Each new size of input leaves compiled kernels behind, and the default keeps gigabytes of them.
+    options["CPU_RUNTIME_CACHE_CAPACITY"] = 1000
     if exact:
         options["INFERENCE_PRECISION_HINT"] = "f32"
     if is_rounded:
@@ -45,10 +48,14 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     compiled = _core().compile_model(model, "CPU", options)
     request, number_format = compiled.create_infer_request(), compiled.get_property("INFERENCE_PRECISION_HINT")
 
-    def run(*inputs: np.ndarray) -> list[np.ndarray]:
-        return list(request.infer([np.ascontiguousarray(x, np.float32) for x in inputs]).values())
+    def run(calls: Sequence[Sequence[Any]]) -> list[list[np.ndarray]]:
+        return [list(request.infer([_array(x) for x in inputs]).values()) for inputs in calls]
 
     return Network(run, "cpu int8" if is_rounded else f"cpu {_FORMATS[number_format.get_type_name()]}")
+
+
+def _array(given: Any) -> np.ndarray:
+    return np.ascontiguousarray(np.concatenate(given) if isinstance(given, list) else given, np.float32)
 
 
 @functools.cache

@@ -1,10 +1,10 @@
 """Building a model's graphs in torch, and running them there."""
 
 import importlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from transformers.utils import logging
 
@@ -15,11 +15,18 @@ from stereoroto.core.models.network import Network
 def torch_networks(kind: str, folder: Path, device: str, *, exact: bool) -> dict[str, Network]:
     """Load a model's networks onto a device: in float32 if they must be `exact`, and else in bfloat16."""
 
+    def tensor(given: Any) -> Any:
+        if isinstance(given, list):
+            return torch.cat([tensor(part) for part in given])
+        return given if torch.is_tensor(given) else torch.tensor(given, dtype=torch.float32, device=device)
+
     def network(module: Any) -> Network:
-        def run(*inputs: np.ndarray) -> list[np.ndarray]:
+        def run(calls: Sequence[Sequence[Any]]) -> list[list[Any]]:
             with torch.inference_mode(), torch.autocast(device, torch.bfloat16, enabled=not exact):
-                outputs = module(*(torch.tensor(x, dtype=torch.float32, device=device) for x in inputs))
-            return [output.float().cpu().numpy() for output in outputs]
+                results = [[output.float() for output in module(*map(tensor, inputs))] for inputs in calls]
+            if getattr(module, "gives_embeddings", False):
+                return results
+            return [[output.cpu().numpy() for output in outputs] for outputs in results]
 
         return Network(run, f"{device} {'float32' if exact else 'bfloat16'}")
 

@@ -60,6 +60,10 @@ class StageContext:
             self._shot_results[work] = work(self)
         return self._shot_results[work]
 
+    def forget_shot_work(self) -> None:
+        """Let go of what `once` has kept, which may refer to this context and so keep its pictures too."""
+        self._shot_results.clear()
+
     def clipped(self, start: int, stop: int) -> range:
         """Cut a range of frames down to the shot, since nothing is read across a cut."""
         return range(max(start, self.job.shot.start), min(stop, self.job.shot.stop))
@@ -82,6 +86,18 @@ class StageContext:
     def footage(self, frames: range, depth: range) -> Footage:
         """Read the left eye, with disparity on the frames of `depth`."""
         return Footage(self.pictures(frames), read_stereo(self.outputs["disparity"], depth))
+
+    def right_footage(self, frames: range, left: Footage) -> Footage:
+        """Read the right eye, with the left's exposure where the rig is known."""
+        pictures, rig = self.pictures(frames, 1), None
+        for frame in frames:
+            rig = (
+                left.stereo[frame][0]
+                if frame in left.stereo
+                else rig or next((one for one, _ in left.stereo.values()), None)
+            )
+            pictures[frame] = rig.exposed(pictures[frame]) if rig else pictures[frame]
+        return Footage(pictures)
 
     def footage_for(self, needs: Needs, batch: range) -> Footage:
         """Read what a method needs of one batch."""

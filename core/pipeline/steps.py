@@ -69,6 +69,7 @@ def run_stage(stage: Stage, context: StageContext, frames: range) -> None:
         with output.writing(batch) as pending, recording_precisions() as precisions:
             stage.compute(context, batch, pending)
             pending.notes["precisions"] = sorted(precisions)
+    context.forget_shot_work()
 
 
 def whole_result(store: Store, shot: Shot, recipe: Recipe) -> Result:

@@ -1,15 +1,16 @@
-"""The ideas of the trade, to and from the store's volumes and tables."""
+"""Detections, tracks and constraints, to and from the store's tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.detection import KINDS, Detection
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.torso import Torso
 from stereoroto.core.base.tracks import Keyframe, Track, merged
 from stereoroto.core.layers.constraints import Constraint
+from stereoroto.core.layers.other_eye import RightTrack
 from stereoroto.core.store.output import Output, Table, overlapping
 from stereoroto.core.tracking.linking import Traits
 
@@ -23,18 +24,19 @@ def pack_detections(rows: Sequence[Detection]) -> Table:
         "frame": np.array([row.frame for row in rows], np.int32),
         "box": np.array([row.box for row in rows], np.int32).reshape(-1, 4),
         "score": np.array([row.score for row in rows], np.float32),
+        "kind": np.array([KINDS.index(row.kind) for row in rows], np.uint8),
         **torsos,
     }
 
 
 def unpack_detections(table: Table) -> list[Detection]:
     torsos = [Torso(*torso) for torso in table["torso"].tolist()] if "torso" in table else [None] * len(table["frame"])
-    rows = zip(table["frame"].tolist(), table["box"].tolist(), table["score"].tolist(), torsos, strict=True)
-    return [Detection(frame, Box(*box), score, torso) for frame, box, score, torso in rows]
+    rows = zip(*(table[name].tolist() for name in ("frame", "box", "score", "kind")), torsos, strict=True)
+    return [Detection(frame, Box(*box), score, torso, KINDS[kind]) for frame, box, score, kind, torso in rows]
 
 
 def pack_tracks(tracks: Mapping[int, Track]) -> Table:
-    """A row for each keyframe. Their logits follow one another in `logits`; a person not seen has an empty box."""
+    """Make a row of each keyframe. Their logits follow one another in `logits`; a person not seen has an empty box."""
     nothing = Keyframe(Patch(Box(0, 0, 0, 0), np.empty((0, 0))), 0)
     rows = [(name, frame, key or nothing) for name, track in tracks.items() for frame, key in sorted(track.items())]
     logits = [np.rint(key.mask.values.ravel() * _LOGIT_STEPS).astype(np.int8) for *_, key in rows]
@@ -75,7 +77,7 @@ def pack_traits(traits: Sequence[Traits]) -> Table:
 
 
 def read_tracklets(output: Output, batch: range) -> list[tuple[Track, Traits]]:
-    """The tracks of one batch, before they are linked."""
+    """Read the tracks of one batch, before they are linked."""
     table = output.table(batch)
     traits = zip(table["colours"], table["nearness"].tolist(), strict=True)
     tracks = unpack_tracks(table).values()
@@ -83,7 +85,7 @@ def read_tracklets(output: Output, batch: range) -> list[tuple[Track, Traits]]:
 
 
 def read_people(tracked: Output, linked: Output, frames: range) -> dict[int, Track]:
-    """Each person's keyframes, in the batches that touch the frames."""
+    """Read each person's keyframes, in the batches that touch the frames."""
     people: dict[int, Track] = {}
     for batch in overlapping(tracked, frames):
         tracklets = unpack_tracks(tracked.table(batch)) | unpack_tracks(linked.table(batch))
@@ -93,8 +95,18 @@ def read_people(tracked: Output, linked: Output, frames: range) -> dict[int, Tra
     return dict(sorted(people.items()))
 
 
+def read_right_tracks(outputs: Mapping[str, Output], frames: range) -> list[RightTrack]:
+    """Read the right eye's own tracks, in the batches that touch the frames."""
+    tracks = []
+    for batch in overlapping(outputs["right"], frames):
+        ids = dict(zip(outputs["right"].notes(batch)["alone"], outputs["link"].notes(batch)["right_only"], strict=True))
+        own = unpack_tracks(outputs["right"].table(batch))
+        tracks += [RightTrack(track, batch, ids.get(number)) for number, track in own.items()]
+    return tracks
+
+
 def read_edited_tracks(outputs: Mapping[str, Output], frames: range) -> dict[int, Track]:
-    """As `read_people`, after the shot's fixes. A shot that has none keeps no second copy of its tracks."""
+    """Read each person's keyframes after the fixes. A shot that has none keeps no second copy of its tracks."""
     corrected = outputs["correct"]
     if not corrected.notes(corrected.batch_of(frames.start))["columns"]:
         return read_people(outputs["track"], outputs["link"], frames)
@@ -106,7 +118,7 @@ def read_edited_tracks(outputs: Mapping[str, Output], frames: range) -> dict[int
 
 
 def pack_constraints(rows: Sequence[Constraint]) -> Table:
-    """Their regions follow one another in `verdicts`."""
+    """Make a row of each constraint. Their regions follow one another in `verdicts`."""
     facts = [(row.frame, row.eye, row.person, *row.region.box) for row in rows]
     return {
         "constraint": np.array(facts, np.int32).reshape(-1, 7),
@@ -115,7 +127,7 @@ def pack_constraints(rows: Sequence[Constraint]) -> Table:
 
 
 def read_constraints(corrected: Output, frames: range) -> list[Constraint]:
-    """Those of the batches that touch the frames."""
+    """Read the constraints of the batches that touch the frames."""
     constraints = []
     for batch in overlapping(corrected, frames):
         if corrected.notes(batch)["columns"]:

@@ -13,6 +13,8 @@ from stereoroto.core.base.tracks import Track, seen
 from stereoroto.core.pose.subject import Estimate, KeypointModel, Subject
 
 _FEWEST_PIXELS = 30
+_SMALL, _SPARSE = 0.3, 4
+"""Someone under this share of the picture's height is posed only once in so many frames, and not mirrored."""
 
 
 class PoseSettings(Frozen):
@@ -49,9 +51,10 @@ def estimate_poses(
             continue
         last: Estimate | None = None
         frames = [frame for frame, mask in own.items() if mask.area >= _FEWEST_PIXELS] or list(own)
-        for frame in sorted({*frames[:: settings.every], frames[-1]}):
+        is_small = max(mask.box.height for mask in own.values()) < _SMALL * footage.box.height
+        for frame in sorted({*frames[:: max(settings.every, _SPARSE) if is_small else settings.every], frames[-1]}):
             subject = Subject.cut_out(footage.frame(frame), own[frame])
-            found = estimator().estimate(subject, last, mirror=settings.mirror)
+            found = estimator().estimate(subject, last, mirror=settings.mirror and not is_small)
             rows += [PoseSample(frame, person, one.pose, one.fit) for one in found]
             last = found[0]
     return rows

@@ -8,11 +8,11 @@ from scipy.linalg import solveh_banded
 from stereoroto.core.base.skeleton import MIRRORED
 
 _STIFFNESS = 1.5
-"""The cost of a keypoint's acceleration, against that of straying from an opinion of full weight."""
+"""The cost of a keypoint's acceleration, against that of straying from an estimate of full weight."""
 _OUTLIER = 0.025
-"""How far from the path an opinion has half its weight, as a share of the person's size."""
+"""How far from the path an estimate has half its weight, as a share of the person's size."""
 _TURN = 0.5
-"""What the path pays for overruling an opinion on which side is left, against its jumps from frame to frame."""
+"""What the path pays for overruling an estimate on which side is left, against its jumps from frame to frame."""
 
 
 def steady_poses(
@@ -23,7 +23,7 @@ def steady_poses(
     *,
     mirrorings: Sequence[np.ndarray] = (MIRRORED,),
 ) -> np.ndarray:
-    """One person's pose on each `wanted` frame, from opinions on `frames`, which rise and may repeat.
+    """Find one person's pose on each `wanted` frame, from estimates on `frames`, which rise and may repeat.
 
     `mirrorings` are the ways in which an estimate may have left and right exchanged.
     """
@@ -46,7 +46,7 @@ def steady_poses(
 def robust_path(
     rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: int, *, outlier: float
 ) -> np.ndarray:
-    """A smooth path through places on some of its rows. One that is `outlier` off the path has half its weight."""
+    """Fit a smooth path through places on some of its rows. One that is `outlier` off it has half its weight."""
     path = _smooth(rows, places, weights, length)
     for _ in range(3):
         miss = np.linalg.norm(places - path[rows], axis=1) / outlier
@@ -55,7 +55,7 @@ def robust_path(
 
 
 def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: int) -> np.ndarray:
-    """The path with the least weighted squared error and acceleration. A trace of drag keeps it still past its ends."""
+    """Find the path of least weighted squared error and acceleration. Slight drag keeps it still past its ends."""
     bands = np.zeros((3, length))
     for stencil, weight in (((1, -2, 1), _STIFFNESS), ((1, -1), 0.01)):
         count = max(length - len(stencil) + 1, 0)
@@ -70,7 +70,7 @@ def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: i
 def _one_way_round(
     frames: np.ndarray, poses: np.ndarray, fits: np.ndarray, size: float, exchanged: np.ndarray
 ) -> np.ndarray:
-    """Exchange left and right in the opinions that mistook them, by dynamic programming."""
+    """Exchange left and right in the estimates that mistook them, by dynamic programming."""
     ways = np.stack([poses, poses[:, exchanged]], axis=1)
     jumps = np.linalg.norm(ways[1:, :, None, 5:, :2] - ways[:-1, None, :, 5:, :2], axis=-1).mean(axis=-1)
     jumps /= 0.02 * size * np.maximum(np.diff(frames), 1)[:, None, None]

@@ -39,8 +39,13 @@ class Subject:
         faded = cv2.blendLinear(crop, np.full_like(crop, backdrop), weight, 1 - weight)
         return cls(faded, 255 * inside, box, mask.extent, backdrop, box.bottom == len(picture), frame, torso)
 
+    def in_picture(self, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        """Tell which cells of a grid lie within the frame, to which the 2×3 matrix takes them."""
+        height, width = self.frame.picture.shape[:2]
+        return cv2.inRange(cv2.transform(Box(0, 0, *size).grid(), to_frame), (0, 0), (width, height)) > 0
+
     def crop(self, to_frame: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """The picture and the mask on a grid that the 2×3 matrix takes to the frame."""
+        """Sample the picture and the mask on a grid that the 2×3 matrix takes to the frame."""
         matrix = to_frame - [[0, 0, self.box.left], [0, 0, self.box.top]]
         step, flags = np.linalg.norm(matrix[:, 0]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         smooth = cv2.GaussianBlur(self.picture, (0, 0), 0.4 * step) if step > 1.5 else self.picture
@@ -72,4 +77,4 @@ class KeypointModel(Protocol):
     """Whether it looks at the subject's faded picture. If not, a box around the person will do for their mask."""
 
     def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
-        """One or more opinions, the best first. `last` is the best of the frame before."""
+        """Give one or more estimates, the best first. `last` is the best of the frame before."""

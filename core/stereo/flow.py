@@ -28,10 +28,13 @@ def sources(here: np.ndarray, there: np.ndarray, box: Box, shift: np.ndarray, *,
     `shift` is about where the box lies in the other picture. Flow then only has to find the rest, which keeps hold of
     a person who is small or fast against the background.
     """
-    shift = np.rint(shift).astype(np.float32)
-    grid = box.grid() + shift
-    shifted = cv2.remap(there, grid, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-    return Patch(box, grid + dense_flow(here[box.slices], shifted, fine=fine))
+    return Patch(box, box.moved(*shift).grid() + _residual(here, there, box, shift, fine=fine))
+
+
+def _residual(here: np.ndarray, there: np.ndarray, box: Box, shift: np.ndarray, *, fine: bool) -> np.ndarray:
+    """Find the flow in a box that is left once the other picture has been shifted by whole pixels."""
+    shifted = cv2.getRectSubPix(there, (box.width, box.height), tuple(box.moved(*shift).centre - 0.5))
+    return dense_flow(here[box.slices], shifted, fine=fine)
 
 
 def carry(mask: Patch, source: Patch) -> Patch:
@@ -39,7 +42,7 @@ def carry(mask: Patch, source: Patch) -> Patch:
 
     What lay beyond the mask's box is taken to be like its edge.
     """
-    places = source.values - np.array(mask.box[:2], np.float32)
+    places = cv2.subtract(source.values, (*mask.box[:2], 0, 0))
     return Patch(source.box, cv2.remap(mask.values, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
@@ -47,5 +50,5 @@ def travel(mask: Patch, here: np.ndarray, there: np.ndarray, guess: np.ndarray) 
     """Measure how far a person moves from this grey picture to another, as the median flow on their mask."""
     extent = mask.extent
     box = extent.grown(0.2 * max(extent.width, extent.height) + 8) & Box.of(here)
-    flow = sources(here, there, box, guess, fine=False).values - box.grid()
-    return np.median(flow[mask.over(box) > 0][::5], axis=0)
+    flow = _residual(here, there, box, guess, fine=False)
+    return np.rint(guess) + np.median(flow[mask.over(box) > 0][::5], axis=0)

@@ -142,12 +142,10 @@ class ShotResult:
         self._row(frame)
         rows = slice(*np.searchsorted(self.table["frame"], [frame, frame + 1]))
         columns = (self.table[name][rows].tolist() for name in ("person", "box", "rank", "nearness", "confidence"))
-        return [
-            Person(person, Box(*box), rank, nearness, confidence, keypoints)
-            for person, box, rank, nearness, confidence, keypoints in zip(
-                *columns, self.table["keypoints"][rows], strict=True
-            )
-        ]
+        # A result of 0.1.0 marks no rank as unsure.
+        sure = self.table.get("rank_sure", np.ones_like(self.table["rank"], bool))[rows].tolist()
+        fields = zip(*columns, self.table["keypoints"][rows], sure, strict=True)
+        return [Person(person, Box(*box), *others) for person, box, *others in fields]
 
     def matte(self, frame: int, eye: Eye = "left") -> Matte:
         """Read everyone's coverage of one frame, as it is stored."""

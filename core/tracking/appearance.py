@@ -7,7 +7,7 @@ from stereoroto.core.base.geometry import Patch
 
 
 def appearance(picture: np.ndarray, mask: Patch) -> np.ndarray:
-    """A colour histogram of the person. It sums to 1."""
+    """Make a colour histogram of a person. It sums to 1."""
     colours = cv2.cvtColor(picture[mask.box.slices], cv2.COLOR_RGB2Lab)
     inside = (mask.values > 0).astype(np.uint8)
     counts = cv2.calcHist(
@@ -21,5 +21,5 @@ def appearance(picture: np.ndarray, mask: Patch) -> np.ndarray:
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """The Bhattacharyya coefficient: 1 for the same colours, 0 for none in common."""
+    """Compare two histograms by the Bhattacharyya coefficient: 1 for the same colours, 0 for none in common."""
     return float(np.sqrt(first * second).sum())

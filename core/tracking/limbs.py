@@ -21,7 +21,7 @@ _SUREST = 3.0
 
 
 def with_limbs(segmenter: Segmenter, outline: Outline, nearness: np.ndarray) -> Outline:
-    """`nearness` is on the outline's window. An island counts only if the segmenter sees a thing of that shape."""
+    """Add each island in which the segmenter sees a thing of that shape. `nearness` is on the outline's window."""
     mask = outline.mask
     logits, clear = mask.values, ~_widened(mask.values > 0)
     for island in islands(mask.values > 0, nearness):
@@ -35,6 +35,7 @@ def with_limbs(segmenter: Segmenter, outline: Outline, nearness: np.ndarray) -> 
 
 
 def islands(inside: np.ndarray, nearness: np.ndarray) -> Iterator[np.ndarray]:
+    """Find the small regions apart from a mask that lie at its depth."""
     own = nearness[inside & np.isfinite(nearness)]
     if own.size < 50:
         return

@@ -17,13 +17,16 @@ from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Track, seen
 from stereoroto.core.tracking.appearance import appearance, likeness
-from stereoroto.core.tracking.following import Follower
 
 _LONGEST_GAP = 250
 """Frames. Someone who comes back after longer is a new person."""
+_CLOSE = 0.2
+"""Two costs of bridging a gap that differ by less than this make a close call."""
 _MOSTLY = 0.6
 """The share of a person that must be seen for them to count as in view."""
 
+Follow = Callable[[Footage, int, Patch], Track]
+"""Follows a mask through some footage, from its frame."""
 Tracklet = tuple[int, int]
 """A track of one batch: the batch's place in the shot, and the track's in the batch."""
 
@@ -47,7 +50,7 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class _Sketch:
+class _Summary:
     traits: Traits
     boxes: dict[int, Box]
     areas: dict[int, int]
@@ -60,7 +63,7 @@ class _Sketch:
 
 
 @dataclass(frozen=True)
-class _Showing:
+class _ClearView:
     """A keyframe on which most of a person is seen."""
 
     frame: int
@@ -84,30 +87,31 @@ class Links:
     """Each tracklet's person, numbered from 1 in order of entrance."""
     added: dict[Tracklet, Track] = field(default_factory=dict)
     """Tracks of people whom a batch's detector missed, numbered on from its own."""
+    close_calls: list[tuple[int, Box]] = field(default_factory=list)
+    """The frame and the box of each entrance at which someone could almost as well have been someone else."""
+
+    def people_in(self, place: int) -> list[int]:
+        """List the person of each of one batch's tracks."""
+        return [person for (own, _), person in sorted(self.people.items()) if own == place]
 
 
-def link_tracks(shot: TrackedShot, follower: Callable[[range], Follower] | None = None) -> Links:
-    """Join a shot's tracklets into people. With no `follower`, nobody is followed into a batch that missed them."""
-    linker = Linker(shot.batches, shot.tracks, follower)
-    return Links(linker.link(), linker.added)
+def link_tracks(shot: TrackedShot, follow: Follow | None = None) -> Links:
+    """Join a shot's tracklets into people. With no `follow`, nobody is followed into a batch that missed them."""
+    linker = Linker(shot, follow)
+    return Links(linker.link(), linker.added, linker.close_calls)
 
 
 class Linker:
-    def __init__(
-        self,
-        batches: Sequence[range],
-        load: Callable[[range], list[tuple[Track, Traits]]],
-        follower: Callable[[range], Follower] | None,
-    ) -> None:
-        """With no `follower`, nobody is followed into a batch whose detector missed them."""
-        self._batches, self._load, self._follower = batches, load, follower
-        self._sketches: dict[Tracklet, _Sketch] = {}
+    def __init__(self, shot: TrackedShot, follow: Follow | None) -> None:
+        self._batches, self._load, self._footage, self._follow = shot.batches, shot.tracks, shot.footage, follow
+        self._summaries: dict[Tracklet, _Summary] = {}
         self._people = DisjointSet()
+        self.close_calls: list[tuple[int, Box]] = []
         self.added: dict[Tracklet, Track] = {}
         """Tracks of people whom a batch's detector missed, numbered on from its own."""
 
     def link(self) -> dict[Tracklet, int]:
-        """Each piece's person, numbered from 1 in order of entrance."""
+        """Find each tracklet's person, numbered from 1 in order of entrance."""
         places = range(len(self._batches))
         tracks, unmatched = self._tracks(0), set[int]()
         for place in places[1:]:
@@ -135,15 +139,15 @@ class Linker:
         return tracks | {tracklet: track for tracklet, track in self.added.items() if tracklet[0] == place}
 
     def _enter(self, tracklet: Tracklet, track: Track, traits: Traits) -> None:
-        self._sketches[tracklet] = _Sketch.of(track, traits)
+        self._summaries[tracklet] = _Summary.of(track, traits)
         self._people.add(tracklet)
 
     def _entrance(self, tracklet: Tracklet) -> tuple[int, int, Tracklet]:
-        frame, box = next(iter(self._sketches[tracklet].boxes.items()))
+        frame, box = next(iter(self._summaries[tracklet].boxes.items()))
         return frame, box.left, tracklet
 
     def _is_alone(self, tracklet: Tracklet, track: Track, place: int) -> bool:
-        """Whether a track is there when its batch opens, and nobody in the batch before is the same person."""
+        """Tell whether a track is there when its batch opens, and nobody in the batch before is the same person."""
         joined = any(other[0] < place for other in self._people.subset(tracklet))
         return bool(track.get(self._batches[place].start)) and not joined
 
@@ -157,57 +161,63 @@ class Linker:
         for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
             if overlaps[row, column] > 0.3:
                 self._people.merge(list(given)[row], list(taken)[column])
-        follower = None
+        footage = None
         for tracklet, mask in given.items():
             joined = any(other[0] == place for other in self._people.subset(tracklet))
             # A mask that the segmenter itself doubts has often slid onto scenery, and would be followed for ever.
             doubtful = seen(givers[tracklet])[frame].quality < 0.65
-            if joined or doubtful or not self._follower:
+            if joined or doubtful or not self._follow:
                 continue
             if sum(mask.shared(other) for other in taken.values()) > 0.5 * mask.area:
                 continue
-            follower = follower or self._follower(self._batches[place])
-            stops = sorted({stop for track in takers.values() for stop in track})
-            state = follower.follow(frame, follower.adopt(frame, mask), stops[:: max(len(stops) // 6, 1)])
-            state.refine()
-            track, same = _until_met(state.track, frame, takers)
+            footage = footage or self._footage(self._batches[place])
+            track, same = _until_met(self._follow(footage, frame, mask), frame, takers)
             new = place, len(takers)
             self.added[new] = takers[new] = track
-            self._enter(new, track, Traits.of(track, follower.footage))
+            self._enter(new, track, Traits.of(track, footage))
             self._people.merge(tracklet, new)
             if same and not self._meet(tracklet, same):
                 self._people.merge(tracklet, same)
 
     def _bridge_gaps(self) -> None:
         """Join whoever leaves to whoever next comes in looking like them, the likeliest pairs first."""
-        showings = [self._showings(next(iter(tracklets))) for tracklets in self._people.subsets()]
-        pairs = ((gone[-1], back[0]) for gone in showings for back in showings if gone is not back)
-        costs = [(cost, gone.tracklet, back.tracklet) for gone, back in pairs if (cost := _gap_cost(gone, back)) < 1]
-        for _, last, first in sorted(costs):
-            if not self._meet(last, first):
-                self._people.merge(last, first)
+        views = [self._clear_views(next(iter(tracklets))) for tracklets in self._people.subsets()]
+        pairs = ((gone[-1], back[0]) for gone in views for back in views if gone is not back)
+        costs = [(cost, gone, back) for gone, back in pairs if (cost := _gap_cost(gone, back)) < 1 + _CLOSE]
+        possible = [row for row in costs if not self._meet(row[1].tracklet, row[2].tracklet)]
+        for cost, gone, back in sorted(possible, key=lambda row: row[0]):
+            if self._people.connected(gone.tracklet, back.tracklet) or self._meet(gone.tracklet, back.tracklet):
+                continue
+            rivals = [other for other, left, came in possible if (left is gone) != (came is back)]
+            if any(abs(other - cost) < _CLOSE for other in (1, *rivals)):
+                self.close_calls.append((back.frame, back.box))
+            if cost < 1:
+                self._people.merge(gone.tracklet, back.tracklet)
 
-    def _showings(self, tracklet: Tracklet) -> list[_Showing]:
-        """Of the piece's person, in order. An arm on each side of a pillar shows neither of two people."""
-        sketches = {one: self._sketches[one] for one in sorted(self._people.subset(tracklet))}
+    def _clear_views(self, tracklet: Tracklet) -> list[_ClearView]:
+        """List the keyframes that show most of a tracklet's person, in order.
+
+        An arm on each side of a pillar shows neither of two people.
+        """
+        summaries = {one: self._summaries[one] for one in sorted(self._people.subset(tracklet))}
         most: dict[int, int] = defaultdict(int)
-        for (place, _), sketch in sketches.items():
+        for (place, _), summary in summaries.items():
             for near in (place - 1, place, place + 1):
-                most[near] = max(most[near], *sketch.areas.values())
-        showings = [
-            _Showing(frame, one, box, sketch.traits)
-            for one, sketch in sketches.items()
-            for frame, box in sketch.boxes.items()
-            if sketch.areas[frame] >= _MOSTLY * most[one[0]]
+                most[near] = max(most[near], *summary.areas.values())
+        views = [
+            _ClearView(frame, one, box, summary.traits)
+            for one, summary in summaries.items()
+            for frame, box in summary.boxes.items()
+            if summary.areas[frame] >= _MOSTLY * most[one[0]]
         ]
-        return sorted(showings, key=lambda showing: showing.frame)
+        return sorted(views, key=lambda view: view.frame)
 
     def _meet(self, first: Tracklet, second: Tracklet) -> bool:
-        """Whether one person is ever well in view while the other is seen too, so that they cannot be one."""
+        """Tell whether one person is ever well in view while the other is seen too, so that they cannot be one."""
         for shown, other in ((first, second), (second, first)):
-            whole = {showing.frame for showing in self._showings(shown)}
+            whole = {view.frame for view in self._clear_views(shown)}
             for tracklet in self._people.subset(other):
-                areas = self._sketches[tracklet].areas
+                areas = self._summaries[tracklet].areas
                 least = 0.15 * max(areas.values())
                 spans = (range(a, b + 1) for a, b in pairwise(areas) if min(areas[a], areas[b]) > least)
                 if len(whole.intersection(chain.from_iterable(spans))) > 1:
@@ -220,7 +230,7 @@ def _masks(tracks: Mapping[Tracklet, Track], frame: int) -> dict[Tracklet, Patch
 
 
 def _until_met(track: Track, start: int, others: Mapping[Tracklet, Track]) -> tuple[Track, Tracklet | None]:
-    """A new track up to where it runs into another, and that other."""
+    """Cut a new track off where it runs into another, and name that other."""
     kept: Track = {}
     for frame in sorted(track, key=lambda frame: abs(frame - start)):
         key = track[frame]
@@ -239,8 +249,8 @@ def _within(track: Track, frame: int) -> bool:
     return before is not None and after is not None and bool(track[before] and track[after])
 
 
-def _gap_cost(gone: _Showing, back: _Showing) -> float:
-    """Under 1 if the two may be one person. The longer the gap, the more alike they must look."""
+def _gap_cost(gone: _ClearView, back: _ClearView) -> float:
+    """Cost taking two for one person: under 1 if they may be. The longer the gap, the more alike they must look."""
     gap = back.frame - gone.frame
     if not 0 < gap <= _LONGEST_GAP:
         return np.inf

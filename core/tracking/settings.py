@@ -9,19 +9,19 @@ class DetectSettings(Frozen):
     every: int = Field(8, ge=1, le=48)
     """Frames from one detection to the next. Someone who is in view for fewer can be missed."""
     pixels: int = Field(832 * 480, ge=128**2, le=1920 * 1088)
-    """The area of the picture that the detector is shown."""
+    """The area of the picture that the detector is shown, at the finest of its scales."""
 
 
 class TrackSettings(Frozen):
     threshold: float = Field(0.9, gt=0, le=1)
-    """The detector's score that starts a track."""
+    """The score, on DETR's scale, from which one detection is enough. Weaker ones must persist."""
     smallest: float = Field(0.06, ge=0, le=1)
     """A person's longer side, as a share of the picture's height, under which they start no track."""
     every: int = Field(4, ge=1, le=24)
     """Frames from one keyframe to the next, before any are added. It is doubled while a person is calm."""
     agreement: float = Field(0.8, ge=0, le=1)
     """A keyframe is added halfway between two that, carried there by flow, have a lower IoU than this."""
-    pixels: int = Field(180_000, ge=128**2, le=1024**2)
-    """The area of the window in which the segmenter sees one person."""
+    pixels: int = Field(150_000, ge=128**2, le=1024**2)
+    """The area in which the segmenter sees one person. A close-up gets more, and each of a crowd less."""
     memories: int = Field(1, ge=1, le=6)
-    """How many recent keyframes the segmenter remembers, beside the person's first."""
+    """How many recent keyframes the segmenter remembers, beside the one that shows the person best."""

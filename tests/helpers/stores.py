@@ -142,12 +142,12 @@ def _track(context, batch, pending, found):
         for person in people
     ]
     pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))))
-    pending.notes["people"] = people
+    pending.notes |= {"people": people, "unexplained": []}
 
 
 def _link(context, batch, pending, found):
     pending.tabulate(tables.pack_tracks({}))
-    pending.notes["people"] = context.outputs["track"].notes(batch)["people"]
+    pending.notes |= {"people": context.outputs["track"].notes(batch)["people"], "right_only": [], "close_calls": []}
 
 
 def _pose(context, batch, pending, found):
@@ -160,4 +160,13 @@ def _pose(context, batch, pending, found):
     pending.tabulate(columns | {"keypoints": keypoints, "fit": np.ones(len(rows), np.float32)})
 
 
-_STAND_INS = {"detect": lambda *_, found: None, "track": _track, "link": _link, "pose": _pose}
+def _detect(context, batch, pending, found):
+    pending.tabulate(tables.pack_detections([]))
+
+
+def _right(context, batch, pending, found):
+    pending.tabulate(tables.pack_tracks({}))
+    pending.notes["alone"] = []
+
+
+_STAND_INS = {"detect": _detect, "track": _track, "right": _right, "link": _link, "pose": _pose}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from stereoroto.core.backends.classic.estimator import PartsEstimator
 from stereoroto.core.backends.classic.grabcut import GrabCut
 from stereoroto.core.backends.classic.hog import FramePlanes
@@ -12,7 +14,7 @@ from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.settings import PartsSettings
 from stereoroto.core.backends.classic.tracking import PartsTracker
 from stereoroto.core.backends.protocols import Backend, Methods, Needs, PoseEstimator, Setup
-from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.detection import Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.frozen import Tables
@@ -44,6 +46,9 @@ class ClassicDetector:
         models, frames = _load(self.weights), spaced(footage.frames, self.every)
         return [found for frame in frames for found in models.detect(FramePlanes.of(footage.frame(frame)), frame)]
 
+    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+        return 1  # It knows only whole, upright people in their surroundings.
+
     def at_interval(self, frames: int) -> "ClassicDetector":
         return replace(self, every=frames)
 
@@ -65,7 +70,7 @@ class ClassicTracker:
     def check(self) -> None:
         _load(self.weights)
 
-    def track(self, footage: Footage, detections: Sequence[Detection]) -> list[Track]:
+    def track(self, footage: Footage, detections: Sequence[Detection], recognise: Recognise) -> list[Track]:
         table, masks = self.settings.table, _load(self.weights).masks
         tracker = PartsTracker(footage, self.pose.keypoint_model(), masks, table(PartsSettings), table(PoseSettings))
         return tracker.track(detections, table(TrackSettings).threshold)

@@ -7,7 +7,7 @@ from typing import Any
 from stereoroto.core.backends.exemplar.following import follow_performer
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.backends.protocols import Backend, Methods, Needs, NoDetector, PoseEstimator, Setup, Tracker
-from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.detection import Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Patch
 from stereoroto.core.base.skeleton import ARMS_MIRRORED, LEGS_MIRRORED
@@ -35,7 +35,7 @@ class ExemplarTracker:
     def check(self) -> None:
         """Check nothing: the exemplar has been read already, and no other model is loaded until there is a fix."""
 
-    def track(self, footage: Footage, detections: Sequence[Detection]) -> list[Track]:
+    def track(self, footage: Footage, detections: Sequence[Detection], recognise: Recognise) -> list[Track]:
         return follow_performer(self.exemplar, footage, self.settings)
 
     def link(self, shot: TrackedShot) -> Links:

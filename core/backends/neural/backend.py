@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from stereoroto.core.backends.neural.detector import detect
+import numpy as np
+
+from stereoroto.core.backends.neural.detector import ScoreRange, detect, score_cut_out, score_range
 from stereoroto.core.backends.neural.keypoints import check_keypoint_model, load_keypoint_model
 from stereoroto.core.backends.neural.sam import Sam
 from stereoroto.core.backends.protocols import Methods, Needs, NoDetector, Setup
-from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.detection import Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.geometry import Patch
@@ -20,11 +22,10 @@ from stereoroto.core.models.runtime import Runtime, check_networks, load_network
 from stereoroto.core.models.weights import Weights
 from stereoroto.core.pose.estimation import PoseSample, PoseSettings, estimate_poses
 from stereoroto.core.pose.subject import KeypointModel
-from stereoroto.core.tracking.following import Follower
 from stereoroto.core.tracking.linking import Links, TrackedShot, link_tracks
 from stereoroto.core.tracking.segmenter import Segmenter
 from stereoroto.core.tracking.settings import DetectSettings, TrackSettings
-from stereoroto.core.tracking.tracking import track_people
+from stereoroto.core.tracking.sweeps import follow, track_people
 
 # A worker keeps a detector, a segmenter and a pose model between tasks.
 _networks = lru_cache(maxsize=2)(load_networks)
@@ -56,8 +57,13 @@ class NeuralDetector:
 
     def detect(self, footage: Footage) -> list[Detection]:
         network = _networks("detector", self.weights, self.runtime)["detect"]
+        look = partial(detect, network, settings=self.settings, scores=_score_range(self.weights))
         frames = spaced(footage.frames, self.settings.every)
-        return [found for frame in frames for found in detect(network, footage.pictures[frame], frame, self.settings)]
+        return [found for frame in frames for found in look(footage.pictures[frame], frame)]
+
+    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+        network = _networks("detector", self.weights, self.runtime)["detect"]
+        return score_cut_out(network, picture, mask, _score_range(self.weights))
 
     def at_interval(self, frames: int) -> "NeuralDetector":
         return replace(self, settings=self.settings.model_copy(update={"every": frames}))
@@ -69,7 +75,7 @@ class NeuralTracker:
     runtime: Runtime
     settings: TrackSettings
 
-    needs = Needs(depth=True, next_frame=True, detections=True)
+    needs = Needs(depth=True, next_frame=True, detections=True, props=True, right_eye=True)
 
     def ingredients(self) -> dict[str, Any]:
         return {"track settings": self.settings, "segmenter": self.weights.digest, **_computed_by(self.runtime)}
@@ -77,11 +83,11 @@ class NeuralTracker:
     def check(self) -> None:
         check_networks("segmenter", self.weights, self.runtime)
 
-    def track(self, footage: Footage, detections: Sequence[Detection]) -> list[Track]:
-        return track_people(Follower(self.segmenter(), footage, self.settings), detections)
+    def track(self, footage: Footage, detections: Sequence[Detection], recognise: Recognise) -> list[Track]:
+        return track_people(self.segmenter(), footage, detections, recognise, self.settings)
 
     def link(self, shot: TrackedShot) -> Links:
-        return link_tracks(shot, lambda batch: Follower(self.segmenter(), shot.footage(batch), self.settings))
+        return link_tracks(shot, partial(follow, self.segmenter(), settings=self.settings))
 
     def segmenter(self) -> Segmenter:
         return Sam(_networks("segmenter", self.weights, self.runtime))
@@ -89,7 +95,7 @@ class NeuralTracker:
 
 @dataclass(frozen=True)
 class NeuralPoses:
-    """It takes no poses from the tracker, since a network does better on the cut's masks."""
+    """Poses from a network. None are taken from the tracker, since a network does better on the cut's masks."""
 
     weights: Weights
     runtime: Runtime
@@ -112,6 +118,11 @@ class NeuralPoses:
 
     def keypoint_model(self) -> KeypointModel:
         return _keypoint_model(self.weights, self.runtime)
+
+
+@lru_cache(maxsize=1)
+def _score_range(weights: Weights) -> ScoreRange:
+    return score_range(weights.folder())
 
 
 def _computed_by(runtime: Runtime) -> dict[str, Any]:

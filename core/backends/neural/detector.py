@@ -1,21 +1,141 @@
-"""Boxes around people."""
+"""Boxes around people from a detection network, which is shown each picture at several scales."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from stereoroto.core.base.detection import FAINTEST, Detection
-from stereoroto.core.base.geometry import Box
+from stereoroto.core.base.detection import FAINTEST, KINDS, Detection
+from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.models.network import Network
 from stereoroto.core.tracking.settings import DetectSettings
 
+_SCALES = 1, 1 / 4, 1 / 10
+"""Shares of `detect.pixels`. Someone who fills the frame, or is half hidden, is often found only in a small picture."""
+_SAME = 0.55
+"""The IoU of one person's boxes at two scales."""
+_ECHO = 0.3
+"""What a box loses of its score by lying wholly in one that a finer scale has, or around it."""
+_LARGE = 0.06
+"""The share of the picture from which a sure box needs no second look."""
+_CLOSER_LOOKS, _AROUND, _CLOSER = 40, 0.25, 33_000
+"""The most boxes of one picture that are looked at again alone, their margin, and the pixels in which each is shown."""
+_LIKELY, _CERTAIN = 0.6, 0.99
+"""Between these scores, a closer look may change what becomes of a small box."""
+_UNSEEN = 0.1
+"""What a closer look scores if it finds nobody."""
+_TINY = 0.0008
+"""The share of the picture under which a closer look shows nothing more."""
 
-def detect(network: Network, picture: np.ndarray, frame: int, settings: DetectSettings) -> list[Detection]:
+
+class ScoreRange(NamedTuple):
+    """What a kind of model scores. Settings and thresholds are on DETR's scale, to which the others are brought."""
+
+    faint: float
+    sure: float
+    clear: float
+    """For a person in a clear photograph."""
+
+    def as_detr(self, scores: np.ndarray) -> np.ndarray:
+        return np.interp(scores, [0, *self, 1], [0, *_DETR, 1])
+
+
+_DETR = ScoreRange(FAINTEST, 0.9, 0.999)
+_RT_DETR = ScoreRange(0.3, 0.6, 0.96)
+_FOCAL = ScoreRange(0.2, 0.45, 0.82)
+_RANGES = {"detr": _DETR, "yolos": _DETR, "rt_detr": _RT_DETR, "rt_detr_v2": _RT_DETR, "d_fine": _RT_DETR}
+
+
+def score_range(folder: Path) -> ScoreRange:
+    """Look up the scores of the model in a folder. Any other kind is taken to be like Conditional DETR."""
+    return _RANGES.get(json.loads((folder / "config.json").read_bytes())["model_type"], _FOCAL)
+
+
+def detect(
+    network: Network, picture: np.ndarray, frame: int, settings: DetectSettings, scores: ScoreRange = _DETR
+) -> list[Detection]:
+    """Find the people in one picture, each once, and the things that people carry."""
     whole = Box.of(picture)
-    zoom = np.sqrt(settings.pixels / whole.area)
-    size = [max(round(side * zoom / 32), 1) * 32 for side in (whole.width, whole.height)]
-    resized = cv2.resize(picture, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-    scores, boxes = network(resized[None])
-    centres, sizes = np.split(boxes * np.tile([whole.width, whole.height], 2), 2, axis=1)
+
+    def look(windows: Sequence[tuple[Box, float]]) -> list[list[Detection]]:
+        calls = [(_scaled(picture[window.slices], pixels)[None],) for window, pixels in windows]
+        answers = zip(windows, network.batch(calls), strict=True)
+        return [_detections(frame, window, scores.as_detr(kinds), boxes) for (window, _), (kinds, boxes) in answers]
+
+    scales = look([(whole, share * settings.pixels) for share in _SCALES])
+    people = reduce(merge_scales, ([one for one in seen if one.kind == "person"] for seen in scales))
+    weak = _worth_a_closer_look(people, whole)
+    closer = look([(_surroundings(one.box, whole), _CLOSER) for one in weak])
+    judged = {one: _reconsidered(one, seen) for one, seen in zip(weak, closer, strict=True)}
+    things = [one for one in scales[0] if one.kind != "person"]
+    return [one for one in (*(judged.get(one, one) for one in people), *things) if one.score >= FAINTEST]
+
+
+def score_cut_out(network: Network, picture: np.ndarray, mask: Patch, scores: ScoreRange = _DETR) -> float:
+    """Score a mask as a person, on a plain ground. The scenery in a box around two people then owes them nothing."""
+    window = _surroundings(mask.extent, Box.of(picture))
+    crop, inside = picture[window.slices], mask.over(window) > 0
+    weight, ground = cv2.blur(inside.astype(np.float32), (3, 3)), 200 if crop[inside].mean() < 130 else 70
+    kinds, _ = network(_scaled(cv2.blendLinear(crop, np.full_like(crop, ground), weight, 1 - weight), _CLOSER)[None])
+    return float(scores.as_detr(kinds[:, 0]).max())
+
+
+def _surroundings(box: Box, picture: Box) -> Box:
+    return box.grown(_AROUND * max(box.width, box.height)) & picture
+
+
+def _detections(frame: int, window: Box, scores: np.ndarray, boxes: np.ndarray) -> list[Detection]:
+    centres, sizes = np.split(boxes * np.tile([window.width, window.height], 2), 2, axis=1)
     corners = np.rint(np.hstack([centres - sizes / 2, centres + sizes / 2])).astype(int).tolist()
-    found = (Detection(frame, Box(*box) & whole, float(score)) for box, score in zip(corners, scores, strict=True))
-    return [detection for detection in found if detection.score >= FAINTEST and detection.box.area]
+    found = (
+        Detection(frame, Box(*corners[k]).moved(*window[:2]) & window, float(scores[k, kind]), kind=KINDS[kind])
+        for k, kind in np.argwhere(scores >= FAINTEST)
+    )
+    return [one for one in found if one.box.area]
+
+
+def _worth_a_closer_look(people: Sequence[Detection], picture: Box) -> list[Detection]:
+    """Pick the boxes that are weak or small, but for those that are just another box around someone sure."""
+    sure = [one for one in people if one.score >= _DETR.sure]
+
+    def is_worth(found: Detection) -> bool:
+        if found.box.area > _LARGE * picture.area:
+            return found not in sure and all(found.box.iou(other.box) < _SAME for other in sure)
+        return found.box.area > _TINY * picture.area and _LIKELY < found.score < _CERTAIN
+
+    return sorted(filter(is_worth, people), key=lambda one: -one.score)[:_CLOSER_LOOKS]
+
+
+def _reconsidered(found: Detection, closer: Sequence[Detection]) -> Detection:
+    """Take the geometric mean of a score and that of a closer look. Clutter passes for a person only from afar."""
+    scores = [one.score for one in closer if one.kind == "person" and one.box.iou(found.box) > _SAME / 2]
+    return replace(found, score=math.sqrt(found.score * max(scores, default=_UNSEEN)))
+
+
+def merge_scales(finer: Sequence[Detection], coarser: Sequence[Detection]) -> list[Detection]:
+    """Join two scales' detections. Whoever both have keeps the higher score, and the finer box unless it is weak."""
+    overlaps = np.reshape([[one.box.iou(other.box) for other in coarser] for one in finer], (len(finer), len(coarser)))
+    merged, alone = list(finer), dict(enumerate(coarser))
+    for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
+        if overlaps[row, column] > _SAME:
+            fine, coarse = finer[row], alone.pop(column)
+            merged[row] = (
+                coarse if coarse.score > fine.score + 0.2 else replace(fine, score=max(fine.score, coarse.score))
+            )
+    for one in alone.values():
+        nested = ((one.box & other.box).area / min(one.box.area, other.box.area) * other.score for other in finer)
+        merged.append(replace(one, score=one.score * (1 - _ECHO * max(nested, default=0))))
+    return [one for one in merged if one.score >= FAINTEST]
+
+
+def _scaled(picture: np.ndarray, pixels: float) -> np.ndarray:
+    zoom = np.sqrt(pixels / Box.of(picture).area)
+    size = [max(round(side * zoom / 32), 2) * 32 for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)

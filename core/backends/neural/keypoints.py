@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.skeleton import MIRRORED
+from stereoroto.core.base.torso import FACE, HIPS, SHOULDERS
 from stereoroto.core.models.network import Network
 from stereoroto.core.models.runtime import Runtime, check_networks, load_networks
 from stereoroto.core.models.weights import Weights
@@ -19,6 +20,12 @@ _COCO_OF_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27,
 _CROP, _TIGHT_CROP = 2.5, 2.2
 """The crop's side, in radii of the circle around the body. The tighter finds wrists better, but on a body that the
 frame cuts off it shrinks from frame to frame."""
+_HIPS = -0.15, 0.4, 1.0, 2.0
+"""How far the hips lie below someone's mask, in its heights: from a medium shot to a big close-up."""
+_REACHES = np.array([0.9, 4.0])
+"""The least distance from the face to the neck and to the hips, in widths of the face."""
+_GOOD = 0.75
+"""A fit that ends the search."""
 _SEARCH_EVERY = 12
 """Frames after which a poor fit is searched for afresh."""
 
@@ -42,7 +49,7 @@ def _tflite(weights: Weights) -> Path | None:
 
 
 class BlazePose:
-    """It wants an upright crop centred on the hips, and says where the next such crop should be."""
+    """BlazePose, which wants an upright crop centred on the hips, and says where the next such crop should be."""
 
     wants_mask = True
 
@@ -51,11 +58,11 @@ class BlazePose:
 
     def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
         found = [replace(self._look(subject, last.aim), age=last.age + 1)] if last else []
-        if not last or found[0].fit < last.fit - 0.1 or (found[0].fit < 0.75 and last.age >= _SEARCH_EVERY):
+        if not last or found[0].fit < last.fit - 0.1 or (found[0].fit < _GOOD and last.age >= _SEARCH_EVERY):
             found = [replace(one, age=0) for one in found]
-            for aim in _first_aims(subject.extent):
-                found.append(self._look(subject, self._look(subject, aim).aim))
-                if found[-1].fit > 0.75:
+            for aims in _first_aims(subject):
+                found += [self._look(subject, self._look(subject, aim).aim) for aim in aims]
+                if max(one.fit for one in found) > _GOOD:
                     break
         best = max(found, key=lambda one: one.fit)
         if not mirror:
@@ -74,27 +81,44 @@ class BlazePose:
         places = _sharpened(marks[:, :2], outputs[64 * 64 * 39][0]) @ axes.T + to_frame[:, 2]
         shared = np.count_nonzero(mask & (outputs[256 * 256].reshape(256, 256) > 0))
         area = max(np.count_nonzero(subject.mask) / abs(np.linalg.det(axes)), shared, 1)
-        extra = np.count_nonzero(outputs[256 * 256] > 0) - shared
+        # The body that it draws beyond the picture counts for nothing. Else a whole body drawn on a face fits best.
+        extra = (
+            np.count_nonzero((outputs[256 * 256].reshape(256, 256) > 0) & subject.in_picture(to_frame, (256, 256)))
+            - shared
+        )
         fit = shared / (area + extra) * (0.5 + 0.5 * float(outputs[1].item()))
         pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
+        fit *= _proportion(pose)
         up, longest = places[34] - places[33], max(subject.extent.width, subject.extent.height)
         length = max(float(np.linalg.norm(up)), 1e-3)
-        aim = Aim(places[33], (up + 1e-3) * np.clip(length, 0.3 * longest, 3 * longest) / length)
+        aim = Aim(places[33], (up + 1e-3) * np.clip(length, 0.4 * longest, 3 * longest) / length)
         return Estimate(pose[MIRRORED] if mirrored else pose, fit, aim)
 
 
-def _first_aims(extent: Box) -> Iterator[Aim]:
-    """Standing whole; from the hips up; from the chest up; lying each way; upside down."""
-    size, feet = max(extent.width, extent.height), np.array([extent.centre[0], extent.bottom])
-    yield Aim(extent.centre, np.array([0, -0.52 * size]))
-    yield Aim(feet - [0, 0.15 * extent.height], np.array([0, -0.9 * size]))
-    yield Aim(feet + np.array([0, 0.4 * extent.height]), np.array([0, -1.45 * size]))
+def _first_aims(subject: Subject) -> Iterator[list[Aim]]:
+    """List crops to try, in groups: upright in each framing that is possible, and then lying or upside down."""
+    extent = subject.extent
+    size, foot = max(extent.width, extent.height), np.array([extent.centre[0], extent.bottom])
+    whole = Aim(extent.centre, np.array([0, -0.52 * size]))
+    framed = [
+        Aim(foot + np.array([0, drop * extent.height]), np.array([0, -1.05 * (1 + drop) * extent.height]))
+        for drop in _HIPS
+    ]
+    yield from [[whole, *framed]] if subject.cut_off else [[whole], framed[:2]]
     for direction in ((1, 0), (-1, 0), (0, 1)):
-        yield Aim(extent.centre, 0.52 * size * np.array(direction))
+        yield [Aim(extent.centre, 0.52 * size * np.array(direction))]
+
+
+def _proportion(pose: np.ndarray) -> float:
+    """Tell, from 0 to 1, whether a pose could be a body: its shoulders and its hips are far enough from its face."""
+    face, neck, hips = (pose[joints, :2].mean(axis=0) for joints in (FACE, SHOULDERS, HIPS))
+    head = np.linalg.norm(pose[FACE, None, :2] - pose[FACE, :2], axis=-1).max() + 1e-3
+    reaches = np.linalg.norm([neck - face, hips - face], axis=1) / head
+    return float(np.prod((reaches / _REACHES).clip(max=1)))
 
 
 def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.ndarray:
-    """Each regressed place, moved to the centre of the heat near it if there is a clear peak."""
+    """Move each regressed place to the centre of the heat near it if there is a clear peak."""
     near = (places // 4).astype(int)[:, None] + Box(0, 0, 1, 1).grown(reach).grid().reshape(-1, 2).astype(int)
     x, y = near.clip(0, len(heat) - 1).T
     weights = expit(heat[y, x, np.arange(len(places))]).T * ((near >= 0) & (near < len(heat))).all(axis=2)

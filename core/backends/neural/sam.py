@@ -2,54 +2,104 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
 
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.models.network import Network
-from stereoroto.core.tracking.segmenter import Memory, Outline, Segmenter, View
+from stereoroto.core.tracking.segmenter import Crop, Memory, Outline, Prompt, Query, Segmenter, View
+from stereoroto.core.tracking.views import LONGEST_SIDE, MOST_ZOOM
 
-TOKEN = 16
-"""The side of one of SAM's tokens, in its input's pixels."""
-_SIDES = 128, 1024
-_MOST_ZOOM = 2.0
+_SHORTEST_SIDE = 96
+_STEP = 32
+"""The encoder's input has sides that are multiples of this."""
+_WHOLE_FIRST = 1, 0, 2, 3
+"""SAM's masks, in the order in which they are given. Of its answers to an ambiguous prompt, the first is the whole."""
 
 
 class Sam(Segmenter):
     def __init__(self, networks: Mapping[str, Network]) -> None:
         self._networks = networks
 
-    def view(self, picture: np.ndarray, window: Box, *, pixels: int) -> View:
-        zoom = min(math.sqrt(pixels / window.area), _MOST_ZOOM)
-        size = [int(np.clip(round(side * zoom / 32) * 32, *_SIDES)) for side in (window.width, window.height)]
-        crop = cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
-        return View(window, self._networks["encode"](crop[None]))
+    def encode(self, crops: Sequence[Crop]) -> list[View]:
+        encoded = self._networks["encode"].batch([(_scaled(crop)[None],) for crop in crops])
+        return [View(crop.window, features) for crop, features in zip(crops, encoded, strict=True)]
 
-    def _answers(self, view: View, points: Sequence[Any], kinds: Sequence[int]) -> list[Outline]:
-        prompts = np.column_stack([view.in_tokens(np.array(points)), kinds])
-        masks, quality, pointers, _ = self._networks["prompt"](*view.features, prompts)
-        return [Outline(view, *answer, present=True) for answer in zip(masks, pointers, quality, strict=True)]
+    def narrowed(self, view: View, window: Box) -> View:
+        grid, size, corner = _grid(view), _token_size(view), view.corners[0]
+        low = np.floor((window[:2] - corner) / size + 0.5).clip(0, grid - 2).astype(int)
+        high = np.floor((window[2:] - corner) / size + 0.5).clip(low + 2, grid).astype(int)
+        features = []
+        for level in view.features:
+            (left, top), (right, bottom) = (end * (level.shape[-1] // grid[0]) for end in (low, high))
+            features.append(level[:, :, top:bottom, left:right])
+        exact = np.ravel([corner + low * size, corner + high * size])
+        return View(Box(*np.rint(exact).astype(int).tolist()), features, tuple(exact))
 
-    def recall(self, view: View, place: np.ndarray, anchor: Memory, recent: Sequence[Memory]) -> Outline:
-        memories = [anchor, *recent]
-        places = [
-            np.column_stack([view.in_tokens(memory.places + place), np.full(len(memory.places), age)])
-            for age, memory in enumerate(memories)
+    def answer(self, prompts: Sequence[Prompt]) -> list[list[Outline]]:
+        calls = [
+            (*view.features, np.column_stack([_in_tokens(view, np.array(points)), kinds]))
+            for view, points, kinds in prompts
         ]
-        masks, quality, pointers, presence = self._networks["recall"](
-            *view.features,
-            np.concatenate([memory.tokens for memory in memories]),
-            np.concatenate(places),
-            np.stack([memory.pointer for memory in memories]),
-            np.array([len(memories), *range(1, len(memories))]),
-        )
-        best = 1 + int(quality[1:].argmax())
-        return Outline(view, masks[best], pointers[best], float(quality[best]), present=bool(presence[0] > 0))
+        return [
+            [Outline(prompt.view, masks[k], pointers[k], float(quality[k]), present=True) for k in _WHOLE_FIRST]
+            for prompt, (masks, quality, pointers, _) in zip(
+                prompts, self._networks["prompt"].batch(calls), strict=True
+            )
+        ]
 
-    def memorise(self, outline: Outline, place: np.ndarray) -> Memory:
-        view = outline.view
-        (tokens,) = self._networks["memorise"](view.features[-1], outline.coarse[None, None])
-        centres = (Box.of(tokens).grid() + 0.5) * view.token_size + view.window[:2]
-        return Memory(tokens.reshape(-1, tokens.shape[-1]), centres.reshape(-1, 2) - place, outline.pointer)
+    def recall(self, queries: Sequence[Query]) -> list[list[Outline]]:
+        answers = self._networks["recall"].batch([_recall_inputs(query) for query in queries])
+        return [
+            [Outline(query.view, masks[k], pointers[k], float(quality[k]), bool(presence[0] > 0)) for k in (1, 2, 3)]
+            for query, (masks, quality, pointers, presence) in zip(queries, answers, strict=True)
+        ]
+
+    def memorise(self, outlines: Sequence[Outline], places: Sequence[np.ndarray]) -> list[Memory]:
+        encoded = self._networks["memorise"].batch(
+            [(one.view.features[-1], one.coarse[None, None]) for one in outlines]
+        )
+        memories = []
+        for outline, place, (tokens,) in zip(outlines, places, encoded, strict=True):
+            view = outline.view
+            centres = (Box(0, 0, *_grid(view)).grid() + 0.5) * _token_size(view) + view.corners[0]
+            memories.append(
+                Memory(tokens.reshape(-1, tokens.shape[-1]), centres.reshape(-1, 2) - place, outline.pointer)
+            )
+        return memories
+
+
+def _scaled(crop: Crop) -> np.ndarray:
+    picture, window, pixels = crop
+    zoom = min(math.sqrt(pixels / window.area), MOST_ZOOM)
+    sides = np.rint(np.array([window.width, window.height]) * zoom / _STEP) * _STEP
+    size = sides.clip(_SHORTEST_SIDE, LONGEST_SIDE).astype(int).tolist()
+    return cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
+
+
+def _recall_inputs(query: Query) -> tuple[object, ...]:
+    view, place, memories = query
+    places = [
+        np.column_stack([_in_tokens(view, memory.places + place), np.full(len(memory.places), age)])
+        for age, memory in enumerate(memories)
+    ]
+    pointers, ages = (
+        np.stack([memory.pointer for memory in memories]),
+        np.array([len(memories), *range(1, len(memories))]),
+    )
+    return *view.features, [memory.tokens for memory in memories], np.concatenate(places), pointers, ages
+
+
+def _grid(view: View) -> np.ndarray:
+    """Count a view's tokens across and down."""
+    return np.array(tuple(view.features[-1].shape[:1:-1]))
+
+
+def _token_size(view: View) -> np.ndarray:
+    """Measure a token's width and height in the picture's pixels."""
+    return np.ptp(view.corners, axis=0) / _grid(view)
+
+
+def _in_tokens(view: View, points: np.ndarray) -> np.ndarray:
+    return (points - view.corners.mean(axis=0)) / _token_size(view)

@@ -6,13 +6,18 @@ from typing import Any
 
 import opentimelineio as otio
 
+from stereoroto.core.base.doubts import NOBODY
 from stereoroto.core.base.files import write_text
 from stereoroto.core.export.format import Format
 from stereoroto.core.export.spec import Excerpt
 from stereoroto.core.media.film import Eye, Film, Reel
 from stereoroto.core.media.readers.sequence import ImageSequence
 
-_COLOURS = {"track lost": "RED", "eyes disagree": "PURPLE", "low confidence": "YELLOW"}
+_COLOURS = {
+    **dict.fromkeys(("missed person", "track lost", "identity unsure"), "RED"),
+    **dict.fromkeys(("eyes disagree", "right eye unsure"), "PURPLE"),
+    **dict.fromkeys(("low confidence", "box not filled", "area leaps", "holes"), "YELLOW"),
+}
 
 
 def write_otio(excerpts: Sequence[Excerpt]) -> None:
@@ -44,9 +49,9 @@ def _otio_clip(excerpt: Excerpt, eye: Eye) -> Any:
     facts = {"first_frame": first, "people": list(excerpt.names.values())}
     item = otio.schema.Clip(excerpt.shot.name, _media(film, reel, eye), span(first, last), {"stereoroto": facts})
     for doubt in excerpt.shot.doubts:
-        if doubt.person in excerpt.names and doubt.first <= last and first <= doubt.last:
+        if doubt.person in (NOBODY, *excerpt.names) and doubt.first <= last and first <= doubt.last:
             marked = span(max(doubt.first, first), min(doubt.last, last))
-            title = f"{doubt.reason}: {excerpt.names[doubt.person]}"
+            title = doubt.reason if doubt.person == NOBODY else f"{doubt.reason}: {excerpt.names[doubt.person]}"
             item.markers.append(otio.schema.Marker(title, marked, _COLOURS[doubt.reason]))
     return item
 

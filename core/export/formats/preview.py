@@ -39,13 +39,17 @@ def _draw(excerpt: Excerpt, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarr
         for one in people.values():
             _skeleton(picture, one, np.divide(size, excerpt.film.size))
     for person, box in boxes.items():
-        rank = f"  rank {people[person].rank}" if person in people else ""
+        rank = _rank_label(people[person]) if person in people else ""
         _tag(picture, excerpt.names[person] + rank, (box.left, box.top - 20), colour_of(person))
     title = f"{excerpt.shot.name}  {frame}"
     if len(excerpt.film.eyes) == 2:
         title += f"  {eye}"
     _tag(picture, title, (0, size[1]), (235, 235, 235))
     return picture
+
+
+def _rank_label(person: Person) -> str:
+    return f"  rank {person.rank}" if person.rank_sure else f"  rank {person.rank}?"
 
 
 def _skeleton(picture: np.ndarray, person: Person, zoom: np.ndarray) -> None:

@@ -33,6 +33,7 @@ class Encode(nn.Module):
     """A window's RGB pixels, 0 to 255 → features at strides 4, 8 and 16. Sides are multiples of 32, up to 1024."""
 
     shapes = ((1, -448, -320, 3),)
+    gives_embeddings = True
 
     def __init__(self, sam: Any) -> None:
         super().__init__()
@@ -149,6 +150,7 @@ class Memorise(nn.Module):
     """Coarse features and a mask's logits at stride 4 → a memory token for each coarse feature."""
 
     shapes = (_COARSE, (1, 1, -112, -80))
+    gives_embeddings = True
 
     def __init__(self, sam: Any) -> None:
         super().__init__()

@@ -8,6 +8,7 @@ _ORDER = (
     "disparity",
     "detect",
     "track",
+    "right",
     "link",
     "correct",
     "cut",

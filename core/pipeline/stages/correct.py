@@ -7,6 +7,9 @@ from functools import lru_cache, partial
 import cv2
 import numpy as np
 
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.geometry import Patch
+from stereoroto.core.base.tracks import Track
 from stereoroto.core.fixes.edited_tracks import EditedTracks, People
 from stereoroto.core.fixes.kinds import Name, Region
 from stereoroto.core.fixes.replay import FixConstraint, Replay
@@ -16,8 +19,8 @@ from stereoroto.core.pipeline.context import StageContext
 from stereoroto.core.pipeline.stage import Stage
 from stereoroto.core.store.fixes import read_fix, read_picture
 from stereoroto.core.store.output import PendingBatch
-from stereoroto.core.tracking.following import Follower
 from stereoroto.core.tracking.settings import TrackSettings
+from stereoroto.core.tracking.sweeps import follow
 
 
 @dataclass(frozen=True)
@@ -57,18 +60,18 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 
 def _replay(context: StageContext) -> _Replayed:
-    @lru_cache(maxsize=1)
-    def follower(batch: range) -> Follower:
-        segmenter, settings = context.methods.tracker.segmenter(), context.settings.table(TrackSettings)
-        return Follower(segmenter, context.footage_alone(batch), settings)
+    def follow_mask(footage: Footage, frame: int, mask: Patch) -> Track:
+        return follow(context.methods.tracker.segmenter(), footage, frame, mask, context.settings.table(TrackSettings))
 
     def right_grey(frame: int) -> np.ndarray:
         return cv2.cvtColor(context.pictures(range(frame, frame + 1), 1)[frame], cv2.COLOR_RGB2GRAY)
 
     linked = context.outputs["link"]
     tracks = editable_tracks(context, partial(tables.read_people, context.outputs["track"], linked))
-    last_id = max((person for batch in linked.batches for person in linked.notes(batch)["people"]), default=0)
-    replay, lost = Replay(tracks, last_id, follower, right_grey), []
+    last_id = max(
+        (one for notes in map(linked.notes, linked.batches) for one in notes["people"] + notes["right_only"]), default=0
+    )
+    replay, lost = Replay(tracks, last_id, lru_cache(maxsize=1)(context.footage_alone), follow_mask, right_grey), []
     for key in context.recipe.fixes:
         fix = read_fix(context.store, key)
         assert not isinstance(fix, Name)

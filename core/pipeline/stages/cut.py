@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from stereoroto.core.base.footage import Footage
 from stereoroto.core.layers.labelling import CutSettings, Figure, label_window, needed_frames
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
@@ -27,17 +26,22 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
     window = context.clipped(batch.start - settings.overlap, batch.stop + settings.overlap)
     people = tables.read_edited_tracks(context.outputs, window)
     constraints = tables.read_constraints(context.outputs["correct"], window)
-    if not people and not constraints:
+    right_tracks = tables.read_right_tracks(context.outputs, window)
+    pending.notes["right_only"] = []
+    if not (people or constraints or right_tracks):
         pending.tabulate(_pack([], [], eyes))
         for frame in batch:
             pending.put("labels", frame, np.zeros((eyes, *context.film.working_size[::-1]), np.uint16), _DIMENSIONS)
         return
-    pictures = context.pictures(window, 1) if eyes == 2 else {}
-    left = context.footage(needed_frames(people, window), window)
-    right = {
-        frame: left.stereo[frame][0].exposed(one) if frame in left.stereo else one for frame, one in pictures.items()
-    }
-    labelling = label_window(people, window, left, Footage(right) if right else None, settings, constraints)
+    right_frames = needed_frames([one.keyframes for one in right_tracks], window)
+    if eyes == 2:
+        context.pictures(right_frames, 1)  # First, as packed eyes then come from one decoding.
+    left = context.footage(needed_frames(list(people.values()), window), window)
+    right = context.right_footage(right_frames, left) if eyes == 2 else None
+    labelling = label_window(people, window, left, right, settings, constraints, right_tracks)
+    candidates = {one.person for one in right_tracks if one.person}
+    shown = ((frame, one) for frame in batch for one in candidates if (labelling.labels[-1][frame] == one).any())
+    pending.notes["right_only"] = sorted(shown)
     for frame in batch:
         pending.put("labels", frame, np.stack([eye[frame] for eye in labelling.labels]), _DIMENSIONS)
     figures = [figure for figure in labelling.figures if figure.frame in batch]
@@ -53,13 +57,16 @@ def _pack(figures: Sequence[Figure], areas: Sequence[Sequence[Any]], eyes: int) 
         "rank": np.array([row.rank for row in figures], np.int32),
         "nearness": np.array([row.nearness for row in figures], np.float32),
         "confidence": np.array([row.confidence for row in figures], np.float32),
+        "rank_sure": np.array([row.rank_sure for row in figures], bool),
+        "holes": np.array([row.holes for row in figures], np.float32),
+        "unseen": np.array([row.unseen for row in figures], np.float32),
         "area": np.array(areas, np.int32).reshape(-1, eyes),
     }
 
 
 STAGE = Stage(
     name="cut",
-    version=1,
+    version=2,
     compute=_compute,
     inputs=("correct",),
     settings=CutSettings,

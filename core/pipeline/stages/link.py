@@ -2,16 +2,20 @@
 
 from functools import partial
 
+from stereoroto.core.base.tracks import Track
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
 from stereoroto.core.pipeline.stage import Stage
 from stereoroto.core.store.output import PendingBatch
-from stereoroto.core.tracking.linking import Links, TrackedShot
+from stereoroto.core.tracking.linking import Links, TrackedShot, Traits, link_tracks
 
 
 def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
-    links, place = context.once(_link), context.outputs["link"].batches.index(batch)
-    pending.notes["people"] = [person for (own, _), person in sorted(links.people.items()) if own == place]
+    links, right_only = context.once(_link), context.once(_link_right_only)
+    place, last_id = context.outputs["link"].batches.index(batch), max(links.people.values(), default=0)
+    pending.notes["people"] = links.people_in(place)
+    pending.notes["right_only"] = [last_id + person for person in right_only.people_in(place)]
+    pending.notes["close_calls"] = [(frame, box) for frame, box in links.close_calls if frame in batch]
     added = {number: track for (own, number), track in links.added.items() if own == place}
     pending.tabulate(tables.pack_tracks(added))
 
@@ -22,4 +26,15 @@ def _link(context: StageContext) -> Links:
     return context.methods.tracker.link(shot)
 
 
-STAGE = Stage(name="link", version=1, compute=_compute, inputs=("track",), whole_shot=True)
+def _link_right_only(context: StageContext) -> Links:
+    """Link the people whom only the right eye sees."""
+    tracked = context.outputs["right"]
+
+    def tracklets(batch: range) -> list[tuple[Track, Traits]]:
+        alone = tracked.notes(batch)["alone"]
+        return [one for k, one in enumerate(tables.read_tracklets(tracked, batch)) if k in alone] if alone else []
+
+    return link_tracks(TrackedShot(tracked.batches, tracklets, context.footage_alone))
+
+
+STAGE = Stage(name="link", version=2, compute=_compute, inputs=("track", "right"), whole_shot=True)

@@ -31,7 +31,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="pose",
-    version=1,
+    version=2,
     compute=_compute,
     inputs=("cut",),
     settings=PoseSettings,

@@ -4,6 +4,7 @@ from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
 from stereoroto.core.pipeline.stage import Cost, Stage
 from stereoroto.core.store.output import PendingBatch
+from stereoroto.core.tracking.identity import credible, unexplained
 from stereoroto.core.tracking.linking import Traits
 from stereoroto.core.tracking.settings import TrackSettings
 
@@ -12,14 +13,20 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
     tracker = context.methods.tracker
     footage = context.footage_for(tracker.needs, batch)
     detections = tables.unpack_detections(context.outputs["detect"].table(batch)) if tracker.needs.detections else []
-    tracks = tracker.track(footage, detections)
+    tracks = tracker.track(
+        footage,
+        [one for one in detections if tracker.needs.props or one.kind == "person"],
+        context.methods.detector.recognise,
+    )
+    missed = unexplained(credible(detections, footage.box, context.settings.table(TrackSettings)), tracks)
+    pending.notes["unexplained"] = [(one.frame, one.box, one.score) for one in missed]
     traits = [Traits.of(track, footage) for track in tracks]
     pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))) | tables.pack_traits(traits))
 
 
 STAGE = Stage(
     name="track",
-    version=2,
+    version=3,
     compute=_compute,
     settings=TrackSettings,
     presets={

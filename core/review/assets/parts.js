@@ -3,7 +3,8 @@
 
 const $ = (id) => document.getElementById(id);
 const film = JSON.parse($("film").textContent);
-const REASON_COLOURS = { t: "#ff6b6b", e: "#c792ff", l: "#ffc24b", f: "#ff6b6b" }; // By a reason's initial.
+const RED = "#ff6b6b", PURPLE = "#c792ff", AMBER = "#ffc24b"; // For who is there, for the right eye, and for the matte.
+const REASON_COLOURS = { m: RED, t: RED, i: RED, f: RED, e: PURPLE, r: PURPLE, l: AMBER, b: AMBER, a: AMBER, h: AMBER }; // By initial.
 
 /** An element. Strings among its children become text, so nothing that a user typed is ever parsed. */
 function element(tag, { style, ...properties } = {}, ...children) {

@@ -85,7 +85,7 @@ class Review extends EventTarget {
   }
 
   visit(doubt) {
-    this.player.selected = doubt.person;
+    this.player.selected = doubt.person || null;
     this.player.go(doubt.first);
   }
 
@@ -121,8 +121,9 @@ class Review extends EventTarget {
 
   doubtRow(doubt) {
     const frames = [...new Set([doubt.first, doubt.last])].map((frame) => frame + this.shot.first).join("–");
-    const parts = [swatch(this.person(doubt.person)), chip(doubt.reason), element("small", {}, frames)];
-    return element("li", {}, element("button", { title: this.person(doubt.person).name, onclick: () => this.visit(doubt) }, ...parts));
+    const person = this.person(doubt.person) ?? { name: "Someone with no matte", colour: "transparent" };
+    const parts = [swatch(person), chip(doubt.reason), element("small", {}, frames)];
+    return element("li", {}, element("button", { title: person.name, onclick: () => this.visit(doubt) }, ...parts));
   }
 
   showFrame() {

@@ -90,7 +90,7 @@ class Run:
     def track(self, batch):
         tracker = self.methods.tracker
         detections = self.detections[batch] if tracker.needs.detections else []
-        return tracker.track(self.scene.footage(tracker.needs, batch), detections)
+        return tracker.track(self.scene.footage(tracker.needs, batch), detections, self.methods.detector.recognise)
 
     def estimate(self, batch):
         estimator, people = self.methods.pose, self.back_end.people
@@ -136,6 +136,10 @@ def test_a_detector_boxes_everyone_if_the_tracker_needs_it_to(run, scene):
         if any((one.box & masks[one.frame].box).area > 0.7 * one.box.area and one.score > 0.8 for one in found)
     }
     assert boxed == (set(run.back_end.people) if run.methods.tracker.needs.detections else set())
+
+
+def test_a_detector_recognises_a_person_alone(run, scene):
+    assert 0.8 < run.methods.detector.recognise(scene.pictures[FRAMES.start], scene.masks[1][FRAMES.start]) <= 1
 
 
 def test_a_detector_looks_as_often_as_it_is_told(run):

@@ -3,7 +3,6 @@ import html
 import json
 import subprocess
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import cv2
@@ -18,10 +17,10 @@ from stereoroto.core.export.formats.cryptomatte import id_of
 from stereoroto.core.review.builder import FixBuilder
 from tests.core.export.readers import decode_cryptomatte, read_exr, read_prores, run_nuke_script
 from tests.helpers import stores
+from tests.helpers.scenes import SHARED, needs_shared
 from tests.helpers.stores import AWKWARD_NAMES, DISPARITIES, GREEN, RED, iou, make_store, truth
 
-SAMPLES = Path(__file__).parents[4] / "shared/data/formats"
-needs_samples = pytest.mark.skipif(not SAMPLES.exists(), reason="other programs' sample files are not here")
+SAMPLES = SHARED / "formats"
 EYES = "left", "right"
 PEOPLE = {"person1": RED, "person2": GREEN}
 _FORMS = {
@@ -87,7 +86,7 @@ def test_no_id_is_a_float_that_programs_mangle():
     assert (np.isfinite(ids) & (np.abs(ids) >= np.finfo(np.float32).tiny)).all()
 
 
-@needs_samples
+@needs_shared
 @pytest.mark.parametrize(
     "sample", ["special_chars", "sidecar_manifest", "multichannel", "cornellBox_CryptoWildcard.0001"]
 )
@@ -143,7 +142,7 @@ def test_exr(film, tmp_path):
                 assert np.median(vectors) == pytest.approx(towards, abs=0.5)
 
 
-@needs_samples
+@needs_shared
 def test_disparity_has_the_meaning_that_it_has_in_openexrs_own_stereo_sample():
     _, channels = read_exr(SAMPLES / "openexr/Beachball_singlepart.0001.exr")
     left, right, vectors = (channels[name].astype(np.float32) for name in ("left.G", "G", "disparityR.x"))

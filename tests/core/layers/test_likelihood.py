@@ -4,7 +4,7 @@ from scipy.special import logit
 
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth, contest
-from stereoroto.core.layers.likelihood import Layer, layered_unary, rivalled
+from stereoroto.core.layers.likelihood import Layer, layered_unary, rivalled, with_seams_closed
 
 BOX = Box(0, 0, 40, 40)
 
@@ -34,3 +34,13 @@ def test_a_limb_goes_to_the_person_whose_depth_it_has():
     measured = np.where(BOX.grid()[..., 0] < 20, 10, 2).astype(np.float32)
     contest(near, far, Depth(measured, 10, 1, np.ones_like(measured)))
     assert (near.odds.extent, far.odds.extent) == (Box(0, 0, 21, 40), Box(21, 0, 40, 40))
+
+
+@pytest.mark.parametrize(("gap", "odds", "is_closed"), [(4, -3, True), (4, -9, False), (30, -3, False)])
+def test_a_narrow_gap_between_two_people_is_closed_unless_it_is_surely_background(gap, odds, is_closed):
+    picture, layers = Box(0, 0, 200, 100), []
+    for person, box in enumerate((Box(20, 10, 80, 90), Box(80 + gap, 10, 160, 90)), 1):
+        logits = Patch(box, np.full((box.height, box.width), 6, np.float32)).over(picture, odds)
+        layers.append(Layer(person, Patch(picture, logits), np.nan))
+    someone = np.any([layer.odds.values > 0 for layer in with_seams_closed(layers)], axis=0)
+    assert someone[20:80, 80 : 80 + gap].all() == is_closed and not someone[:10].any()

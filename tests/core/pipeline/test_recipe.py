@@ -33,6 +33,7 @@ def test_a_result_of_the_first_release_keeps_its_disparity_and_has_its_tracks_re
     ],
 )
 def test_a_setting_makes_stale_only_what_uses_it(changes, with_networks, with_masks):
-    masks = RECIPE.model_copy(update={"segmenter": resolve("classic")})
-    for recipe, stage in ((RECIPE, with_networks), (masks, with_masks)):
+    networks = RECIPE.model_copy(update={"settings": load_settings()})
+    masks = networks.model_copy(update={"segmenter": resolve("classic")})
+    for recipe, stage in ((networks, with_networks), (masks, with_masks)):
         assert first_stale(recipe, recipe.model_copy(update={"settings": load_settings(None, changes)})) == stage

@@ -13,6 +13,7 @@ from stereoroto.core.models.torch_engine import torch_networks
 from stereoroto.core.models.weights import resolve
 from stereoroto.core.pose.steadying import steady_poses
 from stereoroto.core.pose.subject import Subject
+from tests.helpers.scenes import twins, twins_truth
 
 PERSON = Box(100, 40, 190, 260)
 
@@ -58,3 +59,16 @@ def test_a_vitpose_folder_gives_the_same_heat_through_openvino_as_through_torch(
     assert np.abs(converted - original).max() < 0.01 * original.std()
     (opinion,) = load_keypoint_model(weights, exact).estimate(subject(picture), None, mirror=False)
     assert opinion.pose.shape == (17, 3) and np.abs(opinion.pose[:, :2] - PERSON.centre).max() < PERSON.height
+
+
+@pytest.mark.parametrize("person", [1, 2])
+def test_in_a_close_up_the_face_is_found_and_no_hips_are_put_on_it(person):
+    labels, poses = twins_truth(0, (960, 540))
+    nose, neck = poses[person][0, :2], poses[person][5:7, :2].mean(axis=0)
+    head = np.linalg.norm(nose - neck)
+    window = Box(0, 0, 1, 1).moved(*nose).grown(1.3 * head)
+    picture = cv2.resize(twins((960, 540), 1)[0][0][window.slices], (540, 540), interpolation=cv2.INTER_CUBIC)
+    mask = cv2.resize((labels[window.slices] == person).view(np.uint8), (540, 540), interpolation=cv2.INTER_NEAREST)
+    model = load_keypoint_model(resolve("blazepose"), Runtime())
+    pose = model.estimate(Subject.cut_out(Frame(picture), Patch(Box.of(mask), mask)), None, mirror=False)[0].pose
+    assert np.linalg.norm(pose[0, :2] - 270) < 90 and (pose[11:13, 1] > 540).all()

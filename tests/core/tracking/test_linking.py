@@ -3,7 +3,7 @@ import pytest
 
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Keyframe, merged
-from stereoroto.core.tracking.linking import Linker, Traits
+from stereoroto.core.tracking.linking import TrackedShot, Traits, link_tracks
 
 BATCHES = [range(20), range(20, 40)]
 RED, BLUE = np.eye(2)
@@ -17,8 +17,12 @@ def walker(frames, x, colours, *, pace=2, nearness=0.0):
     return {frame: key(x + pace * frame) for frame in frames}, Traits(colours, (nearness, nearness))
 
 
+def links(*batches):
+    return link_tracks(TrackedShot(BATCHES, lambda batch: batches[BATCHES.index(batch)], footage=None))
+
+
 def link(*batches):
-    return Linker(BATCHES, lambda batch: batches[BATCHES.index(batch)], follower=None).link()
+    return links(*batches).people
 
 
 def test_tracks_are_joined_on_the_frame_that_two_batches_share():
@@ -41,3 +45,9 @@ def test_two_who_are_seen_together_are_never_one():
 def test_merged_tracks_unite_two_halves_and_forget_a_miss_that_the_other_saw_through():
     track = merged({0: key(0, 10), 4: None, 8: key(0, 10)}, {0: key(30, 10), 8: key(30, 10)})
     assert list(track) == [0, 8] and track[0].mask.area == 2 * 10 * 120
+
+
+def test_an_entrance_that_two_who_left_fit_equally_is_a_close_call():
+    left = [walker((0, 4, 8), 0, RED), walker((0, 4, 8), 90, RED)]
+    assert {frame for frame, _ in links(left, [walker((28, 39), 5, RED)]).close_calls} == {28}
+    assert links(left[:1], [walker((28, 39), 5, RED)]).close_calls == []

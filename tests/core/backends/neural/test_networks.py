@@ -2,17 +2,19 @@
 
 import numpy as np
 import pytest
+import torch
 
-from stereoroto.core.backends.neural.detector import detect
+from stereoroto.core.backends.neural.detector import detect, score_cut_out
 from stereoroto.core.backends.neural.sam import Sam
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.models import eight_bits, weights
+from stereoroto.core.models.network import Network
 from stereoroto.core.models.runtime import Runtime, load_networks
 from stereoroto.core.models.torch_engine import torch_networks
-from stereoroto.core.tracking.segmenter import View
+from stereoroto.core.tracking.segmenter import Query, View
 from stereoroto.core.tracking.settings import DetectSettings
 from tests.helpers.scenes import TESTS, twins
 
@@ -27,7 +29,7 @@ def engines(kind, source):
 def test_both_engines_find_the_same_two_people():
     picture, settings = twins((640, 360))[0][0], DetectSettings(pixels=640 * 352)
     found = (detect(networks["detect"], picture, 0, settings) for networks in engines("detector", weights.DETR))
-    first, second = (sorted(one.box for one in people if one.score > 0.9) for people in found)
+    first, second = (sorted(one.box for one in people if one.score > 0.9 and one.kind == "person") for people in found)
     assert len(first) == 2 and all(a.iou(b) > 0.97 for a, b in zip(first, second, strict=True))
 
 
@@ -43,7 +45,8 @@ def outlines(segmenter):
     views = [segmenter.view(picture, window, pixels=100_000) for picture in twins((960, 540), 2)[0]]
     first = segmenter.prompt(views[0], person)
     place = near_twin(4).extent.centre
-    return first.mask, segmenter.recall(views[1], place, segmenter.memorise(first, person.centre), []).mask
+    (recalled,) = segmenter.recall([Query(views[1], place, segmenter.memorise([first], [person.centre]))])
+    return first.mask, max(recalled, key=lambda one: one.quality).mask
 
 
 def test_both_engines_and_eight_bit_weights_outline_and_recall_a_person_alike(monkeypatch):
@@ -55,16 +58,40 @@ def test_both_engines_and_eight_bit_weights_outline_and_recall_a_person_alike(mo
         assert rough[k].iou(exact[k]) > 0.95 and (rough[k].values != exact[k].values).any()
 
 
-def test_a_box_gives_the_figure_in_it_and_not_a_part_or_the_wall_around_it():
-    box, window = Box(40, 20, 80, 120), Box(0, 0, 140, 140)
+FACE, WALL, FIGURE = Box(50, 22, 70, 44), Box(0, 0, 140, 140), Box(44, 20, 76, 120)
 
-    def prompted(*features):
-        masks = [Patch(own, np.ones((own.height, own.width), np.float32)).over(window) for own in candidates]
-        return np.array(masks), np.ones(3), np.zeros((3, 256)), None
 
-    candidates = Box(42, 40, 78, 70), window, Box(44, 20, 76, 120)
-    view = View(window, [np.zeros((1, 256, 8, 8))])
-    assert Sam({"prompt": prompted}).prompt(view, box).mask.extent == candidates[2]
+@pytest.mark.parametrize(
+    ("candidates", "qualities"),
+    [((FACE, FIGURE, FACE, WALL), (0.99, 0.4, 0.9, 0.9)), ((FACE, WALL, FACE, FIGURE), (1, 1, 1, 1))],
+    ids=["a whole of which SAM is unsure", "a whole that takes in the wall"],
+)
+def test_a_box_gives_the_figure_in_it_and_not_a_part_or_the_wall_around_it(candidates, qualities):
+    masks = [Patch(own, np.ones((own.height, own.width), np.float32)).over(WALL, -1) for own in candidates]
+    prompt = Network(lambda calls: [[np.array(masks), qualities, np.zeros((4, 256)), None]], "none")
+    view = View(WALL, [np.zeros((1, 256, 8, 8))])
+    assert Sam({"prompt": prompt}).prompt(view, Box(40, 20, 80, 120)).mask.extent == FIGURE
+
+
+def test_a_view_that_is_cut_out_of_another_draws_the_person_in_the_same_place():
+    segmenter, person = Sam(load_networks("segmenter", weights.resolve(weights.SAM), EXACT)), near_twin(0)
+    wide = segmenter.view(twins((960, 540), 1)[0][0], Box(101, 7, 900, 533), pixels=300_000)
+    narrow = segmenter.narrowed(wide, person.extent.grown(25) & wide.window)
+    assert narrow.window.area < wide.window.area / 2
+    assert segmenter.prompt(narrow, person.extent).mask.iou(segmenter.prompt(wide, person.extent).mask) > 0.93
+
+
+def test_the_scenery_between_two_people_is_not_taken_for_a_third():
+    network, between = (
+        load_networks("detector", weights.resolve(weights.DETR), EXACT)["detect"],
+        Box(350, 100, 630, 500),
+    )
+    assert score_cut_out(network, twins((960, 540), 1)[0][0], Patch(between, np.ones((400, 280)))) < 0.3
+
+
+def test_embeddings_stay_with_torch():
+    encode = torch_networks("segmenter", weights.resolve(weights.SAM).folder(), "cpu", exact=True)["encode"]
+    assert all(torch.is_tensor(level) for level in encode(np.zeros((1, 96, 96, 3))))
 
 
 def test_a_model_of_the_wrong_kind_is_refused():

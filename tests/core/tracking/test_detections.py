@@ -1,0 +1,38 @@
+import pytest
+
+from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.geometry import Box
+from stereoroto.core.tracking.detections import Drawn, has_swallowed, match, mended
+from tests.core.tracking.people import footage, observation, outline
+
+FRONT, BACK, HEAD = Box(60, 20, 160, 180), Box(160, 40, 200, 180), Box(90, 20, 130, 60)
+
+
+def drawn(box, score=0.99):
+    return Drawn(Detection(0, box, score), outline(box))
+
+
+def test_each_person_has_one_detection_and_a_box_around_a_group_is_nobodys():
+    people = [observation(FRONT), observation(BACK)]
+    found = [drawn(Box.hull([FRONT, BACK]), 0.9), drawn(BACK), drawn(FRONT)]
+    assert match(found, people) == {1: people[1], 2: people[0]}
+
+
+def test_a_sure_box_makes_a_whole_person_of_a_face_but_leaves_a_good_outline_alone():
+    assert mended(observation(HEAD), drawn(FRONT), []).extent == FRONT
+    assert mended(observation(FRONT), drawn(FRONT.grown(4) & Box(0, 0, 320, 180)), []).extent == FRONT
+
+
+@pytest.mark.parametrize(
+    ("detected", "depths", "is_two"),
+    [
+        (FRONT, None, True),
+        (None, None, False),
+        (None, {BACK: 2, FRONT: 8}, True),
+        (None, {FRONT: 2, BACK: 8}, False),
+    ],
+    ids=["their box ends before it", "their box holds it", "it lies behind them", "it is held out before them"],
+)
+def test_a_part_of_a_mask_is_a_second_person_only_on_evidence(detected, depths, is_two):
+    host = observation(FRONT, BACK, score=0.99, detected=detected)
+    assert has_swallowed(host, drawn(BACK, 0.8), footage(depths)) == is_two
