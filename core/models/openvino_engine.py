@@ -39,7 +39,7 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
     model, is_rounded = _core().read_model(path), not exact and path.stem == "encode" and eight_bits.pays()
     # Each new size of input leaves compiled kernels behind, and the default keeps gigabytes of them.
-    options["CPU_RUNTIME_CACHE_CAPACITY"] = 1000
+    options["CPU_RUNTIME_CACHE_CAPACITY"] = 600
     if exact:
         options["INFERENCE_PRECISION_HINT"] = "f32"
     if is_rounded:

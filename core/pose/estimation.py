@@ -13,7 +13,7 @@ from stereoroto.core.base.tracks import Track, seen
 from stereoroto.core.pose.subject import Estimate, KeypointModel, Subject
 
 _FEWEST_PIXELS = 30
-_SMALL, _SPARSE = 0.3, 4
+_SMALL, _SPARSE = 0.3, 6
 """Someone under this share of the picture's height is posed only once in so many frames, and not mirrored."""
 
 
@@ -21,7 +21,7 @@ class PoseSettings(Frozen):
     every: int = Field(1, ge=1, le=12)
     """Frames from one estimate to the next. Those between are interpolated."""
     mirror: bool = True
-    """Ask the network again about the mirrored picture."""
+    """Show the model the mirrored picture too."""
 
 
 class PoseSample(NamedTuple):

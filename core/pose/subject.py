@@ -42,7 +42,10 @@ class Subject:
     def in_picture(self, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """Tell which cells of a grid lie within the frame, to which the 2×3 matrix takes them."""
         height, width = self.frame.picture.shape[:2]
-        return cv2.inRange(cv2.transform(Box(0, 0, *size).grid(), to_frame), (0, 0), (width, height)) > 0
+        corners = cv2.transform(
+            np.array([[[0, 0], [width, 0], [width, height], [0, height]]], float), cv2.invertAffineTransform(to_frame)
+        )
+        return cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), np.rint(corners[0]).astype(np.int32), 1) > 0
 
     def crop(self, to_frame: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Sample the picture and the mask on a grid that the 2×3 matrix takes to the frame."""

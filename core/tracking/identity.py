@@ -16,7 +16,7 @@ from stereoroto.core.tracking.masks import union
 from stereoroto.core.tracking.settings import TrackSettings
 from stereoroto.core.tracking.state import Observation, TrackState
 
-_SMALL = 0.025
+SMALL = 0.025
 """The share of the picture under which a box counts only if the detector is sure of it."""
 _LIKELY = 0.7
 """The score of a thing that is worth giving to whoever has it."""
@@ -36,12 +36,14 @@ def credible(detections: Sequence[Detection], picture: Box, settings: TrackSetti
     stops, smallest = sorted({found.frame for found in detections}), settings.smallest * picture.height
     kept = [found for found in detections if found.kind != "person" and found.score >= _LIKELY]
     people = [one for one in detections if one.kind == "person" and max(one.box.width, one.box.height) >= smallest]
+    large = [one for one in people if one.box.area > SMALL * picture.area]
     for found in people:
         place = stops.index(found.frame)
         beside = {*stops[max(place - 1, 0) : place + 2]} - {found.frame}
-        again = (one.score for one in people if one.frame in beside and one.box.iou(found.box) > _SAME_PLACE)
-        persists = max(again, default=-1) + found.score >= _PERSISTENT * 2
-        if (persists and found.box.area > _SMALL * picture.area) or found.score >= settings.threshold:
+        again = (one.score for one in large if one.frame in beside and one.box.iou(found.box) > _SAME_PLACE)
+        if found.score >= settings.threshold or (
+            found in large and max(again, default=-1) + found.score >= 2 * _PERSISTENT
+        ):
             kept.append(found)
     return kept
 

@@ -57,7 +57,7 @@ class _Summary:
     """Both by keyframe, in order. The area is 0 where the person was looked for and not seen."""
 
     @classmethod
-    def of(cls, track: Track, traits: Traits) -> "_Sketch":
+    def of(cls, track: Track, traits: Traits) -> "_Summary":
         areas = {frame: key.mask.area if key else 0 for frame, key in sorted(track.items())}
         return cls(traits, {frame: key.mask.extent for frame, key in seen(track).items()}, areas)
 

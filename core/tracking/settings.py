@@ -19,7 +19,7 @@ class TrackSettings(Frozen):
     """A person's longer side, as a share of the picture's height, under which they start no track."""
     every: int = Field(4, ge=1, le=24)
     """Frames from one keyframe to the next, before any are added. It is doubled while a person is calm."""
-    agreement: float = Field(0.8, ge=0, le=1)
+    agreement: float = Field(0.83, ge=0, le=1)
     """A keyframe is added halfway between two that, carried there by flow, have a lower IoU than this."""
     pixels: int = Field(150_000, ge=128**2, le=1024**2)
     """The area in which the segmenter sees one person. A close-up gets more, and each of a crowd less."""

@@ -22,8 +22,8 @@ _CALM = 0.95
 """The agreement between a keyframe and the last one carried onto it, above which none is needed between."""
 _SURE = 0.75
 """The expected IoU of a keyframe that is not worth drawing again from the other side."""
-_SLACK = 150
-"""Pixels by which two masks of any size may differ."""
+_SLACK = 0.001
+"""The share of the picture by which two masks of any size may differ."""
 _PATIENCE = 24
 """For how many frames a person who has vanished is still looked for."""
 _SMALLEST_WINDOW = 8
@@ -99,7 +99,7 @@ class _Sweeper:
         """Tell whether a person can go without a keyframe here: their last was a step ago, and just as flow foresaw."""
         last = next(iter(person.behind(frame, 1)), None)
         is_recent = last is not None and 1 < self._settings.every >= frame - last.frame
-        return is_recent and _foreseen(last) > _CALM
+        return is_recent and self._foreseen(last) > _CALM
 
     def _is_unsure(self, person: TrackState, frame: int) -> bool:
         if one := person.observations.get(frame):
@@ -128,10 +128,10 @@ class _Sweeper:
             frame = start + stop - ends[0].frame
             search = self._onward(person, frame, frame - ends[0].frame)
             return (frame, search) if search else None
-        if stop - start == 1 or not ends or (len(ends) == 2 and _foreseen(ends[1]) > _CALM):
+        if stop - start == 1 or not ends or (len(ends) == 2 and self._foreseen(ends[1]) > _CALM):
             return None
         search, masks = self._from_ends(person, ends, middle := (start + stop) // 2)
-        is_agreed = len(masks) == 2 and _agreement(*masks) >= self._settings.agreement
+        is_agreed = len(masks) == 2 and self._agreement(*masks) >= self._settings.agreement
         return (middle, search) if search and not is_agreed else None
 
     def _from_ends(
@@ -151,6 +151,15 @@ class _Sweeper:
         shown = body & self._footage.box
         return Search(person, body, prior, recent) if min(shown.width, shown.height) >= _SMALLEST_WINDOW else None
 
+    def _foreseen(self, observation: Observation | None) -> float:
+        """Tell how well flow foresaw a keyframe."""
+        return self._agreement(observation.prior, observation.mask) if observation and observation.prior else 0
+
+    def _agreement(self, first: Patch, second: Patch) -> float:
+        """Measure IoU, with an allowance for the outline of a small figure, of which one pixel is a large part."""
+        shared, slack = first.shared(second), _SLACK * self._footage.box.area
+        return min((shared + slack) / (first.area + second.area - shared + 1), 1) if shared else 0
+
     def _travel(self, known: Observation, frame: int, guess: np.ndarray) -> np.ndarray:
         return travel(known.mask, self._footage.greys[known.frame], self._footage.greys[frame], guess)
 
@@ -164,14 +173,3 @@ def _velocity(keyframes: Sequence[Observation]) -> np.ndarray:
     """Measure a person's pace in pixels a frame, over the first few of some keyframes."""
     first, last = keyframes[0], keyframes[:4][-1]
     return (last.body.centre - first.body.centre) / ((last.frame - first.frame) or 1)
-
-
-def _foreseen(observation: Observation | None) -> float:
-    """Tell how well flow foresaw a keyframe."""
-    return _agreement(observation.prior, observation.mask) if observation and observation.prior else 0
-
-
-def _agreement(first: Patch, second: Patch) -> float:
-    """Measure IoU, with an allowance for the outline of a small figure, of which one pixel is a large part."""
-    shared = first.shared(second)
-    return min((shared + _SLACK) / (first.area + second.area - shared + 1), 1) if shared else 0

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ LONGEST_SIDE = 1024
 
 _MARGIN, _NEAR = 0.12, 0.07
 """Around a person, as a share of their longer side: context for the encoder, and room for a limb to swing."""
+_LEAST_ZOOM = 0.8
+"""The share of their zoom that two regions keep when they must shrink to fit the segmenter as one."""
 _CROWD = 4
 """A frame is never encoded at more pixels than this many people would get alone."""
 
@@ -74,21 +77,23 @@ def _zoom(window: Box, pixels: int) -> float:
 
 
 def _merged(regions: list[Region]) -> list[Region]:
+    """Join the two regions that gain most by it, for as long as any do."""
+    joint = cache(_joint)
     while len(regions) > 1:
-        pairs = [(first, second, _joint(first, second)) for first, second in combinations(regions, 2)]
-        first, second, joint = min(pairs, key=lambda pair: pair[2].pixels / (pair[0].pixels + pair[1].pixels))
-        if joint.pixels > first.pixels + second.pixels:
+        first, second = min(combinations(regions, 2), key=lambda pair: joint(*pair)[0])
+        cost, both = joint(first, second)
+        if cost > 1:
             break
-        regions = [*(one for one in regions if one is not first and one is not second), joint]
+        regions = [*(one for one in regions if one is not first and one is not second), both]
     return regions
 
 
-def _joint(first: Region, second: Region) -> Region:
-    """Make one region of two, at a zoom between theirs. It costs without limit if it would not fit the segmenter."""
-    window = Box.hull([first.window, second.window])
-    zoom = math.sqrt((first.pixels + second.pixels) / (first.window.area + second.window.area))
-    largest = LONGEST_SIDE / max(window.width, window.height)
-    return Region(window, min(zoom, largest) if largest > 0.8 * zoom else math.inf)
+def _joint(first: Region, second: Region) -> tuple[float, Region]:
+    """Make one region of two, at a zoom between theirs. With it comes its cost as a share of theirs."""
+    window, apart = Box.hull([first.window, second.window]), first.pixels + second.pixels
+    zoom = math.sqrt(apart / (first.window.area + second.window.area))
+    both = Region(window, min(zoom, LONGEST_SIDE / max(window.width, window.height)))
+    return both.pixels / apart if both.zoom > _LEAST_ZOOM * zoom else math.inf, both
 
 
 def _padded(body: Box, share: float) -> Box:

@@ -15,6 +15,7 @@ from scipy.optimize import linear_sum_assignment
 from stereoroto.core.base.detection import FAINTEST, KINDS, Detection
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.models.network import Network
+from stereoroto.core.tracking.identity import SMALL
 from stereoroto.core.tracking.settings import DetectSettings
 
 _SCALES = 1, 1 / 4, 1 / 10
@@ -25,9 +26,9 @@ _ECHO = 0.3
 """What a box loses of its score by lying wholly in one that a finer scale has, or around it."""
 _LARGE = 0.06
 """The share of the picture from which a sure box needs no second look."""
-_CLOSER_LOOKS, _AROUND, _CLOSER = 40, 0.25, 33_000
+_CLOSER_LOOKS, _AROUND, _CLOSER = 20, 0.25, 33_000
 """The most boxes of one picture that are looked at again alone, their margin, and the pixels in which each is shown."""
-_LIKELY, _CERTAIN = 0.6, 0.99
+_LIKELY, _CERTAIN = 0.8, 0.99
 """Between these scores, a closer look may change what becomes of a small box."""
 _UNSEEN = 0.1
 """What a closer look scores if it finds nobody."""
@@ -106,9 +107,11 @@ def _worth_a_closer_look(people: Sequence[Detection], picture: Box) -> list[Dete
     sure = [one for one in people if one.score >= _DETR.sure]
 
     def is_worth(found: Detection) -> bool:
-        if found.box.area > _LARGE * picture.area:
-            return found not in sure and all(found.box.iou(other.box) < _SAME for other in sure)
-        return found.box.area > _TINY * picture.area and _LIKELY < found.score < _CERTAIN
+        share = found.box.area / picture.area
+        if found in sure:
+            return _TINY < share < _LARGE and found.score < _CERTAIN
+        is_apart = all(found.box.iou(other.box) < _SAME for other in sure)
+        return is_apart and (share > SMALL or (share > _TINY and found.score > _LIKELY))
 
     return sorted(filter(is_worth, people), key=lambda one: -one.score)[:_CLOSER_LOOKS]
 

@@ -24,8 +24,10 @@ _HIPS = -0.15, 0.4, 1.0, 2.0
 """How far the hips lie below someone's mask, in its heights: from a medium shot to a big close-up."""
 _REACHES = np.array([0.9, 4.0])
 """The least distance from the face to the neck and to the hips, in widths of the face."""
+_BULK = 1.6
+"""The most that the root of a body's area can be, over the distance from its face to its hips."""
 _GOOD = 0.75
-"""A fit that ends the search."""
+"""A fit that ends the search, and under which no joint is sure."""
 _SEARCH_EVERY = 12
 """Frames after which a poor fit is searched for afresh."""
 
@@ -57,18 +59,16 @@ class BlazePose:
         self._network = network
 
     def estimate(self, subject: Subject, last: Estimate | None, *, mirror: bool) -> list[Estimate]:
-        found = [replace(self._look(subject, last.aim), age=last.age + 1)] if last else []
+        # The errors of a mirrored look are its own, so taking turns averages them out along the path at no cost.
+        turn = bool(mirror and last and last.age % 2 == 0)
+        found = [replace(self._look(subject, last.aim, mirrored=turn), age=last.age + 1)] if last else []
         if not last or found[0].fit < last.fit - 0.1 or (found[0].fit < _GOOD and last.age >= _SEARCH_EVERY):
             found = [replace(one, age=0) for one in found]
             for aims in _first_aims(subject):
                 found += [self._look(subject, self._look(subject, aim).aim) for aim in aims]
                 if max(one.fit for one in found) > _GOOD:
                     break
-        best = max(found, key=lambda one: one.fit)
-        if not mirror:
-            return [best]
-        mirrored = replace(self._look(subject, best.aim, mirrored=True), age=best.age)
-        return sorted([best, mirrored], key=lambda one: -one.fit)
+        return [max(found, key=lambda one: one.fit)]
 
     def _look(self, subject: Subject, aim: Aim | None, *, mirrored: bool = False) -> Estimate:
         assert aim is not None
@@ -88,7 +88,8 @@ class BlazePose:
         )
         fit = shared / (area + extra) * (0.5 + 0.5 * float(outputs[1].item()))
         pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
-        fit *= _proportion(pose)
+        fit *= _proportion(pose, np.count_nonzero(subject.mask))
+        pose[:, 2] *= min(fit / _GOOD, 1)
         up, longest = places[34] - places[33], max(subject.extent.width, subject.extent.height)
         length = max(float(np.linalg.norm(up)), 1e-3)
         aim = Aim(places[33], (up + 1e-3) * np.clip(length, 0.4 * longest, 3 * longest) / length)
@@ -109,12 +110,12 @@ def _first_aims(subject: Subject) -> Iterator[list[Aim]]:
         yield [Aim(extent.centre, 0.52 * size * np.array(direction))]
 
 
-def _proportion(pose: np.ndarray) -> float:
-    """Tell, from 0 to 1, whether a pose could be a body: its shoulders and its hips are far enough from its face."""
+def _proportion(pose: np.ndarray, area: int) -> float:
+    """Tell, from 0 to 1, whether a pose could be a body of this area, with shoulders and hips clear of the face."""
     face, neck, hips = (pose[joints, :2].mean(axis=0) for joints in (FACE, SHOULDERS, HIPS))
     head = np.linalg.norm(pose[FACE, None, :2] - pose[FACE, :2], axis=-1).max() + 1e-3
-    reaches = np.linalg.norm([neck - face, hips - face], axis=1) / head
-    return float(np.prod((reaches / _REACHES).clip(max=1)))
+    reaches = np.linalg.norm([neck - face, hips - face], axis=1)
+    return float(np.prod(np.minimum([*(reaches / head / _REACHES), _BULK * reaches[1] / np.sqrt(area + 1)], 1)))
 
 
 def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.ndarray:
