@@ -1,6 +1,6 @@
 """What a frame's detections mean: each is someone known, someone new, or nobody."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,23 +28,35 @@ class Drawn(NamedTuple):
     detection: Detection
     outline: Outline
 
+    @property
+    def merit(self) -> float:
+        """How likely it is to be one person, well drawn. A box around two is often the surer, but draws badly."""
+        return self.detection.score * self.outline.quality
+
 
 def match(drawn: Sequence[Drawn], people: Sequence[Observation]) -> dict[int, Observation]:
-    """Give each person at most one detection, by its place in the list. The surer detections choose first."""
+    """Give each person at most one detection, by its place in the list. Those of more merit choose first."""
     overlaps = [
         [(one.mask.iou(outline.mask) + one.mask.extent.iou(found.box)) / 2 for one in people]
         for found, outline in drawn
     ]
     fits = np.reshape(overlaps, (len(drawn), len(people)))
-    gains = np.where(fits > _LOOSELY, fits * [[0.5 + found.score] for found, _ in drawn], 0)
+    gains = np.where(fits > _LOOSELY, fits * [[0.5 + one.merit] for one in drawn], 0)
     return {int(k): people[own] for k, own in zip(*linear_sum_assignment(-gains), strict=True) if gains[k, own]}
 
 
-def mended(person: Observation, drawn: Drawn, others: Sequence[Observation]) -> Patch:
-    """Mend a remembered mask with the one that their detection gives, if that is another shape and fits far better."""
+def mended(
+    person: Observation, drawn: Drawn, others: Sequence[Observation], recognise: Callable[[Patch], float]
+) -> Patch:
+    """Mend a remembered mask with their detection's, if that is another shape and far better.
+
+    It is better as it fits the box and as it passes for a person, which their hair or their coat alone does not.
+    """
     found, fresh = drawn.detection, difference(drawn.outline.mask, *(other.mask for other in others))
-    lead = fresh.extent.iou(found.box) - person.mask.extent.iou(found.box)
-    lead += np.sign(lead) * (1 - fresh.iou(person.mask)) / 2
+    lead, overlap = fresh.extent.iou(found.box) - person.mask.extent.iou(found.box), fresh.iou(person.mask)
+    lead += np.sign(lead) * (1 - overlap) / 2
+    if overlap < _MOSTLY and fresh.area > person.mask.area:
+        lead += max(recognise(fresh) - recognise(person.mask), 0)
     return blend(fresh, person.claim, lead * found.score - _HANDICAP)
 
 
@@ -61,10 +73,15 @@ def newcomer(segmenter: Segmenter, drawn: Drawn, people: Sequence[Observation]) 
     return outline.redrawn(free) if is_someone else None
 
 
-def is_beyond_doubt(found: Detection, mask: Patch, people: Sequence[Observation], threshold: float) -> bool:
-    """Tell whether a newcomer's detection is sure, and not for the sake of known people in its box."""
-    owed = sum(np.count_nonzero(one.mask.over(found.box) > 0) for one in people)
-    return bool(found.score >= threshold and owed < _LOOSELY * mask.area)
+def needs_recognising(found: Detection, mask: Patch, people: Sequence[Observation], threshold: float) -> bool:
+    """Tell whether a newcomer's mask must pass for a person by itself: their box is weak, or may be someone else's.
+
+    Someone who is half hidden by a known person cannot pass by themselves, so a box of their own is enough.
+    """
+    inside = {one: np.count_nonzero(one.mask.over(found.box) > 0) for one in people}
+    if sum(inside.values()) < _LOOSELY * mask.area:
+        return found.score < threshold
+    return any(area > _LOOSELY * one.mask.area for one, area in inside.items())
 
 
 def has_swallowed(person: Observation, drawn: Drawn, footage: Footage) -> bool:

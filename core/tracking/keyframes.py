@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from stereoroto.core.base.detection import Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.tracking.competition import DRIFT, LEAP, LOST, compete
-from stereoroto.core.tracking.detections import Drawn, has_swallowed, is_beyond_doubt, match, mended, newcomer
+from stereoroto.core.tracking.detections import Drawn, has_swallowed, match, mended, needs_recognising, newcomer
 from stereoroto.core.tracking.limbs import with_limbs
 from stereoroto.core.tracking.masks import MARGIN, blend, difference, union, without_rims
 from stereoroto.core.tracking.props import owner_of, within_reach
@@ -143,10 +144,12 @@ class Keyframer:
         matches = match(drawn, known)
         for k, person in matches.items():
             person.detection = drawn[k].detection
-            self._redraw(person, mended(person, drawn[k], [other for other in known if other is not person]))
-        for one in sorted(
-            (one for k, one in enumerate(drawn) if k not in matches), key=lambda one: -one.detection.score
-        ):
+            others = [other for other in known if other is not person]
+            self._redraw(
+                person, mended(person, drawn[k], others, partial(self._recognise, self.footage.pictures[frame]))
+            )
+        rest = (one for k, one in enumerate(drawn) if k not in matches)
+        for one in sorted(rest, key=lambda one: -one.detection.score):
             self._admit(frame, one)
         self._settle(frame)
 
@@ -157,8 +160,8 @@ class Keyframer:
             host, outline = next((one for one in known if has_swallowed(one, drawn, self.footage)), None), drawn.outline
             if host is None:
                 return
-        is_sure = is_beyond_doubt(drawn.detection, outline.mask, known, self.settings.threshold)
-        recognition = 1 if is_sure else self._recognise(self.footage.pictures[frame], outline.mask)
+        is_doubtful = needs_recognising(drawn.detection, outline.mask, known, self.settings.threshold)
+        recognition = self._recognise(self.footage.pictures[frame], outline.mask) if is_doubtful else 1
         if recognition * drawn.detection.score >= _PLAUSIBLE:
             if host:
                 host.claim = host.mask = difference(host.claim, outline.mask)

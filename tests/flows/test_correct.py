@@ -24,7 +24,9 @@ def _overlook(boxes):
     from stereoroto.core.backends.neural import backend
     from stereoroto.core.backends.neural.detector import detect
 
-    backend.detect = lambda *given: [one for one in detect(*given) if not boxes or one.box.iou(boxes[one.frame]) < 0.5]
+    backend.detect = lambda *given, **named: [
+        one for one in detect(*given, **named) if not boxes or one.box.iou(boxes[one.frame]) < 0.5
+    ]
 
 
 @pytest.fixture
