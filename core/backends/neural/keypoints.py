@@ -26,6 +26,8 @@ _REACHES = np.array([0.9, 4.0])
 """The least distance from the face to the neck and to the hips, in widths of the face."""
 _BULK = 1.6
 """The most that the root of a body's area can be, over the distance from its face to its hips."""
+_TORSO = 1.2
+"""The least length of an upright torso, in widths of its shoulders."""
 _GOOD = 0.75
 """A fit that ends the search, and under which no joint is sure."""
 _SEARCH_EVERY = 12
@@ -89,6 +91,8 @@ class BlazePose:
         fit = shared / (area + extra) * (0.5 + 0.5 * float(outputs[1].item()))
         pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
         fit *= _proportion(pose, np.count_nonzero(subject.mask))
+        if subject.cut_off:
+            fit *= _uncramped(pose)
         pose[:, 2] *= min(fit / _GOOD, 1)
         up, longest = places[34] - places[33], max(subject.extent.width, subject.extent.height)
         length = max(float(np.linalg.norm(up)), 1e-3)
@@ -116,6 +120,13 @@ def _proportion(pose: np.ndarray, area: int) -> float:
     head = np.linalg.norm(pose[FACE, None, :2] - pose[FACE, :2], axis=-1).max() + 1e-3
     reaches = np.linalg.norm([neck - face, hips - face], axis=1)
     return float(np.prod(np.minimum([*(reaches / head / _REACHES), _BULK * reaches[1] / np.sqrt(area + 1)], 1)))
+
+
+def _uncramped(pose: np.ndarray) -> float:
+    """Tell, from 0 to 1, whether a torso has its length. The network squeezes one that is cut off into the frame."""
+    shoulders, hips = pose[SHOULDERS, :2], pose[HIPS, :2]
+    length, width = np.linalg.norm([shoulders.mean(axis=0) - hips.mean(axis=0), shoulders[0] - shoulders[1]], axis=1)
+    return float(min(length / (_TORSO * width + 1e-3), 1))
 
 
 def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.ndarray:

@@ -31,7 +31,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="pose",
-    version=2,
+    version=3,
     compute=_compute,
     inputs=("cut",),
     settings=PoseSettings,

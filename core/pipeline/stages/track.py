@@ -26,7 +26,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="track",
-    version=3,
+    version=4,
     compute=_compute,
     settings=TrackSettings,
     presets={
