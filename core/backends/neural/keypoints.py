@@ -88,9 +88,9 @@ class BlazePose:
             np.count_nonzero((outputs[256 * 256].reshape(256, 256) > 0) & subject.in_picture(to_frame, (256, 256)))
             - shared
         )
-        fit = shared / (area + extra) * (0.5 + 0.5 * float(outputs[1].item()))
+        fit = float(shared / (area + extra)) * (0.5 + 0.5 * float(outputs[1].item()))
         pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
-        fit *= _proportion(pose, np.count_nonzero(subject.mask))
+        fit *= _proportion(pose, int(np.count_nonzero(subject.mask)))
         if subject.cut_off:
             fit *= _uncramped(pose)
         pose[:, 2] *= min(fit / _GOOD, 1)
