@@ -21,7 +21,7 @@ SMALL = 0.025
 _LIKELY = 0.7
 """The score of a thing that is worth giving to whoever has it."""
 _PERSISTENT = 0.5
-"""The mean score of the detections that vouch for someone."""
+"""The score from which detections that persist vouch for someone."""
 _SAME_PLACE = 0.4
 """The IoU of one person's boxes on two detection frames in a row."""
 _COVERED = 0.25
@@ -71,13 +71,13 @@ class Verdicts:
     threshold: float
 
     def is_person(self, person: TrackState) -> bool:
-        """Tell whether it was sure of a track once or found it twice, and takes most of its pixels for a person."""
+        """Tell whether it was sure of a track once or found it twice, and mostly takes it for a person."""
         looks = [one for frame, one in person.seen.items() if frame in self.stops]
         supports = [one.support for one in looks]
         if max(supports, default=0) < self.threshold and np.count_nonzero(supports) < 2:
             return False
         areas = [one.mask.area for one in looks]
-        is_vouched_for = np.average(supports, weights=areas) >= _PERSISTENT
+        is_vouched_for = np.average(np.greater_equal(supports, _PERSISTENT), weights=areas) > 0.5
         return bool(is_vouched_for or np.average(list(map(self._score, looks)), weights=areas) >= _PERSISTENT)
 
     def is_clutter(self, person: TrackState) -> bool:

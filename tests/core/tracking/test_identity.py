@@ -31,12 +31,20 @@ def test_a_detection_is_followed_if_it_is_sure_or_large_and_there_again(box, sco
     ("scores", "later", "alone", "verdict"),
     [
         ((0.6, 0.7, 0.4), LARGE, 0, True),
+        ((0.7, 0.6, 0), LARGE, 0, True),
         ((0.6, 0, 0), LARGE, 1, False),
         ((0.95, 0, 0), LARGE, 0.9, True),
         ((0.95, 0, 0), LARGE, 0, False),
         ((0.95, 0, 0), SMALL, 0, True),
     ],
-    ids=["weak but steady", "glimpsed once", "sure once", "sure once of a wall", "sure once, and then hidden"],
+    ids=[
+        "weak but steady",
+        "weak, and missed once",
+        "glimpsed once",
+        "sure once",
+        "sure once of a wall",
+        "sure once, and then hidden",
+    ],
 )
 def test_a_track_is_a_person_if_the_detector_takes_most_of_it_for_one(scores, later, alone, verdict):
     looks = zip(STOPS, (LARGE, later, later), scores, strict=True)
