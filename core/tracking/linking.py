@@ -37,14 +37,15 @@ class Traits:
 
     colours: np.ndarray
     nearness: tuple[float, float]
-    """When first and last seen. NaN if unknown."""
+    """When first and last well in view, since a sliver has the depth of whatever hides the rest. NaN if unknown."""
 
     @classmethod
     def of(cls, track: Track, footage: Footage) -> "Traits":
         keys = seen(track)
         histograms = [appearance(footage.pictures[frame], key.mask) for frame, key in keys.items()]
         colours = np.average(histograms, axis=0, weights=[key.mask.area + 1 for key in keys.values()])
-        depths = [footage.nearness_of(frame, key.mask) for frame, key in keys.items()]
+        least = _MOSTLY * max(key.mask.area for key in keys.values())
+        depths = [footage.nearness_of(frame, key.mask) for frame, key in keys.items() if key.mask.area >= least]
         known = [depth for depth in depths if np.isfinite(depth)] or [float("nan")]
         return cls(colours, (float(np.median(known[:3])), float(np.median(known[-3:]))))
 

@@ -26,7 +26,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="track",
-    version=4,
+    version=5,
     compute=_compute,
     settings=TrackSettings,
     presets={

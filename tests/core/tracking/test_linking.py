@@ -4,6 +4,7 @@ import pytest
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Keyframe, merged
 from stereoroto.core.tracking.linking import TrackedShot, Traits, link_tracks
+from tests.core.tracking.people import footage, mask
 
 BATCHES = [range(20), range(20, 40)]
 RED, BLUE = np.eye(2)
@@ -51,3 +52,9 @@ def test_an_entrance_that_two_who_left_fit_equally_is_a_close_call():
     left = [walker((0, 4, 8), 0, RED), walker((0, 4, 8), 90, RED)]
     assert {frame for frame, _ in links(left, [walker((28, 39), 5, RED)]).close_calls} == {28}
     assert links(left[:1], [walker((28, 39), 5, RED)]).close_calls == []
+
+
+def test_a_sliver_beside_a_pillar_has_no_say_in_someones_depth():
+    pillar, body = Box(100, 0, 160, 180), Box(30, 20, 90, 170)
+    track = {frame: Keyframe(mask(Box(100, 40, 110, 120) if frame < 3 else body), 1) for frame in range(5)}
+    assert Traits.of(track, footage({body: -1, pillar: 6}, range(5))).nearness == (-1, -1)
