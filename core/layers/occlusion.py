@@ -8,7 +8,7 @@ import numpy as np
 
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Patch
-from stereoroto.core.layers.outline_cues import View, front_odds
+from stereoroto.core.layers.outline_cues import OutlinedFrame, front_odds
 
 _STEP = 3
 """Outlines are read on every third frame."""
@@ -46,7 +46,7 @@ def order_by_occlusion(
     # Each is the log odds, at [reading, a, b], that a is in front of b.
     evidence, by_size = np.zeros((2, len(read), len(people), len(people)))
     for reading, frame in enumerate(read):
-        for (a, b), odds in front_odds(_view(frame, labels, footage, flows)).items():
+        for (a, b), odds in front_odds(_outlined(frame, labels, footage, flows)).items():
             evidence[reading, places[a], places[b]], evidence[reading, places[b], places[a]] = odds, -odds
         sizes = _log_areas(people, [areas[one] for one in range(frame, frame + _STEP) if one in areas])
         by_size[reading] = _SIZE_WEIGHT * np.nan_to_num(sizes[:, None] - sizes)
@@ -75,10 +75,14 @@ def _log_areas(people: Sequence[int], areas: Sequence[Mapping[int, int]]) -> np.
     return np.log([max(found.get(person, 0) for found in areas) or np.nan for person in people])
 
 
-def _view(frame: int, labels: Mapping[int, np.ndarray], footage: Footage, flows: Mapping[int, Patch]) -> View:
+def _outlined(
+    frame: int, labels: Mapping[int, np.ndarray], footage: Footage, flows: Mapping[int, Patch]
+) -> OutlinedFrame:
     """Pair a frame with the furthest one, up to `_LOOK` ahead, to which the flows lead."""
     steps = list(takewhile(lambda one: one in flows and one + 1 in labels, range(frame, frame + _LOOK)))
-    return View(labels[frame], footage.pictures[frame], [flows[one] for one in steps], labels[frame + len(steps)])
+    return OutlinedFrame(
+        labels[frame], footage.pictures[frame], [flows[one] for one in steps], labels[frame + len(steps)]
+    )
 
 
 def _steadied(odds: np.ndarray) -> np.ndarray:

@@ -55,7 +55,7 @@ _CUE_LIMIT = 5.0
 
 
 @dataclass(frozen=True)
-class View:
+class OutlinedFrame:
     """One frame, and what becomes of it."""
 
     labels: np.ndarray
@@ -89,7 +89,7 @@ class _Outline:
         return _Outline(*(getattr(self, field.name)[self.neighbours == neighbour] for field in fields(self)))
 
 
-def front_odds(view: View) -> dict[tuple[int, int], float]:
+def front_odds(view: OutlinedFrame) -> dict[tuple[int, int], float]:
     """Find the pairs of people (a, b) who touch, with a < b, and for each the log odds that a is in front."""
     boxes = regions(view.labels)
     close = [(a, b) for a, b in combinations(boxes, 2) if (boxes[a].grown(_GAP) & boxes[b]).area]
@@ -136,7 +136,7 @@ def _focus_odds(shared: _Outline, own_free: _Outline, other_free: _Outline) -> f
     return _FOCUS_WEIGHT * float((seen - others) ** 2 - (seen - own) ** 2) * count / (count + _HALF_TRUSTED)
 
 
-def _motion_odds(shared: _Outline, person: int, other: int, view: View) -> float:
+def _motion_odds(shared: _Outline, person: int, other: int, view: OutlinedFrame) -> float:
     """Compare how well each person keeps their edge as they move. The one behind gains or loses pixels along it."""
     if not view.flows:
         return 0.0
@@ -154,7 +154,7 @@ def _motion_odds(shared: _Outline, person: int, other: int, view: View) -> float
     return _MOTION_WEIGHT * float(votes.sum()) / (len(votes) + len(_INSETS) * _HALF_TRUSTED)
 
 
-def _trace(view: View, person: int, box: Box) -> _Outline | None:
+def _trace(view: OutlinedFrame, person: int, box: Box) -> _Outline | None:
     """Follow all of a person's edges, or give None if they are only specks."""
     mask = (view.labels[box.slices] == person).view(np.uint8)
     parts = []

@@ -54,9 +54,12 @@ def transfer(mask: Patch, labels: np.ndarray | None, left: Footage, right: Foota
     box = mask.extent.grown(_MARGIN) & left.box
     inside = mask.over(box, 0) > 0
     original = Patch(box, 8 * (2 * cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 1.2) - 1))
+
+    def carried(shape: Patch, source: Patch) -> Transfer:
+        return Transfer(original, carry(shape, source), source.values, _trust(source, left, right, frame))
+
     if frame not in left.stereo:  # The shot is flat, or its eyes could not be matched as a whole.
-        source = sources(right.greys[frame], left.greys[frame], box, np.zeros(2))
-        return Transfer(original, carry(original, source), source.values, _trust(source, left, right, frame))
+        return carried(original, sources(right.greys[frame], left.greys[frame], box, np.zeros(2)))
     rig, disparity = left.stereo[frame]
     own = _own_disparity(inside, disparity.within(box))
     shifts, drop = np.quantile(own[inside], [0.02, 0.5, 0.98]), rig.drop(box.centre, left.box).item()
@@ -69,10 +72,9 @@ def transfer(mask: Patch, labels: np.ndarray | None, left: Footage, right: Foota
     source = Patch(target, _trace_back(level, Patch(box, own), shifts[1]))
     ahead = Patch(box, np.where(inside, 0, disparity.within(box).pixels - own))
     continued = _continued(original, ahead.values)
-    moved = Transfer(original, carry(continued, source), source.values, _trust(source, left, right, frame))
+    moved = carried(continued, source)
     if moved.unseen() > _UNSEEN:
-        source = _along_flow(source, left, right, frame)
-        moved = Transfer(original, carry(continued, source), source.values, _trust(source, left, right, frame))
+        moved = carried(continued, _along_flow(source, left, right, frame))
     if labels is None:
         return moved
     return replace(moved, shape=_behind_scenery(moved, ahead, labels[box.slices] == 0))
