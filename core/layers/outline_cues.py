@@ -81,7 +81,7 @@ class _Outline:
     """The picture's steepest slope across the edge, at each of `_EDGE_SCALES`."""
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
+    def concatenated(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def against(self, neighbour: int) -> "_Outline":
@@ -169,7 +169,7 @@ def _trace(view: OutlinedFrame, person: int, box: Box) -> _Outline | None:
         neighbours[neighbours == person] = 0
         is_junction = (np.roll(neighbours, 1) == 0) | (np.roll(neighbours, -1) == 0)
         parts.append(_Outline(points, normals, neighbours, is_junction, _slopes(view.picture, points, normals)))
-    return _Outline.joined(parts) if parts else None
+    return _Outline.concatenated(parts) if parts else None
 
 
 def _slopes(picture: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:

@@ -127,7 +127,7 @@ def overlapping(output: Output, frames: range) -> list[range]:
     return [batch for batch in output.batches if batch.start < frames.stop and frames.start < batch.stop]
 
 
-def joined(tables: Iterable[Table]) -> Table:
+def concatenated(tables: Iterable[Table]) -> Table:
     """Concatenate tables that have the same columns."""
     parts = list(tables)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -21,7 +21,7 @@ from stereoroto.core.base.rig import Rig
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Eye, Film
 from stereoroto.core.store.layout import Result, Store, shot_path
-from stereoroto.core.store.output import Output, Table, joined, read_stereo
+from stereoroto.core.store.output import Output, Table, concatenated, read_stereo
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class ShotResult:
     def table(self) -> Table:
         """A row for each person in each frame, with `frame`, `person`, `area` in each eye and `Person`'s fields."""
         output = self.outputs["people"]
-        table = joined(map(output.table, output.batches))
+        table = concatenated(map(output.table, output.batches))
         return table | {"frame": table["frame"].astype(np.int64) + self.frames.start - self.shot.start}
 
     @property

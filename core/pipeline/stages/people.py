@@ -20,7 +20,7 @@ from stereoroto.core.pipeline.stage import Stage
 from stereoroto.core.pipeline.stages.correct import editable_tracks, paintings
 from stereoroto.core.pose.steadying import steady_poses
 from stereoroto.core.store.fixes import read_fix
-from stereoroto.core.store.output import PendingBatch, Table, joined
+from stereoroto.core.store.output import PendingBatch, Table, concatenated
 from stereoroto.core.tracking.settings import TrackSettings
 
 
@@ -36,7 +36,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 def _shot_table(context: StageContext) -> Table:
     film, batches = context.film, context.outputs["people"].batches
-    figures, samples = (joined(map(context.outputs[stage].table, batches)) for stage in ("cut", "pose"))
+    figures, samples = (concatenated(map(context.outputs[stage].table, batches)) for stage in ("cut", "pose"))
     keypoints = np.zeros((len(figures["frame"]), 17, 3), np.float32)
     for person in np.unique(samples["person"]):
         rows, own = figures["person"] == person, samples["person"] == person
