@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -98,15 +99,18 @@ def right_eye_seeds(
     return seeds
 
 
-def is_right_only(track: Track, known: Sequence[Track], left: Footage, right: Footage) -> bool:
-    """Tell whether a track of the right eye overlaps none of the left eye's people on any of its keyframes."""
-    for frame, key in seen(track).items():
-        if any(
-            key.mask.shared(moved.shape) > _SAME * key.mask.area
-            for moved in _transfers(known, left, right, frame).values()
-        ):
-            return False
-    return True
+def right_only(tracks: Sequence[Track], known: Sequence[Track], left: Footage, right: Footage) -> list[int]:
+    """Number the tracks of the right eye that overlap none of the left eye's people on any of their keyframes."""
+
+    @cache
+    def shapes(frame: int) -> list[Patch]:
+        return [moved.shape for moved in _transfers(known, left, right, frame).values()]
+
+    def is_known(track: Track) -> bool:
+        keys = seen(track).items()
+        return any(key.mask.shared(shape) > _SAME * key.mask.area for frame, key in keys for shape in shapes(frame))
+
+    return [number for number, track in enumerate(tracks) if not is_known(track)]
 
 
 def _is_nested(first: Box, second: Box) -> bool:

@@ -4,7 +4,7 @@ from stereoroto.core.base.detection import FAINTEST, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.tracks import Track, seen
-from stereoroto.core.layers.transfer import is_right_only, right_eye_seeds
+from stereoroto.core.layers.transfer import right_eye_seeds, right_only
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
 from stereoroto.core.pipeline.stage import Cost, Stage
@@ -30,11 +30,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
             right, right_eye_seeds(known, detections, left, right, spaced(left.frames, every)), detector.recognise
         )
         traits = [Traits.of(track, right) for track in tracks]
-        alone = [
-            number
-            for number, track in enumerate(tracks)
-            if is_right_only(track, known, left, right) and _is_person(track, right, detector.recognise)
-        ]
+        alone = [k for k in right_only(tracks, known, left, right) if _is_person(tracks[k], right, detector.recognise)]
     pending.notes["alone"] = alone
     pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))) | tables.pack_traits(traits))
 
