@@ -15,6 +15,7 @@ from stereoroto.core.tracking.detections import Drawn, has_swallowed, match, men
 from stereoroto.core.tracking.limbs import with_limbs
 from stereoroto.core.tracking.masks import MARGIN, blend, difference, union, without_rims
 from stereoroto.core.tracking.props import owner_of, within_reach
+from stereoroto.core.tracking.remainders import CLOSE_UP, bare_sides, missing_parts
 from stereoroto.core.tracking.segmenter import Outline, Query, Segmenter, View
 from stereoroto.core.tracking.settings import TrackSettings
 from stereoroto.core.tracking.state import Observation, TrackState
@@ -63,7 +64,8 @@ class Keyframer:
             self._enter(frame, search, outline)
         self._settle(frame)
         if people:
-            self._explain(frame, self._draw_boxes(people, views[len(searches) :]))
+            self._explain(frame, drawn := self._draw_boxes(people, views[len(searches) :]))
+            self._complete(frame, drawn)
         self._hand_out(frame, [one for one in detections if one.kind != "person"])
 
     def adopt(self, frame: int, mask: Patch) -> TrackState:
@@ -152,6 +154,25 @@ class Keyframer:
         for one in sorted(rest, key=lambda one: -one.detection.score):
             self._admit(frame, one)
         self._settle(frame)
+
+    def _complete(self, frame: int, drawn: Sequence[Drawn]) -> None:
+        """Look into what is left of each sure box of a close-up, for more of its owner and for someone beside them."""
+        least, recognise = CLOSE_UP * self.footage.box.area, partial(self._recognise, self.footage.pictures[frame])
+        large = [
+            one for one in drawn if one.detection.score >= self.settings.threshold and one.detection.box.area > least
+        ]
+        for one in large:
+            known = list(self._present(frame).values())
+            if owner := next((person for person in known if person.detection is one.detection), None):
+                for part in missing_parts(self._segmenter, one, owner, known, recognise):
+                    self._redraw(owner, union(owner.claim, part))
+            for side in bare_sides(one.detection.box, known):
+                guess = Drawn(replace(one.detection, box=side), self._segmenter.prompt(one.outline.view, side))
+                outline = newcomer(self._segmenter, guess, known)
+                if outline and recognise(outline.mask) * one.detection.score >= _PLAUSIBLE:
+                    self._start(frame, outline, guess.detection)
+        if large:
+            self._settle(frame)
 
     def _admit(self, frame: int, drawn: Drawn) -> None:
         """Start a track for a detection that is nobody's, if it shows a person beside or within those who are known."""

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from stereoroto.core.backends.neural.pictures import lifted
 from stereoroto.core.base.detection import FAINTEST, KINDS, Detection
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.models.network import Network
@@ -24,6 +26,8 @@ _SAME = 0.55
 """The IoU of one person's boxes at two scales."""
 _ECHO = 0.3
 """What a box loses of its score by lying wholly in one that a finer scale has, or around it."""
+_HULL = 0.8
+"""The IoU from which one box is that around two others."""
 _LARGE = 0.06
 """The share of the picture from which a sure box needs no second look."""
 _CLOSER_LOOKS, _AROUND, _CLOSER = 20, 0.25, 33_000
@@ -63,7 +67,7 @@ def detect(
     network: Network, picture: np.ndarray, frame: int, settings: DetectSettings, scores: ScoreRange = _DETR
 ) -> list[Detection]:
     """Find the people in one picture, each once, and the things that people carry."""
-    whole = Box.of(picture)
+    whole, picture = Box.of(picture), lifted(picture)
 
     def look(windows: Sequence[tuple[Box, float]]) -> list[list[Detection]]:
         calls = [(_scaled(picture[window.slices], pixels)[None],) for window, pixels in windows]
@@ -76,13 +80,39 @@ def detect(
     closer = look([(_surroundings(one.box, whole), _CLOSER) for one in weak])
     judged = {one: _reconsidered(one, seen) for one, seen in zip(weak, closer, strict=True)}
     things = [one for one in scales[0] if one.kind != "person"]
-    return [one for one in (*(judged.get(one, one) for one in people), *things) if one.score >= FAINTEST]
+    return [one for one in (*without_pairs([judged.get(one, one) for one in people]), *things) if one.score >= FAINTEST]
+
+
+def without_pairs(people: Sequence[Detection]) -> list[Detection]:
+    """Drop each box that is just the hull of two others side by side. It vouches for both, and they take its score."""
+    scores = {one: one.score for one in people}
+    for both in sorted(people, key=lambda one: -one.box.area):
+        parts = [one for one in scores if one is not both and _is_side_of(one.box, both.box)]
+        pairs = [pair for pair in combinations(parts, 2) if _make_up(*pair, both)]
+        if pairs:
+            score = scores.pop(both)
+            for one in max(pairs, key=lambda pair: pair[0].score * pair[1].score):
+                scores[one] = max(scores[one], math.sqrt(score * one.score))
+    return [replace(one, score=score) for one, score in scores.items()]
+
+
+def _is_side_of(part: Box, whole: Box) -> bool:
+    shared = part & whole
+    return shared.area > _HULL * part.area and shared.height > whole.height / 2 and shared.width < 0.9 * whole.width
+
+
+def _make_up(first: Detection, second: Detection, both: Detection) -> bool:
+    """Tell whether two likely boxes, which are not of one person, together span a third."""
+    is_likely = first.score * second.score > both.score**2 / 2
+    return (
+        is_likely and first.box.iou(second.box) < _SAME / 2 and Box.hull([first.box, second.box]).iou(both.box) > _HULL
+    )
 
 
 def score_cut_out(network: Network, picture: np.ndarray, mask: Patch, scores: ScoreRange = _DETR) -> float:
     """Score a mask as a person, on a plain ground. The scenery in a box around two people then owes them nothing."""
     window = _surroundings(mask.extent, Box.of(picture))
-    crop, inside = picture[window.slices], mask.over(window) > 0
+    crop, inside = lifted(picture[window.slices]), mask.over(window) > 0
     weight, ground = cv2.blur(inside.astype(np.float32), (3, 3)), 200 if crop[inside].mean() < 130 else 70
     kinds, _ = network(_scaled(cv2.blendLinear(crop, np.full_like(crop, ground), weight, 1 - weight), _CLOSER)[None])
     return float(scores.as_detr(kinds[:, 0]).max())

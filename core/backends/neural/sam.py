@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
+from stereoroto.core.backends.neural.pictures import lifted
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.models.network import Network
 from stereoroto.core.tracking.segmenter import Crop, Memory, Outline, Prompt, Query, Segmenter, View
@@ -75,7 +76,9 @@ def _scaled(crop: Crop) -> np.ndarray:
     zoom = min(math.sqrt(pixels / window.area), MOST_ZOOM)
     sides = np.rint(np.array([window.width, window.height]) * zoom / _STEP) * _STEP
     size = sides.clip(_SHORTEST_SIDE, LONGEST_SIDE).astype(int).tolist()
-    return cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
+    return lifted(
+        cv2.resize(picture[window.slices], size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_CUBIC)
+    )
 
 
 def _recall_inputs(query: Query) -> tuple[object, ...]:

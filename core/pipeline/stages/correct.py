@@ -86,7 +86,7 @@ def _replay(context: StageContext) -> _Replayed:
 
 STAGE = Stage(
     name="correct",
-    version=1,
+    version=2,
     compute=_compute,
     inputs=("link",),
     whole_shot=True,

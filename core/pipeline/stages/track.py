@@ -26,7 +26,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="track",
-    version=5,
+    version=6,
     compute=_compute,
     settings=TrackSettings,
     presets={

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from stereoroto.core.backends.neural.detector import detect, merge_scales, score_range
+from stereoroto.core.backends.neural.detector import detect, merge_scales, score_range, without_pairs
+from stereoroto.core.backends.neural.pictures import lifted
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.models.network import Network
@@ -49,3 +50,26 @@ def test_each_kind_of_model_is_sure_of_a_clear_photograph_and_not_of_its_noise(t
     (tmp_path / "config.json").write_text(json.dumps({"model_type": kind}))
     noise, person = score_range(tmp_path).as_detr(np.array([0.15, clear]))
     assert noise < 0.3 and person > 0.99
+
+
+def test_a_box_around_two_people_gives_way_to_theirs():
+    both, first, second = Box(0, 0, 100, 80), Box(0, 10, 45, 80), Box(40, 0, 100, 80)
+    kept = without_pairs([Detection(0, both, 1), Detection(0, first, 0.81), Detection(0, second, 1)])
+    assert [(one.box, one.score) for one in kept] == [(first, pytest.approx(0.9)), (second, 1)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "score"),
+    [(Box(0, 0, 100, 38), Box(0, 42, 100, 80), 1), (Box(0, 0, 45, 80), Box(40, 0, 100, 80), 0.5)],
+    ids=["a torso and legs", "two faint guesses"],
+)
+def test_a_persons_box_does_not_give_way_to_its_parts(first, second, score):
+    found = [Detection(0, Box(0, 0, 100, 80), 1), Detection(0, first, score), Detection(0, second, score)]
+    assert without_pairs(found) == found
+
+
+def test_a_dark_picture_is_lifted_and_a_bright_one_is_left():
+    ramp = np.tile(np.arange(201, dtype=np.uint8)[:, None], (8, 1, 3))
+    assert np.array_equal(lifted(ramp), ramp)
+    assert np.abs(lifted(ramp // 2).astype(int) - ramp).max() <= 1
+    assert lifted(ramp // 20).max() == 40 and not lifted(0 * ramp).any()
