@@ -17,11 +17,13 @@ import stereoroto
 from benchmarks.harness import farm, print_table
 from stereoroto.core.base.doubts import NOBODY
 from stereoroto.core.evaluate.masks import Overlaps, paired
+from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.score import score
 from stereoroto.core.media.clip_folder import IGNORE, Clip
 from stereoroto.core.store.reading import ShotResult
 
 FIGURES = ("iou", "iou_right", "boundary_f", "jitter", "stray", "switches", "order", "pcp_upper", "bad2_people", "idf1")
+ALPHA_FIGURES = ("sad", "gradient", "chatter")
 
 
 def idf1(truth: Clip, result: Clip) -> float:
@@ -97,6 +99,9 @@ def main() -> None:
             stereoroto.export(work / "store", format="dataset", output=result.folder, scheduler=workers.address)
             figures = score(truth, result).figures | ({"idf1": idf1(truth, result)} if truth.listed else {})
             quality[name] = {figure: figures[figure] for figure in FIGURES if figure in figures}
+            if truth.frames("alpha_left"):
+                figures = score(*open_pair(truth.folder, str(work / "store"))).figures
+                quality[name] |= {figure: figures[figure] for figure in ALPHA_FIGURES}
             if truth.frames("labels_left"):
                 ids, (shot,) = Overlaps.count(truth, result, "labels_left").matches(), stereoroto.open(work / "store")
                 parts = {"torn": "labels_left", "torn_right": "labels_right"}

@@ -1,4 +1,4 @@
-"""Choosing the detector, the tracker and the pose estimator that a run's settings call for."""
+"""Choosing the methods that a run's settings call for."""
 
 from stereoroto.core.backends.classic.backend import CLASSIC
 from stereoroto.core.backends.exemplar.backend import EXEMPLAR
@@ -32,5 +32,6 @@ def pin_models(settings: Tables) -> Setup:
         detector=None if exemplar else resolve(models.detector),
         segmenter=resolve(models.segmenter),
         pose=resolve(models.pose),
+        matte=resolve(models.matte),
         exemplar=exemplar,
     )

@@ -1,4 +1,4 @@
-"""What a back end gives the pipeline: a detector, a tracker or a pose estimator, each of which says what it needs.
+"""What a back end gives the pipeline: a detector, a tracker, a pose estimator or a matter. Each says what it needs.
 
 Making one is cheap. It loads its models when it is first run, and a worker keeps them between tasks.
 """
@@ -8,14 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from stereoroto.core.base.detection import Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frozen import Frozen, Tables
 from stereoroto.core.base.geometry import Patch
+from stereoroto.core.base.matte import Matte
 from stereoroto.core.base.tracks import Track
+from stereoroto.core.matting.views import View
 from stereoroto.core.models.cardboard import Exemplar
-from stereoroto.core.models.weights import Weights
+from stereoroto.core.models.weights import EDGES, Weights, resolve
 from stereoroto.core.pose.estimation import PoseSample
 from stereoroto.core.pose.subject import KeypointModel
 from stereoroto.core.tracking.linking import Links, TrackedShot
@@ -86,6 +89,14 @@ class PoseEstimator(Method, Protocol):
         """Load what finds one person's keypoints in one picture."""
 
 
+class Matter(Method, Protocol):
+    def other_views(self, frame: int, eye: int, frames: range, eyes: int) -> list[tuple[int, int]]:
+        """Choose the frames and eyes that it is to be shown beside one, from a shot's."""
+
+    def matte(self, own: View, others: Sequence[View], order: Sequence[int]) -> Matte:
+        """Make the soft edges of one view, at the source's size. `order` has its people from front to back."""
+
+
 class NoDetector:
     """The detector of a tracker that needs no detections."""
 
@@ -109,11 +120,12 @@ class NoDetector:
 
 @dataclass(frozen=True)
 class Methods:
-    """The three that a run uses. They may come from different back ends."""
+    """The four that a run uses. They may come from different back ends."""
 
     detector: Detector
     tracker: Tracker
     pose: PoseEstimator
+    matter: Matter
 
 
 class Setup(Frozen):
@@ -124,6 +136,8 @@ class Setup(Frozen):
     """None if nothing is to be detected."""
     segmenter: Weights
     pose: Weights
+    matte: Weights = Field(default_factory=lambda: resolve(EDGES))
+    """A recipe of 0.1.0 names none."""
     exemplar: Exemplar | None = None
 
 

@@ -11,8 +11,11 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.people import Person
 from stereoroto.core.media.clip_folder import IGNORE, Clip, coded_disparity, person_row
+from stereoroto.core.media.film import Eye
 from stereoroto.core.media.locations import locate
 from stereoroto.core.store.reading import FilmResult, ShotResult
+
+_PARTS = "labels_left, alpha_left, people.json or boxes.txt"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class StoredClip(Clip):
 
     def frames(self, part: str) -> list[int]:
         film = self.shots[0].film
-        return list(range(film.frame_count)) if part == "labels_left" or len(film.eyes) == 2 else []
+        return list(range(film.frame_count)) if part.endswith("_left") or len(film.eyes) == 2 else []
 
     def picture(self, part: str, frame: int) -> np.ndarray:
         for shot, ids in zip(self.shots, self._ids, strict=True):
@@ -31,7 +34,8 @@ class StoredClip(Clip):
                 number = shot.film.number(frame)
                 if part == "disparity":
                     return coded_disparity(shot.disparity(number), shot.film.size)
-                return ids[shot.labels(number, "left" if part == "labels_left" else "right")]
+                eye: Eye = "left" if part.endswith("_left") else "right"
+                return ~shot.matte(number, eye).alpha(0) if part.startswith("alpha") else ids[shot.labels(number, eye)]
         raise InputError(f"The truth has frame {frame}, counted from 0, and {self.folder} has no result for it.")
 
     @cached_property
@@ -71,14 +75,10 @@ def open_pair(truth: Path, result: str) -> tuple[Clip, Clip]:
     """Open the truth and a result as clips. Raises InputError unless both hold something to compare."""
     true, location = Clip(truth.expanduser()), locate(result)
     if not _has_labels(true):
-        raise InputError(
-            f"{truth} is not a clip folder with labels_left, people.json or boxes.txt; the truth comes first."
-        )
+        raise InputError(f"{truth} is not a clip folder with {_PARTS}; the truth comes first.")
     if "://" not in location and not Path(location, "zarr.json").exists():
         if not _has_labels(found := Clip(Path(location))):
-            raise InputError(
-                f"{result} is neither a store nor a clip folder with labels_left, people.json or boxes.txt."
-            )
+            raise InputError(f"{result} is neither a store nor a clip folder with {_PARTS}.")
         return true, found
     stored = FilmResult(location)
     if not (shots := tuple(map(stored.result_of, stored.store.root.shots))):
@@ -87,4 +87,4 @@ def open_pair(truth: Path, result: str) -> tuple[Clip, Clip]:
 
 
 def _has_labels(clip: Clip) -> bool:
-    return bool(clip.frames("labels_left") or clip.people or clip.listed)
+    return bool(clip.frames("labels_left") or clip.frames("alpha_left") or clip.people or clip.listed)

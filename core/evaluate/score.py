@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stereoroto.core.base.torso import HIPS, middle
+from stereoroto.core.evaluate.alpha import alpha_errors
 from stereoroto.core.evaluate.detection import Curve, true_boxes
 from stereoroto.core.evaluate.masks import FEWEST_PIXELS, Overlaps, outline_f, paired
 from stereoroto.core.evaluate.poses import STICKS, stick_hits
@@ -23,6 +24,9 @@ MEANINGS = {
     "jitter": "mean change of a person's overlap from frame to frame",
     "stray": "share of matted pixels whose id is nobody's",
     "switches": "times that a person's id changes",
+    "sad": "summed error of everyone's soft matte, in thousands of pixels",
+    "gradient": "summed squared error of its gradient, in thousands",
+    "chatter": "summed error of its change from frame to frame, in thousands of pixels",
     "order": "share of pairs, 0.3 m or more apart, that are ranked rightly",
     "pcp_upper": "torsos and half arms with both ends within half their length",
     "pcp_limbs": "the same for the eight half limbs",
@@ -62,6 +66,9 @@ def score(truth: Clip, result: Clip) -> Score:
     if truth.frames("labels_right") and result.frames("labels_right"):
         for series in Overlaps.count(truth, result, "labels_right").series(ids).values():
             samples["iou_right"] += series.values()
+    for part in ("alpha_left", "alpha_right"):
+        for name, error in alpha_errors(truth, result, part):
+            samples[name].append(error)
     for name, hit in _people_hits(truth, result, ids):
         samples[name].append(hit)
     for frame in sorted({*truth.frames("disparity")} & {*truth.frames("labels_left")} & {*result.frames("disparity")}):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stereoroto.core.base.frames import runs
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.people import CHOSEN, EVERYONE, Person
 from stereoroto.core.export.escaping import escape_for_path
@@ -71,11 +72,13 @@ class Excerpt:
             yield name, alpha
         yield self.combined_name, total
 
-    def plates(self) -> Iterator[tuple[int, Plates]]:
-        """Yield each frame's number and pictures. The frames must be consecutive."""
-        start = self.shot.index(self.frames[0])
-        pictures = read_plates(self.film, range(start, start + len(self.frames)), eyes=self.spec.eyes)
-        return zip(self.frames, pictures, strict=True)
+    def plates(self, *, raw: bool = False) -> Iterator[tuple[int, Plates]]:
+        """Yield each frame's number and pictures: for display, or `raw` as the files have them."""
+        for run in runs(np.array(self.frames)):
+            numbers = self.frames[run]
+            start = self.shot.index(numbers[0])
+            pictures = read_plates(self.film, range(start, start + len(numbers)), eyes=self.spec.eyes, raw=raw)
+            yield from zip(numbers, pictures, strict=True)
 
     def timecode(self, frame: int) -> str:
         return self.film.timecode(self.shot.index(frame))

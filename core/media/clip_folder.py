@@ -46,11 +46,11 @@ class Clip:
         return [self.folder / name for name in names if (self.folder / name).exists()]
 
     def frames(self, part: str) -> list[int]:
-        """List the frames for which `labels_left`, `labels_right` or `disparity` has a picture."""
+        """List the frames for which a part, such as `labels_left`, `alpha_right` or `disparity`, has a picture."""
         return sorted(self._files(part))
 
     def picture(self, part: str, frame: int) -> np.ndarray:
-        """Read one frame of `labels_left`, `labels_right` or `disparity`."""
+        """Read one frame of a part."""
         path, kind = self._files(part).get(frame), np.uint16 if part == "disparity" else np.uint8
         name = str(path or self.folder / part / f"{frame:06}.png")
         picture = decode_picture(name, cv2.IMREAD_UNCHANGED, limit=LARGEST_LABELS)

@@ -16,16 +16,19 @@ Plates = tuple[np.ndarray, ...]
 """One frame: a uint8 RGB display picture, (height, width, 3), for each eye that was asked for."""
 
 
-def read_plates(film: Film, frames: range, *, eyes: Sequence[Eye] | None = None) -> Iterator[Plates]:
-    """Yield the frames of these indices, at `film.size`. The range may have a step."""
-    for plates in read_or_report(film, frames, eyes=eyes):
+def read_plates(film: Film, frames: range, *, eyes: Sequence[Eye] | None = None, raw: bool = False) -> Iterator[Plates]:
+    """Yield the frames of these indices, at `film.size`. The range may have a step.
+
+    If `raw`, they are not made for display, but keep the files' own values and precision.
+    """
+    for plates in read_or_report(film, frames, eyes=eyes, raw=raw):
         if isinstance(plates, DamagedFrameError):
             raise plates
         yield plates
 
 
 def read_or_report(
-    film: Film, frames: range, *, eyes: Sequence[Eye] | None = None
+    film: Film, frames: range, *, eyes: Sequence[Eye] | None = None, raw: bool = False
 ) -> Iterator[Plates | DamagedFrameError]:
     """Yield frames as `read_plates` does, but go on past a damaged one, and give the error in its place."""
     if frames and not (frames.step > 0 and frames[0] >= 0 and frames[-1] < film.frame_count):
@@ -38,14 +41,17 @@ def read_or_report(
         ]
         if inside:
             within = range(inside.start - reel.start, inside.stop - reel.start, inside.step)
-            yield from read_reel(reel, within, eyes or film.eyes, film.lut)
+            yield from read_reel(reel, within, eyes or film.eyes, film.lut, raw=raw)
 
 
-def read_reel(reel: Reel, frames: range, eyes: Sequence[Eye], lut: Lut | None) -> Iterator[Plates | DamagedFrameError]:
+def read_reel(
+    reel: Reel, frames: range, eyes: Sequence[Eye], lut: Lut | None, *, raw: bool = False
+) -> Iterator[Plates | DamagedFrameError]:
     """Yield a reel's frames, counted from its start. A source is decoded once, and only if one of `eyes` needs it."""
-    display: Callable[[np.ndarray], np.ndarray]
-    display = lut.load(reel.size) if lut else partial(to_display, colourspace=reel.colourspace)
-    deep = lut is not None or reel.colourspace != "display"
+    display: Callable[[np.ndarray], np.ndarray] = np.asarray
+    if not raw:
+        display = lut.load(reel.size) if lut else partial(to_display, colourspace=reel.colourspace)
+    deep = raw or lut is not None or reel.colourspace != "display"
     places = [reel.place_of(eye) for eye in eyes]
     needed = sorted({place % len(reel.sources) for place in places})
     readers = [reel.sources[source].read(frames, deep=deep) for source in needed]

@@ -6,11 +6,11 @@ Each engine is imported when it is first used, so a GPU machine needs no OpenVIN
 import ctypes.util
 import importlib
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.models.network import Network
+from stereoroto.core.models.network import GRAPHS_VERSION, Network
 from stereoroto.core.models.weights import Weights
 
 
@@ -36,6 +36,11 @@ class Runtime(Frozen):
 def has_cuda() -> bool:
     # Importing torch takes seconds and half a gigabyte, which a machine with no driver is spared.
     return bool(ctypes.util.find_library("cuda") and importlib.import_module("torch").cuda.is_available())
+
+
+def computed_by(runtime: Runtime) -> dict[str, Any]:
+    """List what decides a network's output beside its weights, as ingredients of a fingerprint."""
+    return {"network graphs": GRAPHS_VERSION, "precision": runtime.precision}
 
 
 def load_networks(kind: str, weights: Weights, runtime: Runtime) -> Mapping[str, Network]:

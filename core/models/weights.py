@@ -27,6 +27,9 @@ CLASSIC = "classic"
 """The classic models that come with the package."""
 CLASSIC_FILE = "classic.safetensors"
 """A folder with this file holds classic models, and can stand for the detector, the segmenter or the pose model."""
+EDGES, EDGES_FILE = "edges", "edges.safetensors"
+"""The edge network that comes with the package, and the file by which a folder is known to hold one."""
+_PACKAGED = CLASSIC, EDGES
 
 _BLAZEPOSE_WHEEL = "mediapipe==0.10.21"
 _BLAZEPOSE_MEMBER = "mediapipe/modules/pose_landmark/pose_landmark_full.tflite"
@@ -39,7 +42,7 @@ class Weights(Frozen):
     """A model at one exact version. It is resolved once for a run, so that workers cannot disagree."""
 
     source: str
-    """A folder, `owner/name@commit` on the hub, `blazepose` or `classic`."""
+    """A folder, `owner/name@commit` on the hub, `blazepose`, `classic` or `edges`."""
     digest: str
     """A hash of the files' content: the same model has the same digest wherever it lies."""
     is_classic: bool = False
@@ -53,11 +56,11 @@ class Weights(Frozen):
 
 
 def resolve(source: str) -> Weights:
-    """Pin a folder, a hub id (`owner/name`, with `@branch` or `@commit` if wished), `blazepose` or `classic`."""
+    """Pin a folder, a hub id (`owner/name`, with `@branch` or `@commit` if wished), or a model's own name."""
     folder = _fetch(source)
-    if Path(source).expanduser().is_dir():
+    if source not in _PACKAGED and Path(source).expanduser().is_dir():
         source = str(folder)
-    elif source not in (BLAZEPOSE, CLASSIC):
+    elif source not in (BLAZEPOSE, *_PACKAGED):
         source = f"{source.partition('@')[0]}@{folder.name}"
     return Weights(source=source, digest=_digest(folder), is_classic=(folder / CLASSIC_FILE).exists())
 
@@ -65,7 +68,7 @@ def resolve(source: str) -> Weights:
 def copy_to_folder(weights: Weights, models_folder: Path) -> Path:
     """Copy a model into a folder of models, as `owner/name/commit`. One that is a folder already stays where it is."""
     folder = weights.folder()
-    if Path(weights.source).is_absolute() or weights.source == CLASSIC:
+    if Path(weights.source).is_absolute() or weights.source in _PACKAGED:
         return folder
     if (target := models_folder.absolute() / _subfolder(weights.source)).exists():
         return target
@@ -113,8 +116,8 @@ def _find_locally(source: str) -> Path | None:
     # A branch is never in the folder of models, since only the hub knows where it points today.
     if "@" in source or source == BLAZEPOSE:
         folders.append(models_folder / _subfolder(source))
-    if source == CLASSIC:
-        folders.append(Path(__file__).parent / CLASSIC)
+    if source in _PACKAGED:
+        folders = [Path(__file__).parent / source]
     if source == BLAZEPOSE and (cache_folder() / BLAZEPOSE / Path(_BLAZEPOSE_MEMBER).name).exists():
         folders.append(cache_folder() / BLAZEPOSE)
     return next((folder.resolve() for folder in folders if folder.is_dir()), None)
@@ -172,8 +175,9 @@ def _fetch_blazepose() -> Path:
 
 
 class Models(Frozen):
-    """The three models. Each is a folder, `classic`, or a hub id: `owner/name@revision`, or `owner/name` for main."""
+    """The four models. Each is a folder, `classic`, or a hub id: `owner/name@revision`, or `owner/name` for main."""
 
     detector: str = DETR
     segmenter: str = SAM
     pose: str = BLAZEPOSE
+    matte: str = EDGES

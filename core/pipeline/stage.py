@@ -37,6 +37,8 @@ class Stage:
     """The stages whose output it reads, beside those that its method needs."""
     whole_shot: bool = False
     """Whether it reads every batch of its inputs. One task then writes all of its batches."""
+    reads_around: bool = False
+    """Whether a batch reads its inputs' neighbouring batches too, and so must wait for them."""
     settings: type[Frozen] | None = None
     """Its table in the settings file, which has its name."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

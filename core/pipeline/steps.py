@@ -1,10 +1,10 @@
 """Running stages. Neighbours that work on the same frames form one step, and so share a task and its pictures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 
@@ -46,9 +46,13 @@ class Step:
         return sum(seconds[name] for name in self.stages) / sum(seconds.values())
 
 
-STEPS = tuple(
-    Step(tuple(names), whole_shot) for whole_shot, names in groupby(STAGES, lambda name: STAGES[name].whole_shot)
-)
+def _steps() -> Iterator[Step]:
+    waits = accumulate(stage.reads_around for stage in STAGES.values())
+    keys = {name: (stage.whole_shot, count) for (name, stage), count in zip(STAGES.items(), waits, strict=True)}
+    return (Step(tuple(names), whole_shot) for (whole_shot, _), names in groupby(STAGES, keys.__getitem__))
+
+
+STEPS = tuple(_steps())
 
 
 def perform(job: Job, step: Step, frames: range, guard: Guard = lambda _: nullcontext()) -> None:

@@ -25,7 +25,7 @@ from tests.helpers.farm import until
 from tests.helpers.films import computed_since, contents, deserted, film, labels, markers, peopled, pose_model
 from tests.helpers.scenes import numbered
 
-SOFTER = {"matte": {"sweeps": 1}}
+SOFTER = {"matte": {"sweeps": 1, "other_frames": 1}}
 ROUGHER = {"cut": {"colour_weight": 0.5}}
 
 
@@ -228,7 +228,7 @@ def test_shots_that_fail_hang_or_kill_their_worker_are_set_aside(tmp_path, sched
     reasons = {shot.name: shot.reason for shot in summary.failed}
     assert reasons["raises"] == "The matte stage of frames 1009-1010 failed: ValueError: sabotage"
     assert reasons["hangs"].startswith("The matte stage of frames 1001-1002 hung")
-    assert "dies cut+pose+matte 1005-1006 died" in reasons["dies"]
+    assert "dies cut+pose 1005-1006 died" in reasons["dies"]
     assert latest_run()[0]["state_type"] == "FAILED"
     assert np.array_equal(labels(store), good), "the last good results must still be there"
 

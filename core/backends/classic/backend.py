@@ -19,8 +19,12 @@ from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.frozen import Tables
 from stereoroto.core.base.geometry import Patch
+from stereoroto.core.base.matte import Matte
 from stereoroto.core.base.skeleton import MIRRORED
 from stereoroto.core.base.tracks import Track
+from stereoroto.core.matting.band import soften
+from stereoroto.core.matting.settings import MatteSettings
+from stereoroto.core.matting.views import View
 from stereoroto.core.models.weights import Weights
 from stereoroto.core.pose.estimation import PoseSample, PoseSettings, estimate_poses
 from stereoroto.core.pose.subject import KeypointModel
@@ -115,6 +119,27 @@ def _load(weights: Weights) -> ClassicModels:
     return ClassicModels.load(weights.folder())
 
 
+@dataclass(frozen=True)
+class BandMatter:
+    """Soft edges on a narrow band, with no network."""
+
+    sweeps: int
+
+    needs = Needs()
+
+    def ingredients(self) -> dict[str, Any]:
+        return {"matte settings": self.sweeps, "matte model": "classic"}
+
+    def check(self) -> None:
+        pass
+
+    def other_views(self, frame: int, eye: int, frames: range, eyes: int) -> list[tuple[int, int]]:
+        return [(other, eye) for other in (frame - 1, frame + 1) if other in frames]
+
+    def matte(self, own: View, others: Sequence[View], order: Sequence[int]) -> Matte:
+        return soften(own.labels, [other.labels for other in others], own.picture.source, self.sweeps)
+
+
 def _take_over(setup: Setup, methods: Methods) -> Methods:
     """Put the classic methods into each slot whose model is a folder of classic models."""
     table, (detector, tracker, pose) = setup.settings.table, (methods.detector, methods.tracker, methods.pose)
@@ -125,7 +150,10 @@ def _take_over(setup: Setup, methods: Methods) -> Methods:
     if setup.segmenter.is_classic:
         detector = detector.at_interval(table(PartsSettings).every)
         tracker = ClassicTracker(setup.segmenter, pose, setup.settings)
-    return Methods(detector, tracker, pose)
+    sweeps = table(MatteSettings).sweeps
+    return Methods(
+        detector, tracker, pose, BandMatter(sweeps) if setup.matte.is_classic or not sweeps else methods.matter
+    )
 
 
 CLASSIC = Backend(_take_over, settings={"parts": PartsSettings})

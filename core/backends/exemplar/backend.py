@@ -77,12 +77,12 @@ class ExemplarPoses:
 
 
 def _take_over(setup: Setup, methods: Methods) -> Methods:
-    """Replace all three methods if the setup has an exemplar. The earlier ones are kept for fixes."""
+    """Replace the methods that find people if the setup has an exemplar. The earlier ones are kept for fixes."""
     if setup.exemplar is None:
         return methods
     table = setup.settings.table
     tracker = ExemplarTracker(setup.exemplar, table(ExemplarSettings), methods.tracker)
-    return Methods(NoDetector(), tracker, ExemplarPoses(table(PoseSettings), methods.pose))
+    return Methods(NoDetector(), tracker, ExemplarPoses(table(PoseSettings), methods.pose), methods.matter)
 
 
 EXEMPLAR = Backend(_take_over, settings={"exemplar": ExemplarSettings})

@@ -9,6 +9,7 @@ import numpy as np
 
 from stereoroto.core.backends.neural.detector import ScoreRange, detect, score_cut_out, score_range
 from stereoroto.core.backends.neural.keypoints import check_keypoint_model, load_keypoint_model
+from stereoroto.core.backends.neural.matting import NeuralMatter
 from stereoroto.core.backends.neural.sam import Sam
 from stereoroto.core.backends.protocols import Methods, Needs, NoDetector, Setup
 from stereoroto.core.base.detection import Detection, Recognise
@@ -17,8 +18,8 @@ from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.geometry import Patch
 from stereoroto.core.base.skeleton import MIRRORED
 from stereoroto.core.base.tracks import Track
-from stereoroto.core.models.network import GRAPHS_VERSION
-from stereoroto.core.models.runtime import Runtime, check_networks, load_networks
+from stereoroto.core.matting.settings import MatteSettings
+from stereoroto.core.models.runtime import Runtime, check_networks, computed_by, load_networks
 from stereoroto.core.models.weights import Weights
 from stereoroto.core.pose.estimation import PoseSample, PoseSettings, estimate_poses
 from stereoroto.core.pose.subject import KeypointModel
@@ -38,6 +39,7 @@ def neural_methods(setup: Setup) -> Methods:
         NeuralDetector(setup.detector, runtime, table(DetectSettings)) if setup.detector else NoDetector(),
         NeuralTracker(setup.segmenter, runtime, table(TrackSettings)),
         NeuralPoses(setup.pose, runtime, table(PoseSettings)),
+        NeuralMatter(setup.matte, runtime, table(MatteSettings)),
     )
 
 
@@ -50,7 +52,7 @@ class NeuralDetector:
     needs = Needs(next_frame=True)
 
     def ingredients(self) -> dict[str, Any]:
-        return {"detect settings": self.settings, "detector": self.weights.digest, **_computed_by(self.runtime)}
+        return {"detect settings": self.settings, "detector": self.weights.digest, **computed_by(self.runtime)}
 
     def check(self) -> None:
         check_networks("detector", self.weights, self.runtime)
@@ -78,7 +80,7 @@ class NeuralTracker:
     needs = Needs(depth=True, next_frame=True, detections=True, props=True, right_eye=True)
 
     def ingredients(self) -> dict[str, Any]:
-        return {"track settings": self.settings, "segmenter": self.weights.digest, **_computed_by(self.runtime)}
+        return {"track settings": self.settings, "segmenter": self.weights.digest, **computed_by(self.runtime)}
 
     def check(self) -> None:
         check_networks("segmenter", self.weights, self.runtime)
@@ -106,7 +108,7 @@ class NeuralPoses:
     """A network mistakes a whole front for a back."""
 
     def ingredients(self) -> dict[str, Any]:
-        return {"pose settings": self.settings, "pose model": self.weights.digest, **_computed_by(self.runtime)}
+        return {"pose settings": self.settings, "pose model": self.weights.digest, **computed_by(self.runtime)}
 
     def check(self) -> None:
         check_keypoint_model(self.weights, self.runtime)
@@ -123,7 +125,3 @@ class NeuralPoses:
 @lru_cache(maxsize=1)
 def _score_range(weights: Weights) -> ScoreRange:
     return score_range(weights.folder())
-
-
-def _computed_by(runtime: Runtime) -> dict[str, Any]:
-    return {"network graphs": GRAPHS_VERSION, "precision": runtime.precision}

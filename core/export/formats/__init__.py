@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 NAMES = (
     "cryptomatte",
     "exr",
+    "foreground",
     "png",
     "prores",
     "coco",

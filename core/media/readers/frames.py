@@ -51,7 +51,7 @@ def tagged_colourspace(frame: av.VideoFrame) -> Colourspace | None:
 
 
 def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, *, deep: bool) -> np.ndarray:
-    """Convert a frame to an RGB array: floats as they are, and integers to uint8, or to uint16 if `deep`."""
+    """Convert a frame to an RGB array: floats as they are, and integers to uint8, or to uint16 if `deep` gains any."""
     if _is_float(frame):
         # swscale would clip the highlights.
         pixels = np.atleast_3d(frame.to_ndarray())
@@ -59,7 +59,9 @@ def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, *, deep: bool) -
     # FFmpeg takes untagged video for Rec. 601 at any size; players and grading systems take HD for Rec. 709.
     untagged_hd = frame.colorspace == _UNTAGGED_MATRIX and (frame.width >= 1280 or frame.height > 576)
     matrix = Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None
-    target = "rgb48le" if deep else "rgb24"
+    # swscale does not widen 8-bit RGB exactly, and there is nothing to gain by it.
+    is_shallow = (frame.format.is_rgb or frame.format.has_palette) and frame.format.components[0].bits <= 8
+    target = "rgb48le" if deep and not is_shallow else "rgb24"
     return reformatter.reformat(frame, format=target, src_colorspace=matrix, threads=1).to_ndarray()
 
 

@@ -122,7 +122,7 @@ def run(request, scene, tmp_path_factory):
 
 
 def test_every_method_passes_its_own_check(run):
-    assert [method.check() for method in vars(run.methods).values()] == [None] * 3
+    assert [method.check() for method in vars(run.methods).values()] == [None] * 4
 
 
 def test_a_detector_boxes_everyone_if_the_tracker_needs_it_to(run, scene):
@@ -218,7 +218,7 @@ def test_ingredients_change_with_a_methods_settings_and_not_with_others(run):
     assert "pose" in changed_methods(run, run.setup_with({"pose": {"every": 5}}))
     detector = run.methods.detector
     assert (detector.at_interval(5).ingredients() != detector.ingredients()) == run.methods.tracker.needs.detections
-    assert not changed_methods(run, run.setup_with({"matte": {"sweeps": 3}, "runtime": {"device": "cpu"}}))
+    assert not changed_methods(run, run.setup_with({"cut": {"overlap": 1}, "runtime": {"device": "cpu"}}))
 
 
 def test_ingredients_change_with_a_models_content(run):

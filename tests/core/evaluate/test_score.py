@@ -8,9 +8,11 @@ import pytest
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.evaluate.detection import Curve
+from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.score import score
 from stereoroto.core.media.clip_folder import Clip
 from tests.helpers.scenes import TESTS
+from tests.helpers.stores import make_store
 
 TWINS = Clip(TESTS / "clips/twins")
 
@@ -56,6 +58,23 @@ def test_each_figure_sees_only_its_own_part(clips):
     figures = score(truth, result).figures
     assert [figures[f"pcp_{part}"] for part in ("lower_arms", "upper_arms", "upper", "limbs")] == [0.5, 1, 0.8, 0.875]
     assert figures["iou_upper"] == 1 and figures["iou"] < 0.95
+
+
+def test_soft_mattes_are_scored_against_true_alpha(tmp_path):
+    (shot,) = make_store(tmp_path, mono=True)
+    (tmp_path / "truth/alpha_left").mkdir(parents=True)
+    for frame in shot.frames:
+        alpha = np.rint(255 * shot.alpha(frame)).astype(np.uint8)
+        alpha[:10, :40] = 255 * (frame == 1)
+        cv2.imwrite(str(tmp_path / f"truth/alpha_left/{frame:06}.png"), alpha)
+    figures = score(*open_pair(tmp_path / "truth", str(tmp_path / "store"))).figures
+    # 400 pixels are wrong on one frame of four, and so in two changes of three. Their outline is 50 pixels long.
+    along_a_step = 9.8**2 / (2 * np.sqrt(np.pi) * 1.4)
+    assert figures == {
+        "sad": pytest.approx(0.1),
+        "chatter": pytest.approx(0.8 / 3),
+        "gradient": pytest.approx(50 * along_a_step / 4000, rel=0.05),
+    }
 
 
 def test_boxes_as_a_spreadsheet_saves_them(tmp_path):

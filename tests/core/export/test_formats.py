@@ -14,6 +14,8 @@ from pycocotools.coco import COCO
 import stereoroto
 from stereoroto.core.export.formats import NAMES
 from stereoroto.core.export.formats.cryptomatte import id_of
+from stereoroto.core.media.colour import to_unit
+from stereoroto.core.media.plates import read_plates
 from stereoroto.core.review.builder import FixBuilder
 from tests.core.export.readers import decode_cryptomatte, read_exr, read_prores, run_nuke_script
 from tests.helpers import stores
@@ -158,6 +160,34 @@ def test_png(film, tmp_path):
             assert_is_the_matte(cv2.imread(str(path), cv2.IMREAD_UNCHANGED), shot, frame, eye, person)
 
 
+def test_foreground(film, tmp_path):
+    exported(film, "foreground", tmp_path)
+    for shot, frame, eye in every_picture(film):
+        (plate,) = next(read_plates(film.film, range(shot.index(frame), shot.index(frame) + 1), eyes=[eye]))
+        for name, person in (PEOPLE | {"all": None}).items():
+            file = f"{shot.name}/foreground/{name}_{eye}/{shot.name}_{name}_{eye}.{numbered(film, frame)}.exr"
+            _, channels = read_exr(tmp_path / file)
+            colours, alpha = np.dstack([channels[letter] for letter in "RGB"]), channels["A"]
+            assert_is_the_matte(255 * alpha, shot, frame, eye, person)
+            assert np.abs(255 * colours - plate)[alpha == 1].mean() < 2 and not colours[alpha == 0].any()
+
+
+@pytest.mark.parametrize("form", ["png", "dpx-log", "exr-acescg"])
+def test_an_opaque_foreground_pixel_is_the_plates_own_value(form, tmp_path):
+    film = make_store(tmp_path, form)
+    frames = film["sh0010"].frames[::3]
+    exported(film, "foreground", tmp_path / "out", frames=",".join(map(str, frames)), eye="left")
+    plates = film.film.reels[0].sources[0].read(range(0, 4, 3), deep=True)
+    for path, (plate, *_) in zip(sorted(tmp_path.glob("out/*/*/all_left/*.exr")), plates, strict=True):
+        header, channels = read_exr(path)
+        is_opaque, colours = channels["A"] == 1, np.dstack([channels[letter] for letter in "RGB"])
+        assert is_opaque.sum() > 3000 and np.array_equal(colours[is_opaque], to_unit(plate)[is_opaque])
+        assert header["stereoroto/colourspace"] == film.film.reels[0].colourspace
+        if form == "png":
+            file = film.film.reels[0].sources[0].file_of(0 if path.stem.endswith("0") else 3)
+            assert np.array_equal(np.rint(255 * colours[is_opaque]), cv2.imread(file, cv2.IMREAD_COLOR_RGB)[is_opaque])
+
+
 def test_prores(film, tmp_path):
     exported(film, "prores", tmp_path)
     for shot, eye in ((shot, eye) for shot in film for eye in EYES):
@@ -274,7 +304,7 @@ def test_a_shot_with_nobody_in_it(format, tmp_path):
     assert list((tmp_path / "out").glob("[!.]*"))
 
 
-@pytest.mark.parametrize("format", ["cryptomatte", "exr", "png", "prores"])
+@pytest.mark.parametrize("format", ["cryptomatte", "exr", "foreground", "png", "prores"])
 def test_the_nuke_script_reads_files_that_exist_and_runs_no_name(format, awkward, tmp_path, program):
     exported(awkward, format, tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
