@@ -16,6 +16,7 @@ from prefect_dask import DaskTaskRunner
 import stereoroto
 from stereoroto.core.evaluate.score import score
 from stereoroto.core.media.clip_folder import Clip
+from stereoroto.core.pipeline.choices import Choices
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.flows.engine import engine
 from stereoroto.flows.film import film_flow
@@ -72,7 +73,9 @@ def _truth(clip: Path, folder: Path, count: int) -> Path:
 def _run(written: Written, folder: Path, runner: DaskTaskRunner) -> int:
     """Leaves a clip folder in `result`, and returns the number of the store's first frame."""
     store = str(folder / "store")
-    request = Request(reels=((written.left, written.right),), store=store, settings=Settings(media=written.settings))
+    request = Request(
+        reels=((written.left, written.right),), store=store, choices=Choices.of(Settings(media=written.settings))
+    )
     film_flow.with_options(task_runner=runner)(request)
     stereoroto.export(store, format="dataset", output=folder / "result")
     return next(iter(stereoroto.open(store))).frames.start

@@ -66,11 +66,11 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     from prefect_dask import DaskTaskRunner
 
     from stereoroto.core.media.editorial.shots import Shot
-    from stereoroto.core.pipeline.probing import probe
-    from stereoroto.core.pipeline.recipe import Recipe
-    from stereoroto.core.store.layout import Store
-    from stereoroto.flows.film import update_flow
-    from stereoroto.flows.request import Request
+    from stereoroto.core.pipeline.assigning import assigned
+    from stereoroto.core.pipeline.conform import conformed
+    from stereoroto.core.pipeline.survey import read_here, survey
+    from stereoroto.flows.film import shots_flow
+    from stereoroto.flows.request import Request, check_footage
 
     lengths = np.random.default_rng(0).lognormal(sigma=0.9, size=count)
     stops = np.cumsum(np.ceil(lengths * (_MEAN_LENGTH - 0.5) / lengths.mean())).astype(int).tolist()
@@ -80,16 +80,22 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     picture = cv2.resize(pictures(TWINS / "left.mp4", 1)[0], (320, 180))
     movie_path = write_movie(farm.folder / "feature.mp4", [picture] * 2)
     request = Request(reels=((movie_path, None),), store=str(farm.folder / "store"))
-    film = probe(request.reels, request.settings.media)
+    # The movie is said to be as long as the feature, and is never scanned.
+    store, intake = check_footage(request)
+    (arrival,) = intake.arrivals
+    film = arrival.film
     source = film.reels[0].sources[0].model_copy(update={"frame_count": stops[-1]})
-    film = film.model_copy(update={"reels": (film.reels[0].model_copy(update={"sources": (source,)}),)})
-    Store.claim(request.store, film, Recipe.resolved(film.identity, request.settings).stored()).save(shots=shots)
+    arrival.film = film.model_copy(update={"reels": (film.reels[0].model_copy(update={"sources": (source,)}),)})
+    survey(store, intake, read_here, scans=False)
+    arrival.shots = list(shots)
+    store.use(conformed(store, intake))
+    store.save(**dict(assigned(store, request)))
 
     address = os.environ["DASK_SCHEDULER_ADDRESS"]
     with Client(address, set_as_default=False) as client:
         client.run(_make_trivial, cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes())
-    flow = update_flow.with_options(task_runner=DaskTaskRunner(address=address))
-    return stops[-1], lambda: flow(request, has_shots=True)
+    flow = shots_flow.with_options(task_runner=DaskTaskRunner(address=address))
+    return stops[-1], lambda: flow(store.location, [shot.name for shot in shots])
 
 
 def _make_trivial(jpeg: bytes) -> None:

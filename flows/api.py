@@ -3,11 +3,13 @@
 import os
 from collections.abc import Sequence
 
+from prefect import flow
+
+from stereoroto.core.pipeline.choices import Choices
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.pipeline.status import film_status
-from stereoroto.core.store.lock import holding
 from stereoroto.flows.engine import check_engine, engine
-from stereoroto.flows.film import ShotsFailedError, Summary, save_claim, update_flow
+from stereoroto.flows.film import ShotsFailedError, Summary, bring_up_to_date, claimed, notes_of
 from stereoroto.flows.request import TIMEOUT, Request, check_resources, prepare
 
 Path = str | os.PathLike[str]
@@ -21,6 +23,7 @@ def run(
     settings: Settings | None = None,
     reels: Sequence[Path | tuple[Path, Path]] = (),
     cuts: Path | None = None,
+    reset: bool = False,
     frames: str | None = None,
     shots: str | None = None,
     first: str | None = None,
@@ -30,8 +33,9 @@ def run(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> Summary:
-    """Bring a film's store up to date. `reels` follow the first. Failed shots are in the summary.
+    """Bring a store up to date with a film, or with a folder, glob or list of plates. Failed shots are in the summary.
 
+    `reels` follow a film's first. With no `settings` or `cuts`, the store's are kept, unless it is `reset`.
     Raises InputError before any work, and RunStoppedError if the disk fills, or the store or the scheduler is gone.
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
     """
@@ -39,7 +43,8 @@ def run(
     request = Request(
         reels=tuple((os.fspath(one), _optional(other)) for one, other in pairs),
         store=os.fspath(store),
-        settings=settings or Settings(),
+        choices=Choices.of(settings) if settings else Choices(),
+        reset=reset,
         cuts=_optional(cuts),
         frames=frames,
         shots=shots,
@@ -56,15 +61,19 @@ def run_request(request: Request, scheduler: str | None = None, workers: int | N
     prepared = prepare(request)
     check_engine(scheduler, workers)
     check_resources(prepared)
-    with holding(prepared.store.location):
-        save_claim(prepared)
-        if prepared.has_shots and not request.exports:
-            shots = film_status(prepared.store, prepared.shots)
+    with claimed(prepared) as held:
+        if held.settled and not request.exports:
+            shots = film_status(held.settled, request.chosen(held.settled) if request.is_selective else None)
             if not any(shot.wants_work for shot in shots):
-                return Summary(film=prepared.store.film.name, shots=tuple(shots))
+                return Summary(film=held.intake.name, shots=tuple(shots), notes=notes_of(held, held.settled))
+
+        @flow(name="stereoroto", validate_parameters=False, persist_result=False)
+        def update_flow(request: Request) -> Summary:
+            return bring_up_to_date(held)
+
         with engine(scheduler, workers) as runner:
             try:
-                return update_flow.with_options(task_runner=runner)(request, prepared.has_shots)
+                return update_flow.with_options(task_runner=runner)(request)
             except ShotsFailedError as error:
                 return error.summary
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stereoroto.core.base.errors import DamagedFrameError, InputError
+from stereoroto.core.base.errors import DamagedFrameError, DamagedStoreError, InputError
 
 _COMMANDS = (
     "run",
@@ -49,3 +49,5 @@ def main() -> None:
     except (InputError, DamagedFrameError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)
+    except DamagedStoreError as error:
+        sys.exit(str(error))

@@ -12,10 +12,12 @@ from stereoroto.core.export.formats import known_format, load_format
 from stereoroto.core.export.options import parse_spec
 from stereoroto.core.export.spec import ExportSpec
 from stereoroto.core.export.units import ExportUnit, choose_excerpts, split_into_units
-from stereoroto.core.media.editorial.selection import select_shots
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.fixes.kinds import Name
 from stereoroto.core.media.locations import local_folder
 from stereoroto.core.pipeline.manifests import ExportFolder, register_folder
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.fixes import Fixes
+from stereoroto.core.store.integrity import DAMAGED, READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.dispatch import Call, Plan, dispatch
@@ -67,16 +69,32 @@ class ExportReport:
 class ExportJob:
     """One format's export, ready to run. Making one checks it and finds what is out of date, and writes nothing."""
 
-    def __init__(self, store: Store, spec: ExportSpec, shots: Sequence[Shot], frames: str | None = None) -> None:
+    def __init__(self, store: Store, spec: ExportSpec, shots: Sequence[StoredShot], frames: str | None = None) -> None:
         self._store, self._shots, self._folder = store, shots, Path(spec.folder)
         self.report, results = ExportReport(spec), []
+        fixes, self._is_whole = Fixes(store), frames is None
         for shot in shots:
-            if result := (record := store.record(shot)).current:
-                results.append(ShotResult(store, shot, result))
+            record = store.record(shot)
+            if record.current is None or damaged_stages(store, record.current, READ_STAGES):
+                self.report.missing[shot.name] = DAMAGED if record.current else record.failure or "it has not been run."
+            elif name := _pending_name(spec, result := ShotResult(store, shot, record.current), fixes):
+                self.report.missing[shot.name] = f"the naming of {name} is not computed yet; run the film again."
             else:
-                self.report.missing[shot.name] = record.failure or "it has not been run."
-        self.excerpts = choose_excerpts(spec, results, frames) if results else []
-        units = split_into_units(store, spec, self.excerpts) if results else []
+                results.append(result)
+        self.excerpts = choose_excerpts(spec, results, frames)
+        known = {
+            word
+            for one in self.excerpts
+            for person, name in one.names.items()
+            for word in (str(person), name.casefold())
+        }
+        if not self.report.missing and (
+            unknown := [person for person in spec.people if person.casefold() not in known]
+        ):
+            raise InputError(f"Nobody in these shots has the name or id {unknown[0]}.")
+        if len(shots) == len(store.root.shots):
+            self.report.missing |= {name: why for name, why in store.root.refused.items() if name not in store.plates}
+        units = split_into_units(store, spec, self.excerpts) if self.excerpts else []
         self._exported, format = ExportFolder(store, self._folder), load_format(spec.format)
         self._pending = [unit for unit in units if format.fixed_layout or not self._exported.has(unit.manifest)]
         if self._pending:
@@ -99,10 +117,10 @@ class ExportJob:
         return self._finish()
 
     def _finish(self) -> ExportReport:
-        """Remove the files of people who are gone, and note the shots that are still stale."""
+        """Remove the files of people and frames that are gone, and note the shots that are still stale."""
         report, exported = self.report, ExportFolder(self._store, self._folder)
         whole = [excerpt.shot for excerpt in self.excerpts if excerpt.shot.name not in report.missing]
-        exported.remove_absent_people(report.spec.format, {shot.shot.start: shot.names.values() for shot in whole})
+        exported.remove_outdated(report.spec.format, whole, whole=self._is_whole)
         report.stale = [one.shot for one in exported.stale(self._shots) if one.format == report.spec.format]
         return report
 
@@ -139,12 +157,12 @@ def export(
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
     """
     opened = Store.open(store)
-    spec = parse_spec(opened.film, format, output, template=path, eye=eye, people=people)
+    spec = parse_spec(opened, format, output, template=path, eye=eye, people=people)
     if not opened.root.shots:
         raise InputError(f"No shot in {opened.location} has a result yet.")
-    job = ExportJob(opened, spec, select_shots(opened.film, list(opened.root.shots), frames, shots), frames)
+    job = ExportJob(opened, spec, opened.select(frames, shots), frames)
     if not job.excerpts:
-        shot, why = next(iter(job.report.missing.items()))
+        shot, why = next(iter(job.report.missing.items()), ("the store", "no shot has those frames in that eye."))
         raise InputError(f"There is nothing to export, as {shot} has no result: {why}")
     run_locally_or_on_cluster(
         "stereoroto export", lambda dispatcher: job.run(dispatcher).missing, job.length, scheduler, workers
@@ -160,15 +178,28 @@ def check_export(formats: Sequence[str], folder: str | os.PathLike[str]) -> None
 
 
 def export_during_run(
-    store: Store, formats: Sequence[str], folder: str | os.PathLike[str], shots: Sequence[Shot] | None = None
+    store: Store, formats: Sequence[str], folder: str | os.PathLike[str], shots: Sequence[StoredShot] | None = None
 ) -> list[ExportReport]:
     """Export `shots`, or all, on the cluster of the flow that is running. This is `run --export`.
 
     A shot with no result, or whose export fails, is in its report's `missing`. Raises InputError if the folder has
     files of the same names that are someone else's.
     """
-    specs = dict.fromkeys(parse_spec(store.film, format, folder) for format in formats)
+    specs = dict.fromkeys(parse_spec(store, format, folder) for format in formats)
     return [ExportJob(store, spec, store.root.shots if shots is None else shots).run() for spec in specs]
+
+
+def _pending_name(spec: ExportSpec, shot: ShotResult, fixes: Fixes) -> str | None:
+    """Find a chosen name that has been given in a shot, if its result does not know of that yet."""
+    wanted, applied = {one.casefold() for one in spec.people}, shot.result.recipe.get("names")
+    for entry in fixes.of(shot.whole) if wanted else ():
+        # A result of format 1 does not list its fixes.
+        is_pending = not entry.undone and (
+            entry.made > shot.result.finished if applied is None else entry.key not in applied
+        )
+        if is_pending and isinstance(entry.fix, Name) and entry.fix.name.casefold() in wanted:
+            return entry.fix.name
+    return None
 
 
 def _files(units: Iterable[ExportUnit]) -> list[str]:

@@ -1,23 +1,29 @@
 """The main flow: every shot of a film, brought up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from uuid import UUID
 
-from prefect import flow, get_client
+from prefect import flow, get_client, get_run_logger
 from prefect.runtime import flow_run
 
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.pipeline.forecast import check_space
+from stereoroto.core.pipeline.edit_notes import edit_notes, unapplied
 from stereoroto.core.pipeline.status import ShotStatus, film_status
-from stereoroto.core.store.layout import Store, check_claim
-from stereoroto.core.store.lock import holding
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.keys import UnwrittenKeys
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.lock import holding, writable
 from stereoroto.flows.artifacts import RunArtifacts
 from stereoroto.flows.export import export_during_run
 from stereoroto.flows.progress import Progress
-from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
-from stereoroto.flows.update import Update, find_shots, with_store_retries
+from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, check_shots, prepare, settle
+from stereoroto.flows.surveying import read_on_cluster
+from stereoroto.flows.update import Update, with_store_retries
+
+_MOST_NOTES = 200
+"""In Prefect's log."""
 
 
 class Summary(Frozen):
@@ -28,6 +34,8 @@ class Summary(Frozen):
     """The shots that were asked for."""
     computed: tuple[str, ...] = ()
     """The names of those that were neither up to date already nor locked."""
+    notes: tuple[str, ...] = ()
+    """What has become of the edit, and the approvals and fixes that it leaves with no place, in lines for the user."""
     exports: tuple[str, ...] = ()
     """What was exported, in lines for the user."""
     unexported: tuple[str, ...] = ()
@@ -64,19 +72,47 @@ def film_flow(request: Request) -> Summary:
     return run_prepared(prepare(request))
 
 
-@flow(name="stereoroto", validate_parameters=False, persist_result=False)
-def update_flow(request: Request, has_shots: bool) -> Summary:
-    """Find a film's shots if need be, bring them up to date, and export them.
+@flow(name="stereoroto shots", persist_result=False)
+def shots_flow(store: str, names: list[str]) -> Summary:
+    """Bring some shots up to date with the store's own recipe, as after a fix. Locked shots are left as they are."""
+    with Store.held(store) as opened:
+        _name_run(opened.root.name)
+        chosen = [shot for shot in opened.root.shots if shot.name in names]
+        return _raise_if_failed(_update(opened, chosen, (), TIMEOUT))
 
-    The caller has checked the request, holds the store's lock and has saved its claim. So it need start no engine for a
-    request that is refused, or that has nothing to do.
-    """
-    store = Store.open(request.store)
-    _name_run(store.film.name)
-    if not has_shots:
-        store.save(shots=tuple(find_shots(store, request.timeout * 60)))
-        check_space(store, request.chosen(store))
-    summary = _update(store, request.chosen(store), request.urgent(store), request.timeout)
+
+def run_prepared(prepared: Prepared) -> Summary:
+    """Take the store's lock and carry out a prepared request. Call it within a flow that has a Dask task runner."""
+    check_resources(prepared)
+    with claimed(prepared) as held:
+        return bring_up_to_date(held)
+
+
+@contextmanager
+def claimed(prepared: Prepared) -> Iterator[Prepared]:
+    """Hold the store's lock, and write what was settled. If another run has come since, it is prepared again."""
+    location = prepared.store.location
+    with holding(location):
+        if Store.open_or_new(location).root != prepared.store.root:
+            prepared = prepare(prepared.request)
+        if prepared.settled and isinstance(keys := prepared.settled.keys, UnwrittenKeys):
+            with writable(location):
+                keys.commit()
+        yield prepared
+
+
+def bring_up_to_date(prepared: Prepared) -> Summary:
+    """Read any new plates, compute the shots and export them. The caller has `claimed` the store, within a flow."""
+    request, store = prepared.request, Store.open_or_new(prepared.store.location)
+    _name_run(prepared.intake.name)
+    if not prepared.settled:
+        settle(store, prepared.intake, request, partial(read_on_cluster, store, request.timeout * 60))
+        check_shots(store, request.chosen(store))
+    shots = request.chosen(store) if request.is_selective else None
+    summary = _update(store, shots, request.urgent(store), request.timeout)
+    summary = summary.model_copy(update={"notes": notes_of(prepared, store)})
+    for note in summary.notes[:_MOST_NOTES]:
+        get_run_logger().info("%s", note)
     if request.export_to:
         reports = export_during_run(store, request.exports, request.export_to, request.chosen(store))
         lines = tuple(line for report in reports for line in report.lines())
@@ -85,40 +121,20 @@ def update_flow(request: Request, has_shots: bool) -> Summary:
     return _raise_if_failed(summary)
 
 
-@flow(name="stereoroto shots", persist_result=False)
-def shots_flow(store: str, names: list[str]) -> Summary:
-    """Bring some shots up to date with the store's own recipe, as after a fix. Locked shots are left as they are."""
-    with Store.held(store) as opened:
-        _name_run(opened.film.name)
-        chosen = [shot for shot in opened.root.shots if shot.name in names]
-        return _raise_if_failed(_update(opened, chosen, (), TIMEOUT))
+def notes_of(prepared: Prepared, store: Store) -> tuple[str, ...]:
+    """Tell what a request has made of the edit."""
+    return *edit_notes(prepared.store.root, store), *unapplied(store)
 
 
-def run_prepared(prepared: Prepared) -> Summary:
-    """Take the store's lock and carry out a prepared request. Call it within a flow that has a Dask task runner."""
-    check_resources(prepared)
-    with holding(prepared.store.location):
-        save_claim(prepared)
-        return update_flow.fn(prepared.request, prepared.has_shots)
-
-
-def save_claim(prepared: Prepared) -> None:
-    """Write the film and its recipe to the store, whose lock the caller holds.
-
-    The claim is checked again, since another film may have come before the lock was taken.
-    """
-    check_claim(prepared.store.location, prepared.store.film)
-    prepared.store.save()
-
-
-def _update(store: Store, chosen: Sequence[Shot], urgent: Sequence[Shot], timeout: float) -> Summary:
+def _update(store: Store, chosen: Sequence[StoredShot] | None, urgent: Sequence[StoredShot], timeout: float) -> Summary:
     statuses = partial(with_store_retries, store, partial(film_status, store, chosen), timeout * 60)
     before = statuses()
-    wanting = [shot for shot, status in zip(chosen, before, strict=True) if status.wants_work]
+    pairs = zip(store.root.shots if chosen is None else chosen, before, strict=False)
+    wanting = [shot for shot, status in pairs if status.wants_work]
     frames = sum(len(shot.frames) for shot in wanting)
-    with Progress(store.film.name, frames) as progress, RunArtifacts(before, progress) as artifacts:
+    with Progress(store.root.name, frames) as progress, RunArtifacts(before, progress) as artifacts:
         Update(store, progress, artifacts, timeout * 60).run(wanting, urgent)
-    return Summary(film=store.film.name, shots=tuple(statuses()), computed=tuple(shot.name for shot in wanting))
+    return Summary(film=store.root.name, shots=tuple(statuses()), computed=tuple(shot.name for shot in wanting))
 
 
 def _raise_if_failed(summary: Summary) -> Summary:

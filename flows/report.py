@@ -26,14 +26,18 @@ def print_status(console: Console, film: str, shots: Sequence[ShotStatus]) -> No
     _say(console, f"{film}: {_counts(shots)}.")
 
 
+def print_notes(console: Console, notes: Sequence[str]) -> None:
+    for note in notes:
+        _say(console, note)
+
+
 def print_summary(console: Console, summary: "Summary", seconds: float) -> None:
     """Print how a run ended: its shots, the most changed of them, its exports and its time."""
     shots, computed = summary.shots, set(summary.computed)
-    _print_shots(console, shots if len(shots) <= _MOST_ROWS else summary.failed)
+    _print_shots(console, shots if len(shots) <= _MOST_ROWS else [shot for shot in shots if shot.state != "done"])
     redone = [shot for shot in shots if shot.name in computed and shot.state == "done"]
     print_changes(console, by_change(redone)[:_MOST_ROWS])
-    for line in summary.exports:
-        _say(console, line)
+    print_notes(console, [*summary.notes, *summary.exports])
     kept = f" {len(shots) - len(computed):,} needed no work." if len(computed) < len(shots) else ""
     _say(console, f"{summary.film}: {_counts(shots)}, in {_duration(seconds)}.{kept}")
 
@@ -97,7 +101,7 @@ def _say(console: Console, line: str) -> None:
 
 
 def _frames(shot: ShotStatus) -> str:
-    return f"{shot.first}-{shot.last}"
+    return f"{shot.first}-{shot.last}" if shot.length else ""
 
 
 def _duration(seconds: float) -> timedelta:

@@ -15,15 +15,14 @@ import uvicorn
 from prefect_dask import DaskTaskRunner
 
 from stereoroto.core.base.errors import InputError, cause_of
-from stereoroto.core.media.editorial.selection import select_shots
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.locations import local_folder
-from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.review.page import claim_folder, write_page
 from stereoroto.core.review.proxies import file_names
 from stereoroto.core.review.rows import folder_of, read_rows
 from stereoroto.core.review.server import application
 from stereoroto.core.review.service import ReviewService
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.integrity import DAMAGED, READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.core.store.reading import ShotResult
@@ -51,11 +50,14 @@ def write_review(
     Only results that are new to the folder are drawn.
     """
     opened, folder, failures = Store.open(store), local_folder(output), dict[str, str]()
-    chosen = _chosen(opened, shots)
+    chosen = opened.select(None, shots)
     claim_folder(folder)
     pending = {}
     for shot in chosen:
-        if current := opened.record(shot).current:
+        current = opened.record(shot).current
+        if current and damaged_stages(opened, current, READ_STAGES):
+            failures[shot.name] = DAMAGED
+        elif current:
             result = ShotResult(opened, shot, current)
             paths = (folder / "shots" / folder_of(result) / name for name in file_names(result))
             if missing := [path for path in paths if not path.exists()]:
@@ -67,7 +69,7 @@ def write_review(
         paths = pending[result]
         groups = [paths[:3], *([path] for path in paths[3:])]
         done = partial(progress.advance, len(result.frames) / len(groups))
-        job = opened.location, result.shot, result.result
+        job = opened.location, result.whole, result.result
         try:
             yield [Call(write_review_files, f"review {result.name}", (*job, group), done) for group in groups]
         except Exception as error:
@@ -79,22 +81,22 @@ def write_review(
         return failures
 
     run_locally_or_on_cluster("stereoroto review", draw, length, scheduler, workers)
-    return write_page(opened.film, read_rows(opened, chosen), folder), failures
+    return write_page(opened, read_rows(opened, chosen), folder), failures
 
 
 class ServedPage:
     """A served page, and the shots that wait to be recomputed after its fixes."""
 
-    def __init__(self, store: Store, shots: list[Shot], cache: Path) -> None:
-        self._store, self._waiting = store, queue.SimpleQueue[Shot]()
-        self.service = ReviewService(store, shots, cache, Recipe.of(store).methods.tracker.segmenter, self._waiting.put)
+    def __init__(self, store: Store, shots: list[StoredShot], cache: Path) -> None:
+        self._store, self._waiting = store, queue.SimpleQueue[StoredShot]()
+        self.service = ReviewService(store, shots, cache, self._waiting.put)
         self.url = ""
 
     def recompute_next(self, runner: DaskTaskRunner, timeout: float | None = None) -> None:
         """Wait for a fix, and recompute its shot. A shot's failure is in the store, where the page finds it."""
         shot = self._waiting.get(timeout=timeout)
         try:
-            recompute(self._store, shot, runner)
+            recompute(self._store, [shot], runner)
         except StoreBusyError:
             time.sleep(_RETRY_DELAY)
             self._waiting.put(shot)
@@ -111,7 +113,7 @@ def serving(store: str | os.PathLike[str], *, shots: str | None = None, port: in
     except OSError as error:
         raise InputError(f"Port {port} is taken or not allowed; give another --port, or none.") from error
     with listener, tempfile.TemporaryDirectory(prefix="stereoroto-review-") as cache:
-        served = ServedPage(opened, _chosen(opened, shots), Path(cache))
+        served = ServedPage(opened, opened.select(None, shots), Path(cache))
         app, path = application(served.service)
         served.url = f"http://127.0.0.1:{listener.getsockname()[1]}{path}"
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2))
@@ -132,7 +134,3 @@ def recompute_until_interrupted(served: ServedPage, scheduler: str | None, worke
     with suppress(KeyboardInterrupt), engine(scheduler, workers) as runner:
         while True:
             served.recompute_next(runner)
-
-
-def _chosen(store: Store, names: str | None) -> list[Shot]:
-    return select_shots(store.film, list(store.root.shots), None, names) if store.root.shots else []

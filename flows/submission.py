@@ -9,7 +9,8 @@ from pydantic import Field
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.locations import locate
-from stereoroto.core.pipeline.settings import Quality, choices, load_settings
+from stereoroto.core.pipeline.choices import Choices
+from stereoroto.core.pipeline.settings import Quality, choices
 from stereoroto.flows.request import TIMEOUT, Request
 
 _TAG = "stereoroto-film"
@@ -19,7 +20,7 @@ class Submission(Frozen):
     """A film to run on the server. Paths are as the server and the workers see them."""
 
     left: str
-    """A movie, a folder of frames, or a pattern. %V stands for left and right."""
+    """A movie, a sequence, or a folder, glob, CSV or OTIO of plates. %V stands for left and right."""
     right: str = ""
     """The right eye, if it has a file of its own."""
     store: str
@@ -32,9 +33,11 @@ class Submission(Frozen):
     exemplar: str = ""
     """Follow only the performer whom `exemplar make` described in this file."""
     cuts: str = ""
-    """The shots, as an EDL, OTIO or CSV file."""
+    """The shots, as an EDL, OTIO or CSV file; or find."""
     reels: list[str] = Field(default_factory=list)
     """Further reels."""
+    reset: bool = False
+    """Forget the options and the cut list that the store has kept. The schedule does not repeat this."""
     frames: str = ""
     """Only the shots with these frames or timecodes, as in 1001-1100,1250."""
     shots: str = ""
@@ -54,7 +57,8 @@ class Submission(Frozen):
         return Request(
             reels=((self.left, self.right or None), *((reel, None) for reel in self.reels)),
             store=self.store,
-            settings=load_settings(self.config or None, overrides),
+            choices=Choices.typed(self.config or None, overrides),
+            reset=self.reset,
             timeout=self.timeout,
             **chosen,
         )
@@ -65,7 +69,9 @@ def register(film: Submission) -> None:
 
     It is kept as one of Prefect's variables, which the UI lists, edits and deletes.
     """
-    Variable.set(_variable(film), film.model_dump(exclude_defaults=True), tags=[_TAG], overwrite=True)
+    Variable.set(
+        _variable(film), film.model_dump(exclude_defaults=True, exclude={"reset"}), tags=[_TAG], overwrite=True
+    )
 
 
 def unregister(film: Submission) -> None:

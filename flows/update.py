@@ -8,17 +8,17 @@ from typing import TypeVar
 from prefect import get_run_logger
 
 from stereoroto.core.base.errors import cause_of, is_disk_full
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.pipeline.context import Job
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.status import shot_status
 from stereoroto.core.pipeline.steps import STEPS
-from stereoroto.core.store.changes import changes_output, found_shots
+from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
+from stereoroto.core.store.lock import LeaseLostError
 from stereoroto.flows.artifacts import RunArtifacts
 from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, capacity, dispatch
 from stereoroto.flows.progress import Progress
-from stereoroto.tasks.steps import FinishedShot, complete_shot, measure_for_shots, run_step
+from stereoroto.tasks.steps import FinishedShot, complete_shot, run_step
 
 T = TypeVar("T")
 
@@ -33,21 +33,20 @@ class Update:
 
     def __init__(self, store: Store, progress: Progress, artifacts: RunArtifacts, time_limit: float) -> None:
         self._store, self._progress, self._artifacts, self._time_limit = store, progress, artifacts, time_limit
-        self._recipe = Recipe.of(store)
-        self._failed: list[Shot] = []
-        self._counted: dict[Shot, float] = {}
+        self._failed: list[StoredShot] = []
+        self._counted: dict[StoredShot, float] = {}
 
-    def run(self, shots: Sequence[Shot], urgent: Sequence[Shot] = ()) -> None:
+    def run(self, shots: Sequence[StoredShot], urgent: Sequence[StoredShot] = ()) -> None:
         """Compute the shots, the urgent ones first.
 
         Those that fail get one more try after the others, by when a passing fault has had time to pass.
         """
         first = set(urgent)
         dispatch(self._plans([one for one in shots if one in first], [one for one in shots if one not in first]))
-        again, self._failed = sorted(self._failed, key=lambda shot: shot.start), []
+        again, self._failed = sorted(self._failed, key=self._store.place), []
         dispatch(self._plan(shot, last_try=True) for shot in again)
 
-    def _plans(self, urgent: Sequence[Shot], others: Sequence[Shot]) -> Iterator[Plan]:
+    def _plans(self, urgent: Sequence[StoredShot], others: Sequence[StoredShot]) -> Iterator[Plan]:
         """Plan each shot, either as a single task or spread out over the workers.
 
         A short shot is a single task while there is enough work behind it for every other worker. That makes a feature
@@ -60,10 +59,10 @@ class Update:
             behind -= length
             yield self._plan(shot, whole=length <= _SHORT and behind >= length * (capacity() - 1))
 
-    def _plan(self, shot: Shot, *, whole: bool = False, last_try: bool = False) -> Plan:
+    def _plan(self, shot: StoredShot, *, whole: bool = False, last_try: bool = False) -> Plan:
         store = self._store
         try:
-            job = Job(store.location, shot, self._recipe.for_shot(store, shot))
+            job = Job(store.location, shot, Recipe.of(store, shot))
             if store.record(shot).failure:
                 store.amend(shot, failure=None)
             # With its marker checks and its summing up, the last task is of one kind however the rest was done.
@@ -77,79 +76,50 @@ class Update:
 
     def _spread(self, job: Job, count: int) -> Plan:
         """Plan a round of tasks for each of the first steps, on the batches that are not done."""
-        outputs = job.recipe.outputs(self._store, job.shot)
+        outputs = job.recipe.outputs(self._store, job.shot.basis)
         for step in STEPS[:count]:
             calls, missing = [], {batch for stage in step.stages for batch in outputs[stage].missing()}
             for frames in step.task_frames(job):
-                work = step.share_of_time(self._store.film) * len(frames)
+                work = step.share_of_time(self._store.film(job.shot)) * len(frames)
                 if frames in missing or (missing and step.whole_shot):
-                    name, arguments = self._name(job.shot, step.name, frames), (job, step, frames, self._time_limit)
+                    name, arguments = (
+                        self._name(job.shot, step.name, job.in_plate(frames)),
+                        (job, step, frames, self._time_limit),
+                    )
                     calls.append(Call(run_step, name, arguments, partial(self._count, job.shot, work)))
                 else:
                     self._count(job.shot, work, computed=False)
             yield calls
 
-    def _switch(self, shot: Shot, finished: FinishedShot) -> None:
+    def _switch(self, shot: StoredShot, finished: FinishedShot) -> None:
         self._store.switch(shot, finished.result)
         self._count(shot, len(shot.frames))
-        self._artifacts.show(shot_status(self._store, shot, self._recipe), finished.thumbnail)
+        self._artifacts.show(shot_status(self._store, shot), finished.thumbnail)
 
-    def _fail(self, shot: Shot, error: Exception, *, last_try: bool) -> None:
+    def _fail(self, shot: StoredShot, error: Exception, *, last_try: bool) -> None:
         store, cause = self._store, cause_of(error)
-        _stop_if_full(store, error)
+        stop_if_full(store, error)
+        if isinstance(error, LeaseLostError):
+            raise RunStoppedError(cause) from error
         with_store_retries(store, partial(store.fail, shot, cause), self._time_limit)
         self._failed.append(shot)
-        self._artifacts.show(
-            with_store_retries(store, partial(shot_status, store, shot, self._recipe), self._time_limit)
-        )
+        self._artifacts.show(with_store_retries(store, partial(shot_status, store, shot), self._time_limit))
         if last_try:
             self._count(shot, len(shot.frames), computed=False)
             get_run_logger().error("%s is set aside. %s", shot.name, cause)
         else:
             get_run_logger().warning("%s failed, and will be tried again at the end. %s", shot.name, cause)
 
-    def _count(self, shot: Shot, work: float, *, computed: bool = True) -> None:
+    def _count(self, shot: StoredShot, work: float, *, computed: bool = True) -> None:
         """Add to the progress. A shot counts for no more than its frames, however often it is tried."""
         before = self._counted.get(shot, 0)
         self._counted[shot] = min(before + work, len(shot.frames))
         (self._progress.advance if computed else self._progress.skip)(self._counted[shot] - before)
 
-    def _name(self, shot: Shot, step: str, frames: range) -> str:
-        film = self._store.film
+    def _name(self, shot: StoredShot, step: str, frames: range) -> str:
+        film, title = self._store.film(shot), self._store.root.name
         reel = f"reel {film.reels.index(film.reel_of(shot.start)) + 1}" if len(film.reels) > 1 else ""
-        return " ".join(filter(None, (film.name, reel, shot.name, step, film.numbers(frames))))
-
-
-def find_shots(store: Store, time_limit: float) -> list[Shot]:
-    """Search the film for its shots, on the cluster.
-
-    Raises RunStoppedError if some of the film cannot be searched, since the shots there would be guesses.
-    """
-
-    def plan(*, last_try: bool) -> Plan:
-        try:
-            yield [
-                Call(
-                    measure_for_shots,
-                    f"{store.film.name} find shots {store.film.numbers(frames)}",
-                    (store.location, frames, time_limit),
-                    partial(progress.advance, len(frames)),
-                )
-                for frames in with_store_retries(store, output.missing, time_limit)
-            ]
-        except RunStoppedError:
-            raise
-        except Exception as error:
-            _stop_if_full(store, error)
-            if last_try:
-                cause = cause_of(error).rstrip(".")
-                raise RunStoppedError(f"The shots cannot be found, unless --cuts lists them. {cause}.") from error
-
-    output = changes_output(store)
-    with Progress("finding shots", sum(map(len, with_store_retries(store, output.missing, time_limit)))) as progress:
-        for last_try in (False, True):
-            dispatch([plan(last_try=last_try)])
-    return with_store_retries(store, partial(found_shots, store), time_limit)
+        return " ".join(filter(None, (title, reel, shot.name, step, film.numbers(frames))))
 
 
 def with_store_retries(store: Store, action: Callable[[], T], seconds: float) -> T:
@@ -162,8 +132,10 @@ def with_store_retries(store: Store, action: Callable[[], T], seconds: float) ->
     while True:
         try:
             return action()
+        except LeaseLostError as error:
+            raise RunStoppedError(str(error)) from error
         except OSError as error:
-            _stop_if_full(store, error)
+            stop_if_full(store, error)
             if time.monotonic() > deadline:
                 raise RunStoppedError(
                     f"The store {store.location} does not answer ({error.strerror or error});"
@@ -173,7 +145,8 @@ def with_store_retries(store: Store, action: Callable[[], T], seconds: float) ->
             time.sleep(_PAUSE)
 
 
-def _stop_if_full(store: Store, error: Exception) -> None:
+def stop_if_full(store: Store, error: Exception) -> None:
+    """Raise RunStoppedError if an error says that the disk is full."""
     if is_disk_full(error):
         raise RunStoppedError(
             f"The disk is full at {store.location}; what was done is kept, so make room and run this again."

@@ -1,6 +1,6 @@
 """The Prefect tasks of a run: retries, time limits and plain errors around the pipeline's steps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,15 +10,15 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from stereoroto.core.base.errors import DamagedFrameError, InputError, PlainError, is_disk_full
+from stereoroto.core.base.errors import DamagedFrameError, FootageChangedError, InputError, PlainError, is_disk_full
 from stereoroto.core.base.frames import batches
 from stereoroto.core.pipeline.context import Job
 from stereoroto.core.pipeline.steps import Guard, Step, perform, whole_result
 from stereoroto.core.review.thumbnail import thumbnail
-from stereoroto.core.store.changes import changes_output, write_changes
 from stereoroto.core.store.difference import with_change
-from stereoroto.core.store.layout import Result, Store
+from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.store.records import Result
 from stereoroto.tasks.watchdog import watched
 
 
@@ -36,7 +36,7 @@ class FinishedShot:
 
 def _is_transient(error: object) -> bool:
     """Tell whether an error might not happen again."""
-    return not (isinstance(error, DamagedFrameError | InputError) or is_disk_full(error))
+    return not (isinstance(error, DamagedFrameError | FootageChangedError | InputError) or is_disk_full(error))
 
 
 @contextmanager
@@ -53,13 +53,13 @@ def _guarded(what: str, seconds: float) -> Iterator[None]:
 
 def _guard(job: Job, step: Step, time_limit: float) -> Guard:
     """Make the guard for a step's stages. `time_limit` is the seconds that a stage may spend on one batch."""
-    count = len(batches(job.shot.frames, job.recipe.settings.batch)) if step.whole_shot else 1
+    count = len(batches(job.frames, job.recipe.settings.batch)) if step.whole_shot else 1
     return partial(_guarded, seconds=time_limit * count)
 
 
 def _sum_up(job: Job, time_limit: float) -> FinishedShot:
     store = Store.open(job.store)
-    with _guarded(f"Summing up frames {store.film.numbers(job.shot.frames)}", time_limit):
+    with _guarded(f"Summing up frames {store.film(job.shot).numbers(job.shot.frames)}", time_limit):
         new = ShotResult(store, job.shot, whole_result(store, job.shot, job.recipe))
         return FinishedShot(with_change(store, new), thumbnail(new))
 
@@ -93,10 +93,8 @@ def complete_shot(job: Job, steps: tuple[Step, ...], time_limit: float) -> Finis
     return _sum_up(job, time_limit)
 
 
-@task(name="find shots", **_OPTIONS)
-def measure_for_shots(store: str, frames: range, time_limit: float) -> None:
-    """Measure how the picture changes over some frames, so that shots can be found, unless that is done."""
-    opened = Store.open(store)
-    if not changes_output(opened).done(frames):
-        with _guarded(f"Reading frames {opened.film.numbers(frames)}", time_limit):
-            write_changes(opened, frames)
+@task(name="read", **_OPTIONS)
+def read_pictures(name: str, work: Callable[[], Any], time_limit: float) -> Any:
+    """Probe a plate, or scan or measure some of its frames."""
+    with _guarded(name, time_limit):
+        return work()

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -36,6 +38,24 @@ def _failed_if_skipped_in_ci(report):
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         report.outcome, report.longrepr = "failed", f"No test may skip in CI. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """The command line's entry point, in this process."""
+    from stereoroto.flows.cli import main
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["stereoroto", *map(str, arguments)])
+        monkeypatch.setenv("COLUMNS", "200")
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        code = ended.value.code
+        return SimpleNamespace(status=1 if isinstance(code, str) else code or 0, out=out, err=err, message=code)
+
+    return call
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,14 @@ class DamagedFrameError(PlainError):
     """A frame that cannot be decoded. It fails its own shot, and is not worth a retry."""
 
 
+class FootageChangedError(PlainError):
+    """A file of the footage is not as it was when it was scanned. It fails its own shot, until the next run."""
+
+
+class DamagedStoreError(PlainError):
+    """Something that the store should hold is missing or damaged."""
+
+
 def is_disk_full(error: object) -> bool:
     """Tell whether an error says that a disk, or the user's quota on it, is full."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -81,6 +81,8 @@ def open_pair(truth: Path, result: str) -> tuple[Clip, Clip]:
             raise InputError(f"{result} is neither a store nor a clip folder with {_PARTS}.")
         return true, found
     stored = FilmResult(location)
+    if len(stored.store.root.plates) > 1:
+        raise InputError(f"{location} has many plates; export one as a dataset, and score that.")
     if not (shots := tuple(map(stored.result_of, stored.store.root.shots))):
         raise InputError(f"No shot in {location} has a result yet.")
     return true, StoredClip(Path(location), shots)

@@ -32,6 +32,8 @@ class Format:
     """If Nuke can read it, each shot also gets a script."""
     continuous: bool = False
     """Whether it runs through from a shot's first chosen frame to its last."""
+    reads_plate: bool = False
+    """Whether its files hold the plate's pictures or tell where those lie, and so change with the plate."""
     sidecars: tuple[str, ...] = ()
     """The suffixes of further files of the same name."""
     fixed_layout: bool = False
@@ -49,7 +51,7 @@ class Format:
         files = {
             excerpt.file(eye=eye, person=name, frame=frame): name
             for name in [*(excerpt.names.values() if self.has("person") else ()), excerpt.combined_name]
-            for eye in excerpt.spec.eyes[: None if self.has("eye") else 1]
+            for eye in excerpt.eyes[: None if self.has("eye") else 1]
             for frame in excerpt.frames[: None if self.has("frame") else 1]
         }
         further = {str(PurePosixPath(file).with_suffix(end)): EVERYONE for end in self.sidecars for file in files}

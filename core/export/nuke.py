@@ -32,7 +32,7 @@ def write_script(excerpt: Excerpt, format: Format) -> None:
 
 def _script(excerpt: Excerpt, format: Format) -> Iterator[str]:
     assert format.nuke
-    eyes, frames = excerpt.spec.eyes, excerpt.shot.frames
+    eyes, frames = excerpt.eyes, excerpt.shot.frames
     root = {"frame": frames[0], "first_frame": frames[0], "last_frame": frames[-1], "lock_range": "true"}
     root |= {"fps": f"{float(excerpt.film.rate):.6g}", "format": _picture_format(excerpt, excerpt.film.size)}
     if len(eyes) == 2:

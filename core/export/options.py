@@ -8,12 +8,12 @@ from string import Formatter
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.export.formats import known_format, load_format
 from stereoroto.core.export.spec import ExportSpec
-from stereoroto.core.media.film import Film
 from stereoroto.core.media.locations import local_folder
+from stereoroto.core.store.layout import Store
 
 
 def parse_spec(
-    film: Film,
+    store: Store,
     format: str,
     folder: str | os.PathLike[str],
     *,
@@ -21,21 +21,22 @@ def parse_spec(
     eye: str | None = None,
     people: Sequence[str | int] = (),
 ) -> ExportSpec:
-    """Check an export's options against the film, and fill in the defaults. Raises InputError."""
+    """Check an export's options against the store, and fill in the defaults. Raises InputError."""
     format = known_format(format)
-    eyes = tuple(one for one in film.eyes if eye is None or eye.strip().lower() in (one, "both"))
+    known = max((plate.film.eyes for plate in store.root.plates), key=len, default=("left",))
+    eyes = tuple(one for one in known if eye is None or eye.strip().lower() in (one, "both"))
     if not eyes:
-        raise InputError(f"{film.name} has no {eye} eye; it has {' and '.join(film.eyes)}.")
+        raise InputError(f"{store.root.name} has no {eye} eye; it has {' and '.join(known)}.")
     return ExportSpec(
         format=format,
         folder=str(local_folder(folder)),
-        template=load_format(format).template if template is None else _checked_template(template, format, film),
+        template=load_format(format).template if template is None else _checked_template(template, format, len(known)),
         eyes=eyes,
         people=tuple(str(person).strip() for person in people),
     )
 
 
-def _checked_template(template: str, format: str, film: Film) -> str:
+def _checked_template(template: str, format: str, eyes: int) -> str:
     """Check the template given with --path, and add the format's suffix if it lacks it."""
     usual = load_format(format)
     if usual.fixed_layout:
@@ -48,7 +49,7 @@ def _checked_template(template: str, format: str, film: Film) -> str:
         raise InputError(f"The path {template} has a brace without its pair.") from error
     if any(field not in allowed or digits or conversion for field, digits, conversion in parts):
         raise InputError(f"The path of {format} files can have only {_braced(allowed)}, and {template} has more.")
-    if lacking := needed - {part[0] for part in parts} - ({"eye"} if len(film.eyes) == 1 else set()):
+    if lacking := needed - {part[0] for part in parts} - ({"eye"} if eyes == 1 else set()):
         raise InputError(f"The path {template} needs {_braced(lacking)}, or one file would overwrite another.")
     if any(not part or part.startswith(".") or "\\" in part or "\0" in part for part in template.split("/")):
         raise InputError(f"The path {template} must lead down from the folder, by names that do not start with a dot.")

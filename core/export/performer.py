@@ -12,10 +12,14 @@ from stereoroto.core.store.reading import FilmResult
 def from_store(store: str, person: str, frame: int) -> PerformerPicture:
     """Read a person's picture, joints and mask on one frame of the left eye, with square pixels."""
     result = FilmResult(store)
-    film, index = result.film, result.film.index_of(frame)
-    if index is None or not (shots := [shot for shot in result.store.root.shots if index in shot.frames]):
-        raise InputError(f"{film.name} has no frame {frame} in any shot.")
-    shot = result.result_of(shots[0])
+    shots = result.store.select(str(frame))
+    if not (found_in := [one for one in map(result.result_of, shots) if frame in one.frames]):
+        raise InputError(f"{result.store.root.name} has no frame {frame} in any shot.")
+    named = [one for one in found_in if person.strip().casefold() in map(str.casefold, one.names.values())]
+    if len(found_in) > 1 and len(named) != 1:
+        raise InputError(f"Several plates have frame {frame}; give the performer a name in just one of them.")
+    shot = (named or found_in)[0]
+    film, index = shot.film, shot.index(frame)
     identity = shot.id_of(person)
     if not (found := [one for one in shot.people(frame) if one.id == identity]):
         raise InputError(f"{shot.names[identity]} is not in view on frame {frame}.")

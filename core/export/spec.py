@@ -41,6 +41,11 @@ class Excerpt:
     def film(self) -> Film:
         return self.shot.film
 
+    @property
+    def eyes(self) -> tuple[Eye, ...]:
+        """List the chosen eyes that the shot has. A show may have mono plates among stereo ones."""
+        return tuple(eye for eye in self.spec.eyes if eye in self.film.eyes)
+
     @cached_property
     def names(self) -> dict[int, str]:
         """Map the id of each chosen person to their name."""
@@ -77,7 +82,7 @@ class Excerpt:
         for run in runs(np.array(self.frames)):
             numbers = self.frames[run]
             start = self.shot.index(numbers[0])
-            pictures = read_plates(self.film, range(start, start + len(numbers)), eyes=self.spec.eyes, raw=raw)
+            pictures = read_plates(self.film, range(start, start + len(numbers)), eyes=self.eyes, raw=raw)
             yield from zip(numbers, pictures, strict=True)
 
     def timecode(self, frame: int) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from stereoroto.core.base.errors import InputError
@@ -12,11 +13,12 @@ from stereoroto.core.base.people import EVERYONE
 from stereoroto.core.export.formats import load_format
 from stereoroto.core.export.nuke import script_file, write_script
 from stereoroto.core.export.spec import Excerpt, ExportSpec
-from stereoroto.core.media.editorial.selection import select_shots
-from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.pipeline.manifests import Manifest, recording
-from stereoroto.core.store.layout import Result, Store
+from stereoroto.core.media.editorial.selection import frame_spans
+from stereoroto.core.pipeline.manifests import Manifest, place_of, recording
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.store.records import Result
 
 VERSION = 1
 """Raise it with any change to the code that changes an exported file."""
@@ -32,7 +34,7 @@ class ExportUnit:
 
     store: str
     spec: ExportSpec
-    parts: tuple[tuple[Shot, Result, Sequence[int]], ...]
+    parts: tuple[tuple[StoredShot, Result, Sequence[int]], ...]
     """Each shot, its result and the frames to write."""
     manifest: Manifest
     is_script: bool = False
@@ -64,20 +66,14 @@ def choose_excerpts(spec: ExportSpec, shots: Sequence[ShotResult], frames: str |
     for shot in shots:
         numbers: Sequence[int] = shot.frames
         if frames is not None:
-            singly = [Shot(name="", start=index, stop=index + 1) for index in shot.shot.frames]
-            numbers = [shot.film.number(one.start) for one in select_shots(shot.film, singly, frames, None)]
+            spans = frame_spans(shot.film, frames, may_overrun=True)
+            numbers = [frame for frame in shot.frames if any(shot.index(frame) in span for span in spans)]
+        if not numbers:
+            continue
         if load_format(spec.format).continuous:
             numbers = range(numbers[0], numbers[-1] + 1)
         excerpts.append(Excerpt(spec, shot, numbers))
-    known = {
-        word
-        for excerpt in excerpts
-        for person, name in excerpt.names.items()
-        for word in (str(person), name.casefold())
-    }
-    if unknown := [person for person in spec.people if person.casefold() not in known]:
-        raise InputError(f"Nobody in these shots has the name or id {unknown[0]}.")
-    return [excerpt for excerpt in excerpts if excerpt.names or not spec.people]
+    return [excerpt for excerpt in excerpts if excerpt.eyes and (excerpt.names or not spec.people)]
 
 
 def split_into_units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> list[ExportUnit]:
@@ -92,22 +88,33 @@ def split_into_units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]
 
 def _units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> Iterator[ExportUnit]:
     format = load_format(spec.format)
-    common = fingerprint(VERSION, spec.model_dump(exclude={"folder"}), store.film)
+    common = fingerprint(VERSION, spec.model_dump(exclude={"folder"}))
+
+    def origin(shot: ShotResult, *, is_script: bool) -> object:
+        """Tell what a file takes from a shot's plate."""
+        if is_script or format.reads_plate:
+            return shot.film, store.plate(shot.shot).stamp
+        return shot.film.name, str(shot.film.rate), shot.film.padding
 
     def make_unit(parts: Sequence[Excerpt], files: dict[str, str], *, is_script: bool = False) -> ExportUnit:
         # A frame's file is the same whichever frames are exported with it.
         spans = [] if format.has("frame") else [list(excerpt.frames) for excerpt in parts]
-        editions = {excerpt.shot.shot.start: excerpt.shot.edition for excerpt in parts}
-        made = fingerprint(common, editions, [excerpt.shot.name for excerpt in parts], spans)
+        shots = {excerpt.shot.shot.id: excerpt.shot for excerpt in parts}
+        editions, places = (
+            {key: tell(shot) for key, shot in shots.items()} for tell in (attrgetter("edition"), place_of)
+        )
         manifest = Manifest(
             store=store.location,
-            film=store.film.identity,
+            film=store.root.identity,
             format=spec.format,
             editions=editions,
-            made=made,
+            places=places,
+            made=fingerprint(
+                common, editions, places, spans, [origin(one, is_script=is_script) for one in shots.values()]
+            ),
             files=files,
         )
-        named = tuple((excerpt.shot.shot, excerpt.shot.result, excerpt.frames) for excerpt in parts)
+        named = tuple((excerpt.shot.whole, excerpt.shot.result, excerpt.frames) for excerpt in parts)
         return ExportUnit(store.location, spec, named, manifest, is_script)
 
     if not format.has("shot"):

@@ -83,20 +83,14 @@ class EditedTracks:
         A track is theirs if it matches most of the anchors on whose frames it is in view.
         """
         votes = Counter[int]()
-        for anchor in self._in_shot(who):
+        for anchor in who:
             match = self._match(anchor)
             for person, track in self.people(self.batch_of(anchor.frame)).items():
                 if masks.nearest_keyframes(track, anchor.frame):
                     votes[person] += 1 if person == match else -1
         return [person for person, count in votes.items() if count > 0]
 
-    def _in_shot(self, who: PersonRef) -> list[MaskAnchor]:
-        """Keep the anchors that lie in this shot. A new cut list may have given some of the frames to another."""
-        return [anchor for anchor in who if self.batches[0].start <= anchor.frame < self.batches[-1].stop]
-
     def _match(self, anchor: MaskAnchor) -> int | None:
-        if not self._in_shot((anchor,)):
-            return None
         mask = anchor.mask(self.size)
         for person, track in self.people(self.batch_of(anchor.frame)).items():
             if (key := track.get(anchor.frame)) and key.mask.iou(mask) > _VERY_SAME:

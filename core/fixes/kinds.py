@@ -42,7 +42,7 @@ PersonRef = tuple[MaskAnchor, ...]
 
 class _Fix(Frozen):
     frame: int
-    """The frame's index in the film. The fix belongs to whichever shot has this frame."""
+    """The frame's index in the plate, as that was when the fix was made."""
     summary: str
     """The fix in words, with the names that people had when it was made."""
 

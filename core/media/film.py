@@ -3,13 +3,13 @@
 Inside the program a frame is an *index*, from 0 through all the reels. Its *number* is what the user sees.
 """
 
-import hashlib
 import math
 from fractions import Fraction
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.media.editorial.timecode import to_timecode
@@ -145,21 +145,19 @@ class Film(Frozen):
         return any(reel.swapped for reel in self.reels)
 
     @property
-    def identity(self) -> str:
-        """Hash the pictures: the content and how it is read, but not where it lies or how it is numbered."""
-        placeless = {"location", "head", "tail", "odd_names", "padding", "first_number", "rate", "timecode"}
-        unread = {"layout", "right_first", "colourspace", "pixel_aspect", "timestamps", "variable_rate"}
+    def reading(self) -> str:
+        """Hash how pictures are made of its files' content."""
+        own = {"frame_count", "size", "view_count", "fields", "orientation"}
         reels = [
             (
                 reel.layout,
                 reel.swapped,
                 reel.colourspace,
-                *(source.model_dump_json(exclude=placeless | unread) for source in reel.sources),
+                *(one.model_dump(mode="json", include=own) for one in reel.sources),
             )
             for reel in self.reels
         ]
-        parts = (reels, str(self.pixel_aspect), self.active.model_dump_json(), self.lut and self.lut.digest)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+        return fingerprint(reels, str(self.pixel_aspect), self.lut and self.lut.digest)
 
     def reel_of(self, index: int) -> Reel:
         """Find the reel that has the frame of this index."""

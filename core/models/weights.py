@@ -8,6 +8,7 @@ import sys
 import tempfile
 import zipfile
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,6 +20,7 @@ from platformdirs import user_cache_path, user_config_path
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import PARTIAL
 from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.stamps import stamp
 
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 SAM = "facebook/sam2.1-hiera-tiny@de431c4043854a71d8101e17995dfe596bf101a5"
@@ -149,11 +151,14 @@ def _digest(folder: Path) -> str:
     files = model_files(folder)
     if all(path.suffix == ".json" for path in files):
         raise InputError(f"The model in {folder} has no .safetensors or .tflite file.")
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:24]
+    return hashlib.sha256(b"".join(_file_digest(path, stamp(str(path))) for path in files)).hexdigest()[:24]
+
+
+@lru_cache(maxsize=64)
+def _file_digest(path: Path, _: int) -> bytes:
+    """Hash a file, once for each of its stamps."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _fetch_blazepose() -> Path:

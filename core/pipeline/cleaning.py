@@ -1,14 +1,16 @@
 """Removing the outputs that no shot needs."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stages import STAGES
-from stereoroto.core.store.changes import changes_output
+from stereoroto.core.store.fixes import Fixes
 from stereoroto.core.store.keys import metadata_key
-from stereoroto.core.store.layout import Record, Store, shot_path
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.records import Record
+from stereoroto.core.store.scans import DATA, read_plate
 
 
 @dataclass(frozen=True)
@@ -25,36 +27,54 @@ def clean(store: Store, *, keep: int = 0, dry_run: bool = False) -> Cleared:
 
     Unfinished work that the next run would resume stays, and so does a locked shot that has left the shot table.
     """
-    sizes = []
-    for path in _unneeded(store, keep, forget=not dry_run):
-        sizes.append(store.keys.size(path))
-        if not dry_run:
-            # Markers first: if this is cut short, what is left must not pass for done.
-            for batch in filter(str.isdigit, store.keys.names(path)):
-                store.keys.remove_file(metadata_key(f"{path}/{batch}"))
-            store.keys.remove(path)
-    return Cleared(len(sizes), sum(sizes))
+    outputs, scans = _needed(store, keep, forget=not dry_run)
+    stages = (f"{folder}/{stage}" for folder in _groups(store, "shots") for stage in STAGES)
+    unneeded = [path for folder in (*stages, "changes") for path in _groups(store, folder) if path not in outputs]
+    size = sum(map(store.keys.size, unneeded))
+    for path in () if dry_run else unneeded:
+        # Markers first: if this is cut short, what is left must not pass for done.
+        for batch in filter(str.isdigit, store.keys.names(path)):
+            store.keys.remove_file(metadata_key(f"{path}/{batch}"))
+        store.keys.remove(path)
+    return Cleared(len(unneeded), size + _clean_scans(store, scans, dry_run=dry_run))
 
 
-def _unneeded(store: Store, keep: int, *, forget: bool) -> Iterator[str]:
-    """List the outputs to remove. With `forget`, a record lets go of a result before any of its paths is given."""
-    recipe = Recipe.of(store)
-    listed = {shot_path(shot): shot for shot in store.root.shots}
-    for folder in _groups(store, "shots"):
-        start, stop = map(int, folder.removeprefix("shots/").split("-"))
-        shot = listed.get(folder) or Shot(name="", start=start, stop=stop)
+def _needed(store: Store, keep: int, *, forget: bool) -> tuple[set[str], set[str]]:
+    """Find the outputs and the scans to keep. With `forget`, the records and the root let go of the others."""
+    fixes, root, paths = Fixes(store), store.root, set[str]()
+    scans = fixes.scans | {plate.scan for plate in root.plates}
+    locked = tuple(shot for shot in root.retired if store.record(shot).locked)
+    wanted = {shot.id for shot in (*root.shots, *locked)}
+    for shot in (*root.shots, *root.retired):
         record = store.record(shot)
-        wanted = folder in listed or record.locked
-        left = record.model_copy(update={"earlier": record.earlier[:keep]}) if wanted else Record()
+        left = record.model_copy(update={"earlier": record.earlier[:keep]}) if shot.id in wanted else Record()
         if forget and left != record:
             store.write_record(shot, left)
-        prints = [result.fingerprints for result in (left.current, *left.earlier) if result]
-        if folder in listed:
-            prints.append(recipe.for_shot(store, shot).fingerprints(shot))
-        needed = {f"{folder}/{stage}/{name}" for one in prints for stage, name in one.items()}
-        for stage in STAGES:
-            yield from (path for path in _groups(store, f"{folder}/{stage}") if path not in needed)
-    yield from (path for path in _groups(store, "changes") if path != changes_output(store).path)
+        for result in left.results:
+            paths |= {one.path for one in store.outputs(result.basis, result.fingerprints, result.batch).values()}
+        scans |= {result.basis.scan for result in left.results} | (
+            {shot.scan, shot.basis.scan} if shot.id in wanted else set()
+        )
+    for shot in (shot for shot in root.shots if shot.recipe):
+        paths |= {one.path for one in Recipe.of(store, shot, fixes).outputs(store, shot.basis).values()}
+    if forget and locked != root.retired:
+        store.save(retired=locked)
+    return paths, scans
+
+
+def _clean_scans(store: Store, needed: set[str], *, dry_run: bool) -> int:
+    """Remove the other scans, and count their bytes."""
+    chunks = {key for plate in store.root.plates for key in plate.chunks}
+    for scan in needed:
+        with suppress(DamagedStoreError):
+            chunks.update(read_plate(store.keys, scan).chunks)
+    files = {f"{DATA}/{key}": one.size for key, one in store.keys.listing(DATA).items() if key not in chunks}
+    if not dry_run:
+        for path in set(_groups(store, "scans")) - {f"scans/{scan}" for scan in needed}:
+            store.keys.remove(path)
+        for path in files:
+            store.keys.remove_file(path)
+    return sum(files.values())
 
 
 def _groups(store: Store, folder: str) -> list[str]:

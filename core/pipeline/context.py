@@ -1,6 +1,6 @@
 """What a task is given, and what its stages read through: the shot's pictures and the earlier stages' output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,12 +10,14 @@ import numpy as np
 
 from stereoroto.core.backends.protocols import Needs
 from stereoroto.core.base.footage import Footage
-from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.media.film import Film
-from stereoroto.core.media.plates import read_plates, to_working
+from stereoroto.core.media.film import Eye
+from stereoroto.core.media.plates import Plates, read_plates, to_working
+from stereoroto.core.media.scanning import check_unchanged
 from stereoroto.core.stereo.disparity import estimate_disparity
+from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.output import Output, read_stereo
+from stereoroto.core.store.scans import read_frames
 
 if TYPE_CHECKING:
     from stereoroto.core.pipeline.recipe import Recipe
@@ -28,8 +30,18 @@ class Job:
     """One shot's work. It is small, since it travels with every task."""
 
     store: str
-    shot: Shot
+    shot: StoredShot
     recipe: "Recipe"
+
+    @property
+    def frames(self) -> range:
+        """The shot's frames as its stages count them: where they lay when they were first computed."""
+        return self.shot.basis.frames
+
+    def in_plate(self, frames: range) -> range:
+        """Find where some of those frames lie in the plate now."""
+        shift = self.frames.start - self.shot.start
+        return range(frames.start - shift, frames.stop - shift)
 
 
 class StageContext:
@@ -39,20 +51,33 @@ class StageContext:
         cv2.setNumThreads(1)
         self.job, self.recipe, self.settings = job, job.recipe, job.recipe.settings
         self.store, self.methods = Store.open(job.store), job.recipe.methods
-        if (self.film.identity, self.film.working_area) != (job.recipe.footage, self.settings.media.pixels):
-            raise RuntimeError("Another run has taken the store over, for other footage or another working size.")
+        self._plate = self.store.plate(job.shot)
+        self.film = self._plate.film.model_copy(update={"working_area": self.settings.media.pixels})
         self._pictures: dict[tuple[str, int], np.ndarray] = {}
         self._footage: dict[tuple[range, bool], Footage] = {}
         self._shot_results: dict[Callable[..., Any], Any] = {}
-
-    @property
-    def film(self) -> Film:
-        return self.store.film
+        self._unchecked: set[range] = set()
 
     @cached_property
     def outputs(self) -> dict[str, Output]:
         """Each stage's output, by name."""
-        return self.recipe.outputs(self.store, self.job.shot)
+        return self.recipe.outputs(self.store, self.job.shot.basis)
+
+    def plates(self, frames: range, eyes: Sequence[Eye] | None = None) -> Iterator[Plates]:
+        """Read frames at the source's size."""
+        self._unchecked.add(frames)
+        self._check(frames)
+        return read_plates(self.film, self.job.in_plate(frames), eyes=eyes)
+
+    def check_pictures(self) -> None:
+        """Raise FootageChangedError unless all that has been read is what was scanned. Nothing is kept before this."""
+        while self._unchecked:
+            self._check(self._unchecked.pop())
+
+    def _check(self, frames: range) -> None:
+        if self._plate.chunks:
+            frames = self.job.in_plate(frames)
+            check_unchanged(self.film, frames, read_frames(self.store.keys, self._plate, frames)["stamp"])
 
     def once(self, work: Callable[["StageContext"], T]) -> T:
         """Do work that spans the shot the first time that a batch asks for it, and keep its result for the others."""
@@ -66,7 +91,7 @@ class StageContext:
 
     def clipped(self, start: int, stop: int) -> range:
         """Cut a range of frames down to the shot, since nothing is read across a cut."""
-        return range(max(start, self.job.shot.start), min(stop, self.job.shot.stop))
+        return range(max(start, self.job.frames.start), min(stop, self.job.frames.stop))
 
     def pictures(self, frames: range, eye: int = 0) -> dict[int, np.ndarray]:
         """Read one eye at the working size. Packed eyes come from one decoding, so the right keeps the left too."""
@@ -74,7 +99,7 @@ class StageContext:
         if missing := [frame for frame in frames if (eyes[-1], frame) not in self._pictures]:
             span = range(missing[0], missing[-1] + 1)
             wanted = [one for one in eyes if any((one, frame) not in self._pictures for frame in span)]
-            for frame, plates in zip(span, read_plates(self.film, span, eyes=wanted), strict=True):
+            for frame, plates in zip(span, self.plates(span, wanted), strict=True):
                 for one, plate in zip(wanted, plates, strict=True):
                     self._pictures[one, frame] = to_working(self.film, plate)
         return {frame: self._pictures[eyes[-1], frame] for frame in frames}

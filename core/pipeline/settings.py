@@ -55,7 +55,7 @@ class Settings(create_model("_Declared", __base__=_Common, **_declared_tables())
         quality = str(given.get("quality", "standard")).strip().lower()
         presets = {"media": _MEDIA_PRESETS} | {name: stage.presets for name, stage in STAGES.items()}
         preset = {name: own[quality] for name, own in presets.items() if quality in own}
-        return _merged(preset, given | {"quality": quality})
+        return merged(preset, given | {"quality": quality})
 
 
 def choices(quality: str | None, models: str | None, exemplar: str | None) -> dict[str, Any]:
@@ -65,38 +65,40 @@ def choices(quality: str | None, models: str | None, exemplar: str | None) -> di
     return chosen | ({} if exemplar is None else {"exemplar": {"file": exemplar}})
 
 
-def load_settings(path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
-    """Read a settings file, under any `overrides` of the same form. Paths in the file start from its own folder."""
-    given: dict[str, Any] = {}
-    if path is not None:
-        location = locate(path)
-        with refusing_unreadable(location):
-            content = read_file(location, limit=2**20)
-        try:
-            given = tomllib.loads(content.decode("utf-8-sig"))
-        except UnicodeDecodeError as error:
-            raise InputError(f"{location} is not UTF-8 text; save it as UTF-8.") from error
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{location} is not valid TOML: {error}.") from error
-        given = _resolve_paths(given, Path(location).parent)
+def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Read a settings file, without checking it. Paths in it start from its own folder."""
+    location = locate(path)
+    with refusing_unreadable(location):
+        content = read_file(location, limit=2**20)
     try:
-        return Settings.model_validate(_merged(given, overrides or {}))
+        return resolve_paths(tomllib.loads(content.decode("utf-8-sig")), Path(location).parent)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{location} is not UTF-8 text; save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{location} is not valid TOML: {error}.") from error
+
+
+def load_settings(path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """Read a settings file, under any `overrides` of the same form. Raises InputError."""
+    given = {} if path is None else read_settings(path)
+    try:
+        return Settings.model_validate(merged(given, overrides or {}))
     except ValidationError as error:
         raise InputError("; ".join(map(_explained, error.errors())) + ".") from error
 
 
-def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Merge two nested tables of settings. Where both have a value, `over` wins."""
-    merged = dict(under)
+    result = dict(under)
     for name, value in over.items():
         table = value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
-        both = isinstance(table, dict) and isinstance(merged.get(name), dict)
-        merged[name] = _merged(merged[name], table) if both else value
-    return merged
+        both = isinstance(table, dict) and isinstance(result.get(name), dict)
+        result[name] = merged(result[name], table) if both else value
+    return result
 
 
-def _resolve_paths(given: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Replace each relative path that exists in the settings file's folder with its path there."""
+def resolve_paths(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Replace each relative path that exists in a folder with its path there."""
     for table, name in [("media", "lut"), ("exemplar", "file"), *(("models", job) for job in Models.model_fields)]:
         value = given[table].get(name) if isinstance(given.get(table), dict) else None
         if isinstance(value, str) and value and (folder / value).exists():

@@ -9,14 +9,17 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from stereoroto.core.base.frames import batches
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Film
 from stereoroto.core.models.network import GRAPHS_VERSION, recording_precisions
 from stereoroto.core.pipeline.context import Job, StageContext
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stage import Stage
 from stereoroto.core.pipeline.stages import STAGES
-from stereoroto.core.store.layout import Result, Store
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.integrity import tally
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.output import Output
+from stereoroto.core.store.records import Result
 
 Guard = Callable[[str], AbstractContextManager[None]]
 """Surrounds each stage's work, and is told in words what that is."""
@@ -38,7 +41,7 @@ class Step:
 
     def task_frames(self, job: Job) -> list[range]:
         """List the frames of each of its tasks."""
-        return [job.shot.frames] if self.whole_shot else batches(job.shot.frames, job.recipe.settings.batch)
+        return [job.frames] if self.whole_shot else batches(job.frames, job.recipe.settings.batch)
 
     def share_of_time(self, film: Film) -> float:
         """Guess its share of a frame's time."""
@@ -59,7 +62,7 @@ def perform(job: Job, step: Step, frames: range, guard: Guard = lambda _: nullco
     """Compute whatever is not done yet of a step, on the frames of one of its tasks."""
     context = StageContext(job)
     for name in step.stages:
-        with guard(f"The {name} stage of frames {context.film.numbers(frames)}"):
+        with guard(f"The {name} stage of frames {context.film.numbers(job.in_plate(frames))}"):
             run_stage(STAGES[name], context, frames)
 
 
@@ -72,24 +75,30 @@ def run_stage(stage: Stage, context: StageContext, frames: range) -> None:
     for batch in together:
         with output.writing(batch) as pending, recording_precisions() as precisions:
             stage.compute(context, batch, pending)
+            context.check_pictures()
             pending.notes["precisions"] = sorted(precisions)
     context.forget_shot_work()
 
 
-def whole_result(store: Store, shot: Shot, recipe: Recipe) -> Result:
-    """Sum up a shot whose every batch is done. Raises FileNotFoundError if one is not."""
-    outputs = recipe.outputs(store, shot)
+def whole_result(store: Store, shot: StoredShot, recipe: Recipe) -> Result:
+    """Sum up a shot whose every batch is done. Raises DamagedStoreError if one is not."""
+    outputs = recipe.outputs(store, shot.basis)
+    if lost := next(((output, batch) for output in outputs.values() for batch in output.missing()), None):
+        raise Output.lost(*lost)
     notes = {name: [output.notes(batch) for batch in output.batches] for name, output in outputs.items()}
     people = np.concatenate([outputs["people"].column(batch, "person") for batch in outputs["people"].batches])
     precisions = {name: {one for batch in own for one in batch.get("precisions", ())} for name, own in notes.items()}
     return Result(
-        fingerprints=recipe.fingerprints(shot),
-        ingredients=recipe.ingredient_prints(),
+        basis=shot.basis,
+        fingerprints=recipe.fingerprints(shot.basis),
+        recipe=recipe.stored(),
+        tallies={name: tally(store.keys.listing(output.path)) for name, output in outputs.items()},
+        ingredients=recipe.ingredient_prints(shot.basis),
         versions={name: stage.version for name, stage in STAGES.items()},
         graphs=GRAPHS_VERSION if any(precisions.values()) else None,
         precisions={name: tuple(sorted(used)) for name, used in precisions.items() if used},
         batch=recipe.settings.batch,
-        active=store.film.active,
+        active=store.film(shot).active,
         people=len(np.unique(people)),
         seconds={name: round(sum(batch["seconds"] for batch in own), 3) for name, own in notes.items()},
         finished=datetime.now(UTC),

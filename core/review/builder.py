@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Literal
 
 import cv2
@@ -11,7 +12,7 @@ import numpy as np
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.people import SHARED
-from stereoroto.core.base.tracks import seen
+from stereoroto.core.base.tracks import Keyframe, seen
 from stereoroto.core.fixes.clicks import Point, clicked_region
 from stereoroto.core.fixes.kinds import Drop, MaskAnchor, Name, PersonRef, Region, Relation
 from stereoroto.core.media.film import Eye
@@ -20,7 +21,8 @@ from stereoroto.core.pipeline.tables import read_edited_tracks
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.tracking.segmenter import Segmenter
 
-_ANCHORS = 6
+_ANCHORS, _SPACING = 6, 8
+"""A person is known by so many masks, or by one in so many frames if that is more. A trim then leaves some."""
 _CROSSING_MARGIN = 6
 """Frames from a split or a swap. People are confused where they cross, so they are known from a little way off."""
 _LONGEST_NAME = 80
@@ -32,17 +34,19 @@ class FixBuilder:
     """Builds fixes for one shot's current result. Every method raises InputError for a fix that makes no sense."""
 
     def __init__(self, shot: ShotResult) -> None:
-        self._shot, self._film = shot, shot.film
+        if not shot.is_in_place:
+            raise InputError(f"The result of {shot.name} is of other pictures; run the shot again before it is fixed.")
+        self.shot, self._film = shot, shot.film
 
     def name(self, person: NameOrId, name: str, frame: int | None = None) -> Name:
         """Build the fix that names a person. They are best known near `frame`, if it is given."""
-        identity, name = self._shot.id_of(person), unicodedata.normalize("NFC", name).strip()
+        identity, name = self.shot.id_of(person), unicodedata.normalize("NFC", name).strip()
         if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
             raise InputError(f"A name is one line of 1 to {_LONGEST_NAME} characters.")
         if name.casefold() in SHARED or re.fullmatch(r"(person)?\d+", name.casefold()):
             raise InputError(f"{name} could be taken for an id or for everyone's matte; choose another name.")
-        if any(other != identity and own.casefold() == name.casefold() for other, own in self._shot.names.items()):
-            raise InputError(f"{self._shot.name} already has {name}; if they are one person, merge them.")
+        if any(other != identity and own.casefold() == name.casefold() for other, own in self.shot.names.items()):
+            raise InputError(f"{self.shot.name} already has {name}; if they are one person, merge them.")
         who = self._reference(identity, frame)
         return Name(frame=who[0].frame, who=who, name=name, summary=f"name {self._name_of(person)} {name}")
 
@@ -100,8 +104,8 @@ class FixBuilder:
         if bounds and min(bounds.width, bounds.height) < 3:
             raise InputError("The box is too small to hold anything.")
         points = self._working(inside), self._working(outside)
-        now = {one: self._mask(one, frame, fix.eye) for one in self._shot.ids}
-        own = None if person is None else now[self._shot.id_of(person)]
+        now = {one: self._mask(one, frame, fix.eye) for one in self.shot.ids}
+        own = None if person is None else now[self.shot.id_of(person)]
         if kind == "remove" and not (own and own.area):
             raise InputError(f"Removing takes a person who is in view on frame {frame}.")
 
@@ -139,19 +143,19 @@ class FixBuilder:
             raise InputError(f"That is {self._name_of(same)}, who has a matte already.")
 
     def _check_distinct(self, person: NameOrId, other: NameOrId) -> None:
-        if self._shot.id_of(person) == self._shot.id_of(other):
+        if self.shot.id_of(person) == self.shot.id_of(other):
             raise InputError(f"That takes two people, and both are {self._name_of(person)}.")
 
     def _name_of(self, person: NameOrId) -> str:
-        return self._shot.names[self._shot.id_of(person)]
+        return self.shot.names[self.shot.id_of(person)]
 
     def _index(self, frame: int) -> int:
-        if frame not in (frames := self._shot.frames):
-            raise InputError(f"{self._shot.name} runs from frame {frames[0]} to {frames[-1]}, and has no {frame}.")
-        return self._shot.index(frame)
+        if frame not in (frames := self.shot.frames):
+            raise InputError(f"{self.shot.name} runs from frame {frames[0]} to {frames[-1]}, and has no {frame}.")
+        return self.shot.index(frame)
 
     def _mask(self, person: int, frame: int, eye: Eye) -> Patch:
-        inside = to_working(self._film, (self._shot.labels(frame, eye) == person) * np.uint8(255)) > 127
+        inside = to_working(self._film, (self.shot.labels(frame, eye) == person) * np.uint8(255)) > 127
         return Patch(Box.of(inside), inside)
 
     def _working(self, points: Sequence[Point], slack: int = 0) -> list[Point]:
@@ -165,29 +169,36 @@ class FixBuilder:
 
     def _sides(self, person: NameOrId, frame: int) -> tuple[PersonRef, PersonRef]:
         """Refer to a person as they are before a frame, and as they are from it on. Either may be empty."""
-        index, frames = self._index(frame), self._shot.shot.frames
+        index, frames = self._index(frame), self.shot.shot.frames
         before = self._anchors(person, range(frames.start, index), index - _CROSSING_MARGIN)
         return before, self._anchors(person, range(index, frames.stop), index + _CROSSING_MARGIN)
 
     def _reference(self, person: NameOrId, frame: int | None = None) -> PersonRef:
-        who = self._anchors(person, self._shot.shot.frames, None if frame is None else self._index(frame))
+        who = self._anchors(person, self.shot.shot.frames, None if frame is None else self._index(frame))
         if not who:
             raise InputError(f"{self._name_of(person)} is only in the right eye; undo the fix that put them there.")
         return who
 
     def _anchors(self, person: NameOrId, among: range, near: int | None) -> PersonRef:
         """Pick the masks by which a person is known: first at `near`, or where they are largest, then all along."""
-        identity, track = self._shot.id_of(person), self._shot.track(person)
-        frames = track["frame"] + self._shot.shot.start - self._shot.frames.start
+        identity, track = self.shot.id_of(person), self.shot.track(person)
+        frames = track["frame"] + self.shot.shot.start - self.shot.frames.start
         rows = np.flatnonzero((frames >= among.start) & (frames < among.stop))
         if not len(rows):
             return ()
         first = rows[np.argmax(track["area"][rows, 0]) if near is None else np.argmin(np.abs(frames[rows] - near))]
         # A stale result's tracks may be at another working size than the film now has.
-        anchors, (*_, height, width) = {}, self._shot.outputs["cut"].volume("labels").shape
-        for frame in frames[[first, *rows[np.linspace(0, len(rows) - 1, _ANCHORS).astype(int)]]].tolist():
-            keys = seen(read_edited_tracks(self._shot.outputs, range(frame, frame + 1)).get(identity, {}))
-            if choices := [(abs(other - frame), other) for other in keys if other in among]:
-                nearest = min(choices)[1]
+        anchors, (*_, height, width) = {}, self.shot.outputs["cut"].volume("labels").shape
+        spread = np.linspace(0, len(rows) - 1, max(_ANCHORS, len(rows) // _SPACING)).astype(int)
+        shift, batch_of = self.shot.shift, self.shot.outputs["correct"].batch_of
+
+        @lru_cache(maxsize=1)
+        def keyframes(batch: range) -> dict[int, Keyframe]:
+            track = read_edited_tracks(self.shot.outputs, batch).get(identity, {})
+            return {at - shift: key for at, key in seen(track).items() if at - shift in among}
+
+        for frame in frames[[first, *rows[spread]]].tolist():
+            if keys := keyframes(batch_of(frame + shift)):
+                nearest = min((abs(other - frame), other) for other in keys)[1]
                 anchors[nearest] = MaskAnchor.of(nearest, keys[nearest].mask, (width, height))
         return tuple(anchors.values())

@@ -10,23 +10,21 @@ import jinja2
 from stereoroto.core.base.doubts import DOUBTFUL
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import write_text
-from stereoroto.core.media.film import Film
-from stereoroto.core.review.proxies import PROXY_RATE, picture_size
+from stereoroto.core.review.proxies import PROXY_RATE
 from stereoroto.core.review.rows import ShotRow, worst_first
+from stereoroto.core.store.layout import Store
 
 ASSETS = Path(__file__).with_name("assets")
 _MARK = ".stereoroto-review"
-_SHOT_FOLDER = re.compile(r"\d{7}-[0-9a-f]{16}")
+_SHOT_FOLDER = re.compile(r"\d{7,}-[0-9a-f]{16}")
 
 
-def page_text(film: Film, rows: Iterable[ShotRow], *, served: bool) -> str:
+def page_text(store: Store, rows: Iterable[ShotRow], *, served: bool) -> str:
     """Render the page's HTML. Only a served page can make fixes."""
     facts = {
-        "name": film.name,
-        "eyes": film.eyes,
-        "size": film.size,
-        "picture": picture_size(film),
-        "speed": float(film.rate) / PROXY_RATE,
+        "name": store.root.name,
+        "stereo": any(len(plate.film.eyes) == 2 for plate in store.root.plates),
+        "refused": store.root.refused,
         "proxyRate": PROXY_RATE,
         "doubtful": round(100 * DOUBTFUL),
         "shots": [row.model_dump() for row in worst_first(rows)],
@@ -42,13 +40,13 @@ def claim_folder(folder: Path) -> None:
     write_text(folder / _MARK, "")
 
 
-def write_page(film: Film, rows: list[ShotRow], folder: Path) -> Path:
+def write_page(store: Store, rows: list[ShotRow], folder: Path) -> Path:
     """Write the page and its assets, remove the pictures of replaced results, and return the page's path."""
     for asset in ASSETS.iterdir():
         write_text(folder / "assets" / asset.name, asset.read_text(encoding="utf-8"))
-    write_text(folder / "index.html", page_text(film, rows, served=False))
+    write_text(folder / "index.html", page_text(store, rows, served=False))
     current = {row.start: row.folder for row in rows}
     for old in (folder / "shots").glob("*"):
-        if _SHOT_FOLDER.fullmatch(old.name) and current.get(int(old.name[:7]), old.name) != old.name:
+        if _SHOT_FOLDER.fullmatch(old.name) and current.get(int(old.name.partition("-")[0]), old.name) != old.name:
             shutil.rmtree(old)
     return folder / "index.html"

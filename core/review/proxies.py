@@ -36,7 +36,7 @@ def picture_size(film: Film) -> tuple[int, int]:
 
 def file_names(shot: ShotResult) -> list[str]:
     """List the files of a shot's folder, but for each proxy's outlines, which are written with it."""
-    return ["shot.js", "poster.jpg", *(f"{place}.mp4" for place in range(len(shot.outputs["people"].batches)))]
+    return ["shot.js", "poster.jpg", *(f"{place}.mp4" for place in range(len(shot.batches)))]
 
 
 def write_file(shot: ShotResult, path: Path) -> None:
@@ -46,7 +46,7 @@ def write_file(shot: ShotResult, path: Path) -> None:
     elif path.name == "poster.jpg":
         _write_poster(shot, path)
     else:
-        _write_proxy(shot, shot.outputs["people"].batches[int(path.stem)], path)
+        _write_proxy(shot, shot.batches[int(path.stem)], path)
 
 
 def outline_of(inside: np.ndarray, corner: tuple[int, int] = (0, 0)) -> str:
@@ -71,7 +71,7 @@ def _details(shot: ShotResult) -> dict[str, Any]:
         people.append(facts | {"confidence": series[0].tolist(), "rank": series[1].tolist()})
     start = shot.frames.start
     doubts = [one.model_dump() | {"first": one.first - start, "last": one.last - start} for one in shot.doubts]
-    return {"batch": len(shot.outputs["people"].batches[0]), "people": people, "doubts": doubts}
+    return {"batch": len(shot.batches[0]), "people": people, "doubts": doubts}
 
 
 def _write_poster(shot: ShotResult, path: Path) -> None:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.pipeline.manifests import StaleExport, stale_exports
-from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.media.film import Eye
+from stereoroto.core.pipeline.manifests import StaleExport, place_of, stale_exports
 from stereoroto.core.pipeline.status import shot_status
-from stereoroto.core.store.fixes import shot_fixes
+from stereoroto.core.review.proxies import PROXY_RATE, picture_size
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.fixes import Fixes
+from stereoroto.core.store.integrity import READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 
@@ -28,10 +30,17 @@ class FixRow(Frozen):
 
 class ShotRow(Frozen):
     start: int
+    """Its place in the store, by which the page knows it."""
     name: str
     first: int
     length: int
     timecode: str
+    eyes: tuple[Eye, ...]
+    size: tuple[int, int]
+    picture: tuple[int, int]
+    """The size of one eye in its proxies."""
+    speed: float
+    """At which they play in real time."""
     state: str
     why: str
     locked: bool
@@ -51,14 +60,16 @@ class ShotRow(Frozen):
 
 def folder_of(shot: ShotResult) -> str:
     """Name the folder of a result's pictures. The name changes whenever they would."""
-    place = shot.frames.start, shot.film.timecode(shot.shot.start), str(shot.film.rate)
-    return f"{shot.shot.start:07}-{fingerprint(VERSION, shot.edition, place)}"
+    place = place_of(shot), str(shot.film.rate), shot.shot.scan
+    return f"{shot.place:07}-{fingerprint(VERSION, shot.edition, place)}"
 
 
-def read_rows(store: Store, shots: Sequence[Shot]) -> list[ShotRow]:
+def read_rows(store: Store, shots: Sequence[StoredShot]) -> list[ShotRow]:
     """Read each shot's row from the store."""
-    stale = stale_exports(store, shots)
-    return store.keys.each(lambda shot: _row(store, shot, [one for one in stale if one.shot == shot.name]), shots)
+    stale, fixes = stale_exports(store, shots), Fixes(store)
+    return store.keys.each(
+        lambda shot: _row(store, shot, fixes, [one for one in stale if one.shot == shot.name]), shots
+    )
 
 
 def worst_first(rows: Iterable[ShotRow]) -> list[ShotRow]:
@@ -66,19 +77,25 @@ def worst_first(rows: Iterable[ShotRow]) -> list[ShotRow]:
     return sorted(rows, key=lambda row: (row.state != "failed", row.folder is not None, -row.cost, row.start))
 
 
-def _row(store: Store, shot: Shot, stale: Sequence[StaleExport]) -> ShotRow:
-    status, current = shot_status(store, shot, Recipe.of(store)), store.record(shot).current
-    result = ShotResult(store, shot, current) if current else None
-    entries, lost = shot_fixes(store, shot), result.lost_fixes if result else []
+def _row(store: Store, shot: StoredShot, all_fixes: Fixes, stale: Sequence[StaleExport]) -> ShotRow:
+    status, current = shot_status(store, shot, all_fixes), store.record(shot).current
+    is_readable = current and (status.state == "done" or not damaged_stages(store, current, READ_STAGES))
+    result = ShotResult(store, shot, current) if current and is_readable else None
+    film, shown = (result.film, result.shot) if result else (store.film(shot), shot)
+    entries, lost = all_fixes.of(shot), result.lost_fixes if result else []
     fixes = [
         FixRow(number=one.number, summary=one.fix.summary, undone=one.undone, lost=one.key in lost) for one in entries
     ]
     row = ShotRow(
-        start=shot.start,
+        start=store.place(shot),
         name=shot.name,
-        first=status.first,
-        length=len(shot.frames),
-        timecode=store.film.timecode(shot.start),
+        first=film.number(shown.start),
+        length=len(shown.frames),
+        timecode=film.timecode(shown.start),
+        eyes=film.eyes,
+        size=film.size,
+        picture=picture_size(film),
+        speed=float(film.rate) / PROXY_RATE,
         state=status.state,
         why=status.reason,
         locked=status.locked,

@@ -14,16 +14,16 @@ from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.fixes.clicks import Point
 from stereoroto.core.fixes.kinds import Fix, Region
 from stereoroto.core.fixes.painting import read_painting
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Eye
+from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.review.builder import FixBuilder
 from stereoroto.core.review.page import page_text
 from stereoroto.core.review.proxies import file_names, outline_of, picture_size, write_file
 from stereoroto.core.review.rows import ShotRow, folder_of, read_rows
+from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.fixes import add_fix, set_undone
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import FilmResult, ShotResult
-from stereoroto.core.tracking.segmenter import Segmenter
 
 
 class FixRequest(Frozen):
@@ -48,26 +48,25 @@ class ReviewService:
     def __init__(
         self,
         store: Store,
-        shots: list[Shot],
+        shots: list[StoredShot],
         cache: Path,
-        segmenter: Callable[[], Segmenter],
-        recompute: Callable[[Shot], None],
+        recompute: Callable[[StoredShot], None],
     ) -> None:
-        self._location, self._cache, self._segmenter, self._recompute = store.location, cache, segmenter, recompute
-        self._shots = {shot.start: shot for shot in shots}
+        self._location, self._cache, self._recompute = store.location, cache, recompute
+        self._shots = {store.place(shot): shot.id for shot in shots}
         self._rows = {row.start: row for row in read_rows(store, shots)}
-        self._queued: list[Shot] = []
+        self._queued: list[str] = []
         self._fixing, self._locks = threading.Lock(), dict[Path, threading.Lock]()
         # Applying a proposal then gives the very region that was shown.
         self._clicked = lru_cache(maxsize=2)(self._click)
 
     def page(self) -> str:
-        return page_text(Store.open(self._location).film, self._rows.values(), served=True)
+        return page_text(Store.open(self._location), self._rows.values(), served=True)
 
     def row(self, start: int) -> ShotRow:
-        """Read afresh the row of the shot that has this first index."""
+        """Read afresh the row of the shot at this place."""
         # Asked before the store is read, so that a shot is never called idle with its old result.
-        busy = self._shot(start) in self._queued
+        busy = self._shot(start).id in self._queued
         (row,) = read_rows(Store.open(self._location), [self._shot(start)])
         self._rows[start] = row.model_copy(update={"busy": busy})
         return self._rows[start]
@@ -94,20 +93,22 @@ class ReviewService:
         """Keep a fix, ask for its shot to be recomputed, and return the shot's row."""
         with self._fixing:
             add_fix(Store.open(self._location), self._shot(start), *self._build_fix(start, request, painting))
-        return self._start_recompute(start)
+        self._ask_for(self._shot(start))
+        return self.row(start)
 
     def undo(self, start: int, number: int, *, undone: bool) -> ShotRow:
         """Undo or redo a fix, ask for its shot to be recomputed, and return the shot's row."""
-        return self._start_recompute(set_undone(Store.open(self._location), number, undone=undone)[0].start)
-
-    def finished(self, shot: Shot) -> None:
-        """Note that a shot has been recomputed."""
-        self._queued.remove(shot)
-
-    def _start_recompute(self, start: int) -> ShotRow:
-        self._queued.append(self._shot(start))
-        self._recompute(self._shot(start))
+        for shot in set_undone(Store.open(self._location), number, undone=undone)[0]:
+            self._ask_for(shot)
         return self.row(start)
+
+    def finished(self, shot: StoredShot) -> None:
+        """Note that a shot has been recomputed."""
+        self._queued.remove(shot.id)
+
+    def _ask_for(self, shot: StoredShot) -> None:
+        self._queued.append(shot.id)
+        self._recompute(shot)
 
     def _build_fix(self, start: int, request: FixRequest, painting: bytes) -> tuple[Fix, np.ndarray | None]:
         shot = self._shown_result(start, request)
@@ -136,7 +137,12 @@ class ReviewService:
         place = request.person, request.frame, request.eye
         builder = FixBuilder(self._shown_result(start, request))
         return builder.click(
-            self._segmenter, kind, *place, inside=request.inside, outside=request.outside, box=request.box
+            Recipe.of(Store.open(self._location), self._shot(start)).methods.tracker.segmenter,
+            kind,
+            *place,
+            inside=request.inside,
+            outside=request.outside,
+            box=request.box,
         )
 
     def _shown_result(self, start: int, request: FixRequest) -> ShotResult:
@@ -148,7 +154,12 @@ class ReviewService:
     def _result(self, start: int) -> ShotResult:
         return FilmResult(self._location).result_of(self._shot(start))
 
-    def _shot(self, start: int) -> Shot:
+    def _shot(self, start: int) -> StoredShot:
         if start not in self._shots:
             raise InputError("That shot is not among those under review.")
-        return self._shots[start]
+        store = Store.open(self._location)
+        if shot := next(
+            (one for one in store.root.shots if (store.place(one), one.id) == (start, self._shots[start])), None
+        ):
+            return shot
+        raise InputError("The edit has changed since the review began; start it again.")

@@ -5,8 +5,10 @@ from contextlib import suppress
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from stereoroto.core.store.layout import Change, Result, Store
+from stereoroto.core.base.errors import DamagedStoreError
+from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.store.records import Change, Result
 
 _SAMPLES = 24
 """The most frames compared."""
@@ -15,9 +17,12 @@ _SAMPLES = 24
 def with_change(store: Store, new: ShotResult) -> Result:
     """Add to a new result how far it differs from the shot's current one, if the shot has one."""
     # If someone has deleted the current result, there is nothing to compare, and no reason to fail.
-    with suppress(FileNotFoundError):
-        if before := store.record(new.shot).current:
-            return new.result.model_copy(update={"change": compare(ShotResult(store, new.shot, before), new)})
+    with suppress(FileNotFoundError, DamagedStoreError):
+        before = store.record(new.whole).current
+        if before and before.fingerprints == new.result.fingerprints:
+            return new.result.model_copy(update={"change": before.change})
+        if before and (old := ShotResult(store, new.whole, before)).is_in_place:
+            return new.result.model_copy(update={"change": compare(old, new)})
     return new.result
 
 
@@ -26,7 +31,7 @@ def compare(old: ShotResult, new: ShotResult) -> Change:
 
     People are paired by overlap, so that new ids for the same mattes are no change.
     """
-    frames = new.frames[:: -(-len(new.frames) // _SAMPLES)]
+    frames = old.frames[:: -(-len(old.frames) // _SAMPLES)]
     overlap = np.zeros([one.table["person"].max(initial=0) + 1 for one in (old, new)], np.int64)
     for frame in frames:
         pairs = np.ravel_multi_index((old.labels(frame).ravel(), new.labels(frame).ravel()), overlap.shape)

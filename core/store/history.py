@@ -6,11 +6,12 @@ Each of these writes records, so its caller holds the store's lock.
 from collections.abc import Sequence
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.store.layout import Record, Store
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.layout import Store
+from stereoroto.core.store.records import Record
 
 
-def lock_shots(store: Store, shots: Sequence[Shot]) -> None:
+def lock_shots(store: Store, shots: Sequence[StoredShot]) -> None:
     """Mark the shots' results as approved, so that no run replaces them. If one has no result, none is locked."""
     if lacking := [shot.name for shot in shots if store.record(shot).current is None]:
         raise InputError(f"The shot {lacking[0]} has no result to lock, so nothing was locked.")
@@ -18,12 +19,12 @@ def lock_shots(store: Store, shots: Sequence[Shot]) -> None:
         store.amend(shot, locked=True, failure=None)
 
 
-def unlock_shots(store: Store, shots: Sequence[Shot]) -> None:
+def unlock_shots(store: Store, shots: Sequence[StoredShot]) -> None:
     for shot in shots:
         store.amend(shot, locked=False)
 
 
-def roll_back(store: Store, shots: Sequence[Shot]) -> None:
+def roll_back(store: Store, shots: Sequence[StoredShot]) -> None:
     """Make each shot's previous result the current one. If one has no earlier result, none is rolled back.
 
     The shots are locked too, or the next run would switch them forward again.
@@ -33,7 +34,7 @@ def roll_back(store: Store, shots: Sequence[Shot]) -> None:
         store.write_record(shot, record)
 
 
-def _rolled_back(shot: Shot, record: Record) -> Record:
+def _rolled_back(shot: StoredShot, record: Record) -> Record:
     current = record.current
     older = [one for one in record.earlier if current and one.finished < current.finished]
     if not current or not older:

@@ -3,17 +3,29 @@
 import json
 import os
 import uuid
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from zarr.abc.store import Store
 from zarr.core.buffer import cpu, default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import FsspecStore, LocalStore
 
+from stereoroto.core.media.locations import file_system
+
 T = TypeVar("T")
+
+
+class Listed(NamedTuple):
+    """A file in a listing."""
+
+    size: int
+    changed: float
+    """In seconds since the epoch."""
 
 
 class Keys:
@@ -23,6 +35,7 @@ class Keys:
     """
 
     def __init__(self, location: str) -> None:
+        self._location = location
         self.folder = None if "://" in location else Path(location)
         # A cached listing would miss other workers' output.
         self.zarr: Store = (
@@ -46,6 +59,31 @@ class Keys:
             _write_durably(self.folder / key, content)
         else:
             _awaited(self.zarr.set(key, cpu.Buffer.from_bytes(content)))
+
+    def create(self, key: str) -> bool:
+        """Make an empty file, and tell whether it was this call that made it."""
+        try:
+            if self.folder:
+                (self.folder / key).parent.mkdir(parents=True, exist_ok=True)
+                (self.folder / key).touch(exist_ok=False)
+            else:
+                system, path = file_system(self._location)
+                system.pipe_file(f"{path}/{key}", b"", mode="create")
+        except FileExistsError:
+            return False
+        return True
+
+    def listing(self, folder: str) -> dict[str, Listed]:
+        """List every whole file in a folder and below it, by its path from there."""
+        if self.folder:
+            return dict(_walked(os.fspath(self.folder / folder), ""))
+        system, path = file_system(f"{self._location}/{folder}")
+        system.invalidate_cache(path)
+        try:
+            found = system.find(path, detail=True)
+        except Exception as error:  # Each object store's client has errors of its own.
+            raise ConnectionError(str(error).rstrip(".")) from error
+        return {name.removeprefix(f"{path}/"): Listed(one["size"], _changed(one)) for name, one in found.items()}
 
     def names(self, folder: str) -> list[str]:
         """List the names in a folder, or none if it does not exist."""
@@ -82,6 +120,41 @@ class Keys:
         """Write a Zarr group's metadata, replacing any attributes that it had."""
         metadata = {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
         self.write(metadata_key(group), json.dumps(metadata, allow_nan=False).encode())
+
+
+class UnwrittenKeys(Keys):
+    """A store's files, with whatever is written kept in memory until it is committed, if it ever is."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self._pending: dict[str, bytes] = {}
+
+    def read(self, key: str) -> bytes | None:
+        return self._pending[key] if key in self._pending else super().read(key)
+
+    def write(self, key: str, content: bytes) -> None:
+        self._pending.pop(key, None)
+        self._pending[key] = content
+
+    def commit(self) -> None:
+        """Make the writes, each where the last to its file came."""
+        for key, content in self._pending.items():
+            super().write(key, content)
+
+
+def _walked(folder: str, prefix: str) -> Iterator[tuple[str, Listed]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                yield from _walked(entry.path, f"{prefix}{entry.name}/")
+            elif not (entry.name.endswith(".partial") or entry.name.startswith(".")):
+                yield prefix + entry.name, Listed(entry.stat().st_size, entry.stat().st_mtime)
+
+
+def _changed(info: dict[str, Any]) -> float:
+    """Read an object's time of change. One that is not told counts as long ago."""
+    time = info.get("LastModified") or info.get("mtime") or info.get("last_modified") or 0
+    return time.timestamp() if isinstance(time, datetime) else float(time)
 
 
 def metadata_key(group: str) -> str:

@@ -17,12 +17,29 @@ from stereoroto.core.store.keys import Keys
 LOCK_KEY = "run.lock"
 _BEAT, _SILENCE = 1.0, 15.0
 """Seconds between a lease's renewals, and of the silence after which its holder is taken for dead."""
+_leases: dict[str, str] = {}
+"""The holder's name for each store whose lease this process has taken."""
 
 
 class StoreBusyError(InputError):
     def __init__(self, location: str, host: str | None = None) -> None:
         where = f" on {host}" if host else ""
         super().__init__(f"Another run{where} is at work on the store {location}; wait for it to end, or stop it.")
+
+
+class LeaseLostError(InputError):
+    def __init__(self, location: str) -> None:
+        super().__init__(f"This run was cut off from the store {location}, and another has taken it over.")
+
+
+def check_held(location: str) -> None:
+    """Raise LeaseLostError if this process took a store's lease, and it is no longer its own."""
+    if location in _leases and _lease_of(Keys(location)).get("holder") != _leases[location]:
+        raise LeaseLostError(location)
+
+
+def _lease_of(keys: Keys) -> dict[str, str]:
+    return json.loads(keys.read(LOCK_KEY) or "{}")
 
 
 @contextmanager
@@ -70,7 +87,8 @@ def _lease(location: str) -> Iterator[None]:
 
     def keep() -> None:
         while not ended.wait(_BEAT):
-            with suppress(OSError):
+            with suppress(OSError, LeaseLostError):
+                check_held(location)
                 renew()
 
     with writable(location):
@@ -83,14 +101,17 @@ def _lease(location: str) -> Iterator[None]:
         # Of two that start together, the one that wrote last goes on.
         renew()
         time.sleep(_BEAT)
-        if (lease := json.loads(keys.read(LOCK_KEY) or "{}")).get("holder") != holder:
+        if (lease := _lease_of(keys)).get("holder") != holder:
             raise StoreBusyError(location, lease.get("host"))
     keeper = threading.Thread(target=keep, daemon=True)
+    _leases[location] = holder
     keeper.start()
     try:
         yield
     finally:
         ended.set()
         keeper.join()
-        with suppress(OSError):
+        with suppress(OSError, LeaseLostError):
+            check_held(location)
             keys.remove_file(LOCK_KEY)
+        _leases.pop(location, None)

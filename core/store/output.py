@@ -2,12 +2,13 @@
 
 <path>/<volume>/           an array over the whole shot: a chunk for each frame, a shard for each batch
 <path>/<batch>/<column>/   the batch's table
-<path>/<batch>/zarr.json   the batch's done marker, which is written last
+<path>/<batch>/zarr.json   the batch's done marker, which lists its files and is written last
 """
 
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +19,9 @@ from zarr.core.buffer import Buffer
 from zarr.storage import MemoryStore
 
 from stereoroto.core.base.disparity import Disparity
+from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.base.rig import Rig
-from stereoroto.core.store.keys import Keys
+from stereoroto.core.store.keys import Keys, Listed
 
 Table = dict[str, np.ndarray]
 
@@ -29,7 +31,7 @@ class Output:
     keys: Keys
     path: str
     batches: Sequence[range]
-    """The shot's batches, in the film's indices. All but the last have the same length."""
+    """The shot's batches, in the indices of its basis. All but the last have the same length."""
 
     @property
     def frames(self) -> range:
@@ -37,21 +39,29 @@ class Output:
 
     def marker(self, batch: range) -> dict[str, Any] | None:
         """Read a batch's notes, with the CPU `seconds` that it took, or return None if it is not done."""
-        return self.keys.attributes(self._group(batch))
+        with suppress(ValueError):
+            return self.keys.attributes(self._group(batch))
+        return None
 
     def notes(self, batch: range) -> dict[str, Any]:
-        """Read the notes of a batch that must be done. Raises FileNotFoundError if it is not."""
+        """Read the notes of a batch that must be done. Raises DamagedStoreError if it is not."""
         if (notes := self.marker(batch)) is None:
-            raise FileNotFoundError(f"The store has lost {self._group(batch)}.")
+            raise self.lost(batch)
         return notes
 
     def done(self, batch: range) -> bool:
-        return self.marker(batch) is not None
+        """Tell whether a batch has its marker, and every file that the marker lists is as it was written."""
+        return self._is_whole(batch, self.keys.listing(self.path))
+
+    def lost(self, batch: range) -> DamagedStoreError:
+        return DamagedStoreError(
+            f"The store has lost some of {self._group(batch)}; run the film again to make it anew."
+        )
 
     def missing(self) -> list[range]:
-        """List the batches that are not done. One listing spares a request for each that was never begun."""
-        begun = {f"{self.path}/{name}" for name in self.keys.names(self.path)}
-        return [batch for batch in self.batches if self._group(batch) not in begun or not self.done(batch)]
+        """List the batches that are not done."""
+        listing = self.keys.listing(self.path)
+        return [batch for batch in self.batches if not self._is_whole(batch, listing)]
 
     def batch_of(self, frame: int) -> range:
         return self.batches[(frame - self.batches[0].start) // len(self.batches[0])]
@@ -77,13 +87,31 @@ class Output:
         if batch == self.batches[0]:
             for group in (self.path.rpartition("/")[0], self.path):
                 self.keys.write_group(group)
-        for key, content in pending.files.items():
-            if key not in ("zarr.json", f"{batch.start:07}/zarr.json"):
-                self.keys.write(f"{self.path}/{key}", content.to_bytes())
-        self.keys.write_group(self._group(batch), {"seconds": time.process_time() - started, **pending.notes})
+        files = {}
+        for key in pending.files.keys() - {"zarr.json", _marker_key(batch)}:
+            self.keys.write(f"{self.path}/{key}", content := pending.files[key].to_bytes())
+            files[key] = len(content), zlib.crc32(content)
+        notes = {"seconds": time.process_time() - started, "files": files, **pending.notes}
+        self.keys.write_group(self._group(batch), notes)
+
+    def _is_whole(self, batch: range, listing: Mapping[str, Listed]) -> bool:
+        """Compare a batch's files with its marker. Only one that is newer than the marker need be read."""
+        if _marker_key(batch) not in listing or (notes := self.marker(batch)) is None:
+            return False
+        marked = listing[_marker_key(batch)].changed
+        return all(
+            key in listing
+            and listing[key].size == size
+            and (listing[key].changed <= marked or zlib.crc32(self.keys.read(f"{self.path}/{key}") or b"") == checksum)
+            for key, (size, checksum) in notes.get("files", {}).items()
+        )
 
     def _group(self, batch: range) -> str:
         return f"{self.path}/{batch.start:07}"
+
+
+def _marker_key(batch: range) -> str:
+    return f"{batch.start:07}/zarr.json"
 
 
 class PendingBatch:
@@ -107,7 +135,9 @@ class PendingBatch:
                 shards=(len(self._output.batches[0]), *values.shape),
                 dimension_names=("frame", *dimensions),
                 # Disparity's high bytes are smooth and its low bytes noisy, so they compress better apart.
-                compressors=BloscCodec(cname="zstd", clevel=3) if values.dtype == np.int16 else ZstdCodec(level=1),
+                compressors=BloscCodec(cname="zstd", clevel=3)
+                if values.dtype == np.int16
+                else ZstdCodec(level=1, checksum=True),
             )
         self._volumes[name][frame - self._output.frames.start] = values
 

@@ -11,17 +11,21 @@ import numpy as np
 import zarr
 
 from stereoroto.core.base.disparity import STEPS, Disparity
-from stereoroto.core.base.doubts import Doubt
+from stereoroto.core.base.doubts import NOBODY, Doubt
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.frames import batches
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.matte import Matte
 from stereoroto.core.base.people import Person
 from stereoroto.core.base.rig import Rig
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Eye, Film
-from stereoroto.core.store.layout import Result, Store, shot_path
+from stereoroto.core.store.catalogue import StoredShot
+from stereoroto.core.store.integrity import lacks_shard
+from stereoroto.core.store.layout import Store
 from stereoroto.core.store.output import Output, Table, concatenated, read_stereo
+from stereoroto.core.store.records import Result
+from stereoroto.core.store.scans import read_plate
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,27 @@ class Mattes:
 
 
 class ShotResult:
-    """One result of one shot: its people, their mattes and poses, and its disparity."""
+    """One result of one shot: its people, their mattes and poses, and its disparity.
 
-    def __init__(self, store: Store, shot: Shot, result: Result) -> None:
-        self.film, self.shot, self.result = store.film, shot, result
-        self.outputs: dict[str, Output] = store.outputs(shot, result.fingerprints, result.batch)
+    It is read where its pictures now lie. So it has only those of its frames that are still in the shot.
+    """
+
+    def __init__(self, store: Store, shot: StoredShot, result: Result) -> None:
+        basis, self.result, self.place = result.basis, result, store.place(shot)
+        self.film, match = store.film(shot), shot.match_with(basis.scan, basis.frames)
+        then = self.film if match and match.is_exact else read_plate(store.keys, basis.scan).film
+        self.is_in_place = match is not None and (then.size, then.eyes) == (self.film.size, self.film.eyes)
+        """False if it cannot be laid on the shot's present pictures. It then has its old frames and film."""
+        self.shift = match.shift if match and self.is_in_place else 0
+        """An index in its outputs, less the index in the plate."""
+        span = {"start": max(shot.start, basis.start - self.shift), "stop": min(shot.stop, basis.stop - self.shift)}
+        if not self.is_in_place:
+            self.film, span = then, {"start": basis.start, "stop": basis.stop}
+        self.whole, self.shot = shot, shot.model_copy(update=span)
+        """The shot as the store has it, and cut down to the frames that the result has."""
+        self.outputs: dict[str, Output] = store.outputs(basis, result.fingerprints, result.batch)
         self._volumes: dict[str, zarr.Array] = {}
+        self._checked: set[tuple[str, range]] = set()
 
     @property
     def name(self) -> str:
@@ -77,15 +96,27 @@ class ShotResult:
         return fingerprint(self.result.fingerprints)
 
     def index(self, frame: int) -> int:
-        """Convert a frame's number to its place in the film, from 0."""
-        return self.shot.start + self._row(frame)
+        """Convert a frame's number to its place in the plate, from 0."""
+        if frame not in self.frames:
+            raise IndexError(f"{self.name} runs from frame {self.frames[0]} to {self.frames[-1]}, and has no {frame}")
+        return self.shot.start + frame - self.frames.start
+
+    @property
+    def rows(self) -> slice:
+        """Where its frames lie in the arrays of `group`, which still have any that an edit has trimmed off."""
+        return slice(self._row(self.frames[0]), self._row(self.frames[-1]) + 1)
+
+    @property
+    def batches(self) -> list[range]:
+        """Its frames' indices in the plate, in stretches as long as those that it was computed in."""
+        return batches(self.shot.frames, self.result.batch)
 
     @cached_property
     def table(self) -> Table:
         """A row for each person in each frame, with `frame`, `person`, `area` in each eye and `Person`'s fields."""
-        output = self.outputs["people"]
-        table = concatenated(map(output.table, output.batches))
-        return table | {"frame": table["frame"].astype(np.int64) + self.frames.start - self.shot.start}
+        frames = self._whole_table["frame"].astype(np.int64) + self._to_number
+        rows = (frames >= self.frames.start) & (frames < self.frames.stop)
+        return {name: column[rows] for name, column in (self._whole_table | {"frame": frames}).items()}
 
     @property
     def ids(self) -> list[int]:
@@ -94,7 +125,9 @@ class ShotResult:
     @cached_property
     def names(self) -> dict[int, str]:
         """Everyone in the shot, by id."""
-        return {int(person): name for person, name in self._notes["names"].items()}
+        is_trimmed = len(self.frames) < len(self.result.basis.frames)
+        gone = {*self._whole_table["person"].tolist()} - {*self.table["person"].tolist()} if is_trimmed else set()
+        return {int(person): name for person, name in self._notes["names"].items() if int(person) not in gone}
 
     @property
     def lost_fixes(self) -> list[str]:
@@ -104,9 +137,13 @@ class ShotResult:
     @cached_property
     def doubts(self) -> list[Doubt]:
         """The frames that someone should look at, in order of time."""
-        shift = self.frames.start - self.shot.start
-        stored = self._notes["doubts"]
-        return [Doubt(**one | {"first": one["first"] + shift, "last": one["last"] + shift}) for one in stored]
+        shift, frames = self._to_number, self.frames
+        spans = (
+            (one, max(one["first"] + shift, frames[0]), min(one["last"] + shift, frames[-1]))
+            for one in self._notes["doubts"]
+        )
+        doubts = (Doubt(**one | {"first": first, "last": last}) for one, first, last in spans if first <= last)
+        return [one for one in doubts if one.person in (NOBODY, *self.names)]
 
     def id_of(self, person: int | str) -> int:
         """Find a person's id from their name or their id. Raises InputError if nobody has it."""
@@ -139,7 +176,7 @@ class ShotResult:
 
     def people(self, frame: int) -> list[Person]:
         """List the people in a frame, from front to back."""
-        self._row(frame)
+        self.index(frame)
         rows = slice(*np.searchsorted(self.table["frame"], [frame, frame + 1]))
         columns = (self.table[name][rows].tolist() for name in ("person", "box", "rank", "nearness", "confidence"))
         # A result of 0.1.0 marks no rank as unsure.
@@ -149,12 +186,11 @@ class ShotResult:
 
     def matte(self, frame: int, eye: Eye = "left") -> Matte:
         """Read everyone's coverage of one frame, as it is stored."""
-        at = self._row(frame), self._eye(eye)
-        return Matte(*(np.asarray(self._volume("matte", name)[at]) for name in ("owner", "other", "share")))
+        return Matte(*(self._plane(name, frame, eye) for name in ("owner", "other", "share")))
 
     def labels(self, frame: int, eye: Eye = "left") -> np.ndarray:
         """Read who covers most of each pixel, or 0, as uint16 at the source's size."""
-        return np.asarray(self._volume("matte", "owner")[self._row(frame), self._eye(eye)])
+        return self._plane("owner", frame, eye)
 
     def disparity(self, frame: int) -> np.ndarray | None:
         """Read x_left − x_right for the left eye at the source's size, or return None if the frame has no depth.
@@ -172,32 +208,49 @@ class ShotResult:
 
     def stereo(self, frame: int) -> tuple[Rig, Disparity] | None:
         """Read the rig and the disparity as they were measured, at the working size, or None without depth."""
-        index = self.index(frame)
-        return read_stereo(self.outputs["disparity"], range(index, index + 1)).get(index)
+        index = self.index(frame) + self.shift
+        return read_stereo(self._whole("disparity", index), range(index, index + 1)).get(index)
 
     def group(self, stage: str) -> str:
         """Give the path in the store of a stage's Zarr group, for xarray."""
-        return f"{shot_path(self.shot)}/{stage}/{self.result.fingerprints[stage]}"
+        return self.outputs[stage].path
 
     @cached_property
     def _notes(self) -> dict[str, Any]:
         output = self.outputs["people"]
         return output.notes(output.batches[0])
 
+    @cached_property
+    def _whole_table(self) -> Table:
+        return concatenated(self._whole("people", one.start).table(one) for one in self.outputs["people"].batches)
+
+    @property
+    def _to_number(self) -> int:
+        """A frame's number, less its index in the outputs."""
+        return self.frames.start - self.shot.start - self.shift
+
     def _row(self, frame: int) -> int:
-        if frame not in self.frames:
-            raise IndexError(f"{self.name} runs from frame {self.frames[0]} to {self.frames[-1]}, and has no {frame}")
-        return frame - self.frames.start
+        return self.index(frame) + self.shift - self.result.basis.start
 
     def _eye(self, eye: Eye) -> int:
         if eye not in self.film.eyes:
             raise ValueError(f"{self.film.name} has no {eye} eye")
         return self.film.eyes.index(eye)
 
-    def _volume(self, stage: str, name: str) -> zarr.Array:
+    def _plane(self, name: str, frame: int, eye: Eye) -> np.ndarray:
+        output = self._whole("matte", self.index(frame) + self.shift)
         if name not in self._volumes:
-            self._volumes[name] = self.outputs[stage].volume(name)
-        return self._volumes[name]
+            self._volumes[name] = output.volume(name)
+        return np.asarray(self._volumes[name][self._row(frame), self._eye(eye)])
+
+    def _whole(self, stage: str, index: int) -> Output:
+        """Give a stage's output, or raise DamagedStoreError. Zarr would read a shard that is missing as zeros."""
+        output = self.outputs[stage]
+        if (stage, batch := output.batch_of(index)) not in self._checked:
+            if not output.done(batch) or (stage == "matte" and lacks_shard(self.outputs, batch)):
+                raise output.lost(batch)
+            self._checked.add((stage, batch))
+        return output
 
 
 class FilmResult:
@@ -208,7 +261,8 @@ class FilmResult:
 
     @property
     def film(self) -> Film:
-        return self.store.film
+        """The film, or a show's first plate. Each shot has its own."""
+        return self.store.root.plates[0].film
 
     def __iter__(self) -> Iterator[ShotResult]:
         for shot in self.store.root.shots:
@@ -218,10 +272,10 @@ class FilmResult:
     def __getitem__(self, name: str) -> ShotResult:
         shot = next((shot for shot in self.store.root.shots if shot.name == name), None)
         if shot is None:
-            raise KeyError(f"{self.film.name} has no shot named {name}")
+            raise KeyError(f"{self.store.root.name} has no shot named {name}")
         return self.result_of(shot)
 
-    def result_of(self, shot: Shot) -> ShotResult:
+    def result_of(self, shot: StoredShot) -> ShotResult:
         """Open a shot's current result. Raises InputError if it has none."""
         record = self.store.record(shot)
         if record.current is None:

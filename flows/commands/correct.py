@@ -1,7 +1,7 @@
 """`stereoroto correct`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,8 +12,8 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 
 if TYPE_CHECKING:
-    from stereoroto.core.media.editorial.shots import Shot
     from stereoroto.core.review.builder import FixBuilder
+    from stereoroto.core.store.catalogue import StoredShot
     from stereoroto.core.store.layout import Store
 
 correct = typer.Typer(no_args_is_help=True, help="Make an artist's fix, and recompute its shot.")
@@ -142,7 +142,7 @@ def paint(
         content = read_file(locate(picture), limit=LARGEST)
 
     def painted(builder: "FixBuilder", store: "Store") -> tuple[Any, ...]:
-        return builder.paint(person, frame, eye, read_painting(picture, content, store.film.size))
+        return builder.paint(person, frame, eye, read_painting(picture, content, builder.shot.film.size))
 
     _fix(context, None, frame, later, painted)
 
@@ -166,12 +166,12 @@ def redo(context: typer.Context, number: int, later: Later = False) -> None:
 @correct.command("list")
 def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
     """List the fixes, and the people of the shots that are asked for."""
-    from stereoroto.core.media.editorial.selection import select_shots
     from stereoroto.core.review.rows import read_rows
+    from stereoroto.core.store.fixes import Fixes
     from stereoroto.core.store.reading import FilmResult
 
     film = FilmResult(context.obj.store)
-    chosen = select_shots(film.film, list(film.store.root.shots), None, shots) if film.store.root.shots else []
+    chosen = film.store.select(None, shots)
     rows = [row for row in read_rows(film.store, chosen) if row.fixes or shots or len(chosen) == 1]
     for row in rows:
         people = film[row.name].names.items() if row.folder else ()
@@ -179,7 +179,10 @@ def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
         for fix in row.fixes:
             undone, lost = " (undone)" if fix.undone else "", " (finds nobody)" if fix.lost else ""
             print(f"  fix {fix.number}: {fix.summary}{undone}{lost}")
-    if not any(row.fixes for row in rows):
+    unplaced = [] if shots else Fixes(film.store).unplaced()
+    for entry in unplaced:
+        print(f"fix {entry.number}: {entry.fix.summary} (its pictures are in no shot)")
+    if not (unplaced or any(row.fixes for row in rows)):
         print("There are no fixes.")
 
 
@@ -197,7 +200,7 @@ def _click(
     from stereoroto.core.pipeline.recipe import Recipe
 
     return builder.click(
-        Recipe.of(store).methods.tracker.segmenter,
+        Recipe.of(store, builder.shot.whole).methods.tracker.segmenter,
         kind,
         person,
         frame,
@@ -236,7 +239,7 @@ def _fix(
     shot = shot_for(film.store, name, frame)
     entry = add_fix(film.store, shot, *make(FixBuilder(film.result_of(shot)), film.store))
     print(f"{shot.name}: fix {entry.number} is kept: {entry.fix.summary}.", flush=True)
-    _recompute_and_report(context.obj, film.store, shot, later)
+    _recompute_and_report(context.obj, film.store, [shot], later)
 
 
 def _set_undone(context: typer.Context, number: int | None, later: bool, *, undone: bool) -> None:
@@ -244,25 +247,25 @@ def _set_undone(context: typer.Context, number: int | None, later: bool, *, undo
     from stereoroto.core.store.layout import Store
 
     store = Store.open(context.obj.store)
-    shot, entry = set_undone(store, number, undone=undone)
-    print(
-        f"{shot.name}: fix {entry.number} {'is undone' if undone else 'counts again'}: {entry.fix.summary}.", flush=True
-    )
-    _recompute_and_report(context.obj, store, shot, later)
+    shots, entry = set_undone(store, number, undone=undone)
+    names, state = ", ".join(shot.name for shot in shots) or "no shot", "is undone" if undone else "counts again"
+    print(f"{names}: fix {entry.number} {state}: {entry.fix.summary}.", flush=True)
+    _recompute_and_report(context.obj, store, shots, later)
 
 
-def _recompute_and_report(invocation: _Invocation, store: "Store", shot: "Shot", later: bool) -> None:
+def _recompute_and_report(invocation: _Invocation, store: "Store", shots: Sequence["StoredShot"], later: bool) -> None:
     from stereoroto.core.review.rows import read_rows
+    from stereoroto.core.store.layout import Store
     from stereoroto.flows.correct import recompute
     from stereoroto.flows.engine import engine
 
-    if not later:
+    if shots and not later:
         with engine(invocation.scheduler, invocation.workers) as runner:
-            recompute(store, shot, runner)
-    (row,) = read_rows(store, [shot])
-    print(f"{shot.name} is {row.state}" + (f" ({row.why})" if row.why else "."))
-    for fix in (fix for fix in row.fixes if fix.lost and not fix.undone):
-        print(f"Fix {fix.number} finds nobody: {fix.summary}.")
-    for export in row.stale_exports:
-        print(f"Now stale: {export}")
-    raise typer.Exit(1 if row.state == "failed" else 0)
+            recompute(store, shots, runner)
+    for row in (rows := read_rows(Store.open(store.location), shots)):
+        print(f"{row.name} is {row.state}" + (f" ({row.why})" if row.why else "."))
+        for fix in (fix for fix in row.fixes if fix.lost and not fix.undone):
+            print(f"Fix {fix.number} finds nobody: {fix.summary}.")
+        for export in row.stale_exports:
+            print(f"Now stale: {export}")
+    raise typer.Exit(1 if any(row.state == "failed" for row in rows) else 0)

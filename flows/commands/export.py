@@ -50,13 +50,12 @@ def _list_stale(store: str, folder: str | None, frames: str | None, shots: str |
     """Print the stale exports in one folder, or in all, and return the exit status."""
     from pathlib import Path
 
-    from stereoroto.core.media.editorial.selection import select_shots
     from stereoroto.core.media.locations import locate
     from stereoroto.core.pipeline.manifests import ExportFolder, stale_exports
     from stereoroto.core.store.layout import Store
 
     opened = Store.open(store)
-    chosen = select_shots(opened.film, list(opened.root.shots), frames, shots) if opened.root.shots else []
+    chosen = opened.select(frames, shots)
     exported = None if folder is None else ExportFolder(opened, Path(locate(folder)))
     if exported is not None and exported.is_empty:
         raise InputError(f"{folder} has no export of this film.")

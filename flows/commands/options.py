@@ -9,7 +9,10 @@ def _footage(help: str, *names: str, metavar: str | None = None) -> Any:
     return Option(*names, help=help, metavar=metavar, rich_help_panel="Footage", show_default=False)
 
 
-Left = Annotated[str, Argument(help="A movie, a folder of frames, or a pattern. %V stands for left and right.")]
+Left = Annotated[
+    str,
+    Argument(help="A movie, a sequence, or a folder, glob, CSV or OTIO of plates. %V stands for left and right."),
+]
 Right = Annotated[str | None, Argument(help="The right eye, if it has a file of its own.", show_default=False)]
 StoreArgument = Annotated[str, Argument(help="A store's folder or fsspec URL.")]
 Config = Annotated[str | None, Option(help="A TOML file of settings.", metavar="FILE")]
@@ -19,7 +22,7 @@ Scheduler = Annotated[str | None, Option(help="A running Dask cluster's address.
 Workers = Annotated[int | None, Option(help="Local workers. By default, one for each core.", min=1, max=1024)]
 
 Reels = Annotated[list[str] | None, _footage("A further reel; give it once for each.", "--reel", metavar="PATH")]
-Cuts = Annotated[str | None, _footage("The shots, as an EDL, OTIO or CSV file.", metavar="FILE")]
+Cuts = Annotated[str | None, _footage("The shots, as an EDL, OTIO or CSV file; or find.", metavar="FILE")]
 Packing = Annotated[str | None, _footage("mono, side-by-side or over-under, perhaps after full- or half-.")]
 SwapEyes = Annotated[
     bool | None, _footage("Exchange the eyes, or take them as they come.", "--swap-eyes/--no-swap-eyes")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from stereoroto.flows.request import Request
 
 Store = Annotated[str, typer.Option("--output", "-o", help="The store: a folder or an fsspec URL.")]
-Quality = Annotated[str | None, typer.Option(help="draft, standard (the default) or best.")]
+Quality = Annotated[str | None, typer.Option(help="draft, standard or best. A new shot is standard.")]
 Models = Annotated[
     str | None, typer.Option(help="classic, or a folder that `train` made, in place of the networks.", metavar="FOLDER")
 ]
@@ -20,6 +20,7 @@ Exemplar = Annotated[
     str | None, typer.Option(help="Follow only the performer whom `exemplar make` described.", metavar="FILE")
 ]
 First = Annotated[str | None, typer.Option(help="Shots to do before the others, named as for --shots.")]
+Reset = Annotated[bool, typer.Option("--reset", help="Forget the options and the cut list that the store has kept.")]
 Timeout = Annotated[
     float | None,
     typer.Option(help="Minutes before one stage of one batch counts as hung: 30 by default.", min=0.01, max=10_000),
@@ -42,6 +43,7 @@ def run(
     frames: options.Frames = None,
     shots: options.Shots = None,
     first: First = None,
+    reset: Reset = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only tell what would be computed, and why.")] = False,
     exports: Exports = None,
     export_to: ExportTo = None,
@@ -59,9 +61,10 @@ def run(
     first_frame: options.FirstFrame = None,
     pixel_aspect: options.PixelAspect = None,
 ) -> None:
-    """Matte every person in a film. Run it again to resume, or to bring the store up to date."""
+    """Matte every person in a film, or in many plates. Run it again to resume, or to bring the store up to date."""
     started = time.monotonic()
-    from stereoroto.core.pipeline.settings import choices, load_settings
+    from stereoroto.core.pipeline.choices import Choices
+    from stereoroto.core.pipeline.settings import choices
     from stereoroto.flows.api import run_request
     from stereoroto.flows.dispatch import RunStoppedError
     from stereoroto.flows.report import print_summary
@@ -72,13 +75,14 @@ def run(
     request = Request(
         reels=((left, right), *((reel, None) for reel in reels or ())),
         store=store,
-        settings=load_settings(config, choices(quality, models, exemplar) | {"media": media}),
+        choices=Choices.typed(config, choices(quality, models, exemplar) | {"media": media}),
+        reset=reset,
         exports=tuple(exports or ()),
         **options.given(cuts=cuts, frames=frames, shots=shots, first=first, timeout=timeout, export_to=export_to),
     )
-    if dry_run:
-        return _print_dry_run(request, scheduler, workers)
     try:
+        if dry_run:
+            return _print_dry_run(request, scheduler, workers)
         summary = run_request(request, scheduler, workers)
     except RunStoppedError as error:
         sys.exit(str(error))
@@ -91,11 +95,19 @@ def run(
 
 def _print_dry_run(request: "Request", scheduler: str | None, workers: int | None) -> None:
     from stereoroto.core.pipeline.forecast import check_space, forecast
+    from stereoroto.core.pipeline.status import film_status
     from stereoroto.flows.engine import count_workers
-    from stereoroto.flows.report import print_forecast
+    from stereoroto.flows.film import notes_of
+    from stereoroto.flows.report import print_forecast, print_notes
     from stereoroto.flows.request import prepare
 
     prepared = prepare(request)
-    store = prepared.store
-    print_forecast(console, store.film.name, forecast(store, prepared.shots), count_workers(scheduler, workers))
-    check_space(store, prepared.shots)
+    # With nothing to match new pictures to, the forecast need not read them.
+    store = prepared.rehearsed(scans=bool(prepared.store.root.plates))
+    is_guessed = not store.root.plates[0].chunks if store.root.plates else True
+    shots = [shot for shot in store.root.shots if shot.recipe] if is_guessed else request.chosen(store)
+    print_notes(console, [*notes_of(prepared, store), *(f"{name}: {why}" for name, why in store.root.refused.items())])
+    changed = [one for one in film_status(store, shots) if one.locked and one.state == "stale"]
+    print_notes(console, [f"{one.name} is approved, and keeps its result; {one.reason}." for one in changed])
+    print_forecast(console, store.root.name, forecast(store, shots), count_workers(scheduler, workers))
+    check_space(store, shots)

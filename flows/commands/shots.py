@@ -51,7 +51,6 @@ def rollback(store: options.StoreArgument, names: Names) -> None:
 
 
 def _apply(action: Callable[[Any, Any], None], location: str, names: str, done: str) -> None:
-    from stereoroto.core.media.editorial.selection import select_shots
     from stereoroto.core.store.layout import Store
     from stereoroto.core.store.lock import writable
     from stereoroto.flows.report import plural
@@ -59,6 +58,11 @@ def _apply(action: Callable[[Any, Any], None], location: str, names: str, done: 
     with Store.held(location) as store, writable(store.location):
         if not store.root.shots:
             raise InputError(f"No shots have been found in {store.location} yet.")
-        chosen = select_shots(store.film, list(store.root.shots), None, names)
+        chosen = [
+            shot
+            for shot in store.root.retired
+            if shot.name == names and done == "Unlocked" and store.record(shot).locked
+        ]
+        chosen = chosen or store.select(None, names)
         action(store, chosen)
     print(f"{done} {plural(len(chosen), 'shot')}.")

@@ -10,7 +10,7 @@ import typer
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
-from stereoroto.flows.commands.run import Exemplar, First, Models, Quality, Store, Timeout
+from stereoroto.flows.commands.run import Exemplar, First, Models, Quality, Reset, Store, Timeout
 from stereoroto.flows.commands.serve import PORT
 
 
@@ -28,6 +28,7 @@ def submit(
     frames: options.Frames = None,
     shots: options.Shots = None,
     first: First = None,
+    reset: Reset = False,
     timeout: Timeout = None,
     once: Annotated[bool, typer.Option("--once", help="Keep the film off the schedule, or take it off.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and exit 1 unless it completes.")] = False,
@@ -40,6 +41,7 @@ def submit(
     from prefect.deployments import run_deployment
     from prefect.exceptions import ObjectNotFound
 
+    from stereoroto.core.media.editorial.cuts import FIND
     from stereoroto.core.media.locations import locate
     from stereoroto.core.pipeline.settings import load_settings
     from stereoroto.flows.deployments import SUBMITTED
@@ -47,18 +49,21 @@ def submit(
     from stereoroto.flows.request import check_footage
     from stereoroto.flows.submission import Submission
 
-    paths = options.given(left=left, right=right, store=store, config=config, cuts=cuts, exemplar=exemplar)
+    paths = options.given(left=left, right=right, store=store, config=config, exemplar=exemplar)
+    cuts = cuts and (FIND if cuts.strip().lower() == FIND else locate(cuts))
     if models and Path(models).expanduser().is_dir():
         models = locate(models)
     film = Submission(
         **{name: locate(path) for name, path in paths.items()},
         reels=[locate(reel) for reel in reels or ()],
         quality=load_settings(None, {"quality": quality}).quality if quality else None,
-        **options.given(models=models, frames=frames, shots=shots, first=first, timeout=timeout),
+        **options.given(
+            models=models, cuts=cuts, reset=reset, frames=frames, shots=shots, first=first, timeout=timeout
+        ),
     )
     check_server()
     # Checking the footage here reports a mistake now, and not in the morning.
-    name = check_footage(film.request())[0].name
+    name = check_footage(film.request())[1].name
     parameters = {"film": film.model_dump(exclude_defaults=True), "keep_up_to_date": not once}
     try:
         run: Any = run_deployment(SUBMITTED, parameters=parameters, flow_run_name=name, timeout=0)

@@ -7,6 +7,7 @@ first shot was run, named, and run again under a region fix. The second was lock
 import json
 import shutil
 import tarfile
+from itertools import count
 from pathlib import Path
 
 import cv2
@@ -14,11 +15,17 @@ import numpy as np
 import pytest
 
 import stereoroto
+from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.pipeline.forecast import forecast
 from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.status import film_status
+from stereoroto.core.pipeline.survey import read_here
 from stereoroto.core.review.rows import read_rows
-from stereoroto.core.store.fixes import read_picture, shot_fixes
+from stereoroto.core.store.fixes import Fixes, read_picture
 from stereoroto.core.store.layout import Store
+from stereoroto.flows.film import claimed
+from stereoroto.flows.request import Request, prepare, settle
+from tests.helpers.edits import killed_after
 from tests.helpers.films import contents
 from tests.helpers.stores import run_stages
 
@@ -48,7 +55,7 @@ def test_its_mattes_people_poses_and_disparity_are_read(folder):
 
 def test_its_fixes_and_its_history_are_read(folder, command):
     store = Store.open(folder / "store")
-    name, region = shot_fixes(store, store.root.shots[0])
+    name, region = Fixes(store).of(store.root.shots[0])
     assert (name.fix.name, region.fix.kind) == ("Zoë", "remove")
     removed = read_picture(store, region.key) > 127
 
@@ -71,8 +78,7 @@ def test_its_results_are_stale_after_disparity_unless_they_are_locked(folder, co
 
 def test_its_fixes_apply_to_a_new_result(folder):
     store = Store.open(folder / "store")
-    store.root = store.root.model_copy(update={"shots": store.root.shots[:1]})
-    run_stages(store)
+    run_stages(store, shots=store.root.shots[:1])
     shot = stereoroto.open(store.location)["sh0010"]
     assert shot.result.versions and "Zoë" in shot.names.values() and shot.lost_fixes == []
 
@@ -102,9 +108,61 @@ def test_it_exports_as_it_did_and_knows_the_old_files_as_its_own(folder, format)
 
 
 def test_it_opens_with_settings_that_no_longer_exist(folder, command):
+    def recipe():
+        return Recipe.of(store := Store.open(folder / "store"), store.root.shots[0])
+
+    before, root = recipe(), json.loads((folder / "store/zarr.json").read_text())
+    settings = root["attributes"]["stereoroto"]["recipe"]["settings"]
+    settings |= {"gone": 1, "retired": {"every": 2}, "track": settings["track"] | {"gone": True}}
+    (folder / "store/zarr.json").write_text(json.dumps(root))
+    assert recipe() == before
+    assert command("status", folder / "store").status == 0
+
+
+def test_reading_it_changes_nothing(folder, command):
+    before = contents(folder / "store")
+    for words in (["status"], ["export", "--check"], ["shots", "changes"]):
+        assert command(*words, folder / "store").status in (0, 1)
+    told = command("run", folder / "left.mp4", folder / "right.mp4", "-o", folder / "store", "--dry-run")
+    assert told.status == 0 and "detect" in told.out and "disparity" not in told.out
+    assert contents(folder / "store") == before
+
+
+def migrate(folder):
+    """Take the footage in, as a run does, and compute nothing."""
+    request = Request(reels=((str(folder / "left.mp4"), str(folder / "right.mp4")),), store=str(folder / "store"))
+    with claimed(prepare(request)) as held:
+        settle(Store.open(folder / "store"), held.intake, request, read_here)
+
+
+def facts(folder):
     store = Store.open(folder / "store")
-    recipe, stored = Recipe.of(store), store.root.recipe
-    gone = {"gone": 1, "retired": {"every": 2}, "track": stored["settings"]["track"] | {"gone": True}}
-    store.save(recipe=stored | {"settings": stored["settings"] | gone})
-    assert Recipe.of(Store.open(store.location)) == recipe
-    assert command("status", store.location).status == 0
+    shots = [(one.name, one.names, one.edition, one.mattes()[:].sum()) for one in stereoroto.open(store.location)]
+    rows = [(row.locked, row.fixes, row.stale_exports) for row in read_rows(store, store.root.shots)]
+    lacking = [list(one.frames) for one in forecast(store, store.root.shots)]
+    return shots, rows, lacking, [len(store.record(shot).earlier) for shot in store.root.shots]
+
+
+def test_its_migration_keeps_everything_wherever_it_is_killed(folder, tmp_path_factory):
+    before, original = facts(folder), shutil.copytree(folder / "store", tmp_path_factory.mktemp("old") / "store")
+    for writes in count():
+        shutil.rmtree(folder / "store")
+        shutil.copytree(original, folder / "store")
+        is_done = False
+        with killed_after(writes):
+            migrate(folder)
+            is_done = True
+        assert facts(folder) == before
+        migrate(folder)
+        assert facts(folder) == before
+        if is_done:
+            break
+    root = Store.open(folder / "store").root
+    assert writes > 5 and root.format == 2 and root.plates[0].chunks
+
+
+def test_a_lost_shard_is_not_read_as_an_empty_matte(folder):
+    shutil.rmtree(folder / "store" / stereoroto.open(folder / "store")["sh0020"].group("matte") / "owner/c")
+    with pytest.raises(DamagedStoreError):
+        stereoroto.open(folder / "store")["sh0020"].labels(2)
+    assert film_status(Store.open(folder / "store"))[1].state == "failed"

@@ -84,7 +84,7 @@ def test_a_feature_draws_only_the_rows_in_view(page, film, written, tmp_path):
     folder = shutil.copytree(written.parent, tmp_path / "feature")
     row = read_rows(film.store, film.store.root.shots)[0]
     rows = [row.model_copy(update={"name": f"sh{k:04}", "start": k}) for k in range(1500)]
-    page.goto(write_page(film.film, rows, folder).as_uri())
+    page.goto(write_page(film.store, rows, folder).as_uri())
     expect(page.locator("#tally")).to_contain_text("1,500 shots")
     assert page.locator(".shot").count() < 20
     page.locator("#search").fill("1499")

@@ -12,15 +12,13 @@ import psutil
 import pytest
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.pipeline.probing import probe
-from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.settings import Settings
-from stereoroto.core.store.layout import Store
 from stereoroto.flows.engine import check_encrypted
 from tests.helpers.farm import STEREOROTO, bare_environment, family, free_ports, kill, listeners, living, until
 from tests.helpers.films import contents, deserted, markers
 from tests.helpers.forms import write_movie
 from tests.helpers.scenes import numbered
+from tests.helpers.stores import empty_store
 
 # Python imports this in every process of the run. It notes each host that is looked up or connected to.
 _NOTE_HOSTS = """
@@ -103,8 +101,7 @@ def test_a_run_that_is_stopped_leaves_nothing_running_and_no_lock(tmp_path, how,
 
 
 def _store_of(movie, folder):
-    film = probe([(movie, None)], Settings().media)
-    Store.claim(folder, film, Recipe.resolved(film.identity, Settings()).stored()).save()
+    empty_store(folder, movie, None, Settings())
 
 
 def _missing(folder, movie):

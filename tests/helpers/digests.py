@@ -169,7 +169,7 @@ def difference(then, now):
 
 def counting_versions(store):
     """Name the versions that count for each stage: its own, the graphs' if it runs any, and those of its inputs."""
-    recipe, found = Recipe.of(store), {}
+    recipe, found = Recipe.of(store, store.root.shots[0]), {}
     for name, stage in STAGES.items():
         own = {name, GRAPHS} if "network graphs" in stage.ingredients(recipe) else {name}
         found[name] = own.union(*(found[before] for before in stage.all_inputs(recipe)))

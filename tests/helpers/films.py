@@ -15,7 +15,7 @@ from tests.helpers.forms import write_sequence
 from tests.helpers.scenes import numbered, twins
 
 CONFIG = 'quality = "draft"\nbatch = 4\n[detect]\npixels = {pixels}\n'
-_MARKER = re.compile(r"shots/\d+-\d+/(\w+)/\w+/\d+/zarr\.json$")
+_MARKER = re.compile(r"shots/[\w-]+/(\w+)/\w+/\d+/zarr\.json$")
 
 
 @dataclass(frozen=True)

@@ -5,25 +5,28 @@ stages are the product's own.
 """
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import cv2
 import numpy as np
 
+from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.geometry import regions
 from stereoroto.core.fixes.masks import keyframe, logits_of
+from stereoroto.core.media.editorial.cuts import KEPT
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline import tables
+from stereoroto.core.pipeline.choices import Choices
 from stereoroto.core.pipeline.context import Job, StageContext
-from stereoroto.core.pipeline.probing import probe
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.pipeline.stages import STAGES
 from stereoroto.core.pipeline.steps import run_stage, whole_result
+from stereoroto.core.pipeline.survey import read_here
 from stereoroto.core.store.fixes import add_fix
-from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import FilmResult
+from stereoroto.flows.request import Request, check_footage, settle
 from tests.helpers.forms import FORMS
 
 SIZE = WIDTH, HEIGHT = 256, 144
@@ -47,14 +50,14 @@ def _place(person, frame, eye):
     return {0: 0, RED: 50 + 3 * frame, GREEN: 206 - 3 * frame}[person] - DISPARITIES[person] * (eye == "right")
 
 
-def _picture(frame, eye):
-    labels, picture = truth(frame, eye), np.zeros((HEIGHT, WIDTH, 3))
+def picture(frame, eye):
+    labels, colours = truth(frame, eye), np.zeros((HEIGHT, WIDTH, 3))
     for person, colour in _COLOURS.items():
         grain = cv2.GaussianBlur(np.random.default_rng(person).normal(0, 70, (HEIGHT, WIDTH)), (0, 0), 1.2)
-        picture[labels == person] = (np.roll(grain, _place(person, frame, eye), 1)[..., None] + colour)[
+        colours[labels == person] = (np.roll(grain, _place(person, frame, eye), 1)[..., None] + colour)[
             labels == person
         ]
-    return picture.clip(0, 255).astype(np.uint8)
+    return colours.clip(0, 255).astype(np.uint8)
 
 
 def keyed(picture):
@@ -74,16 +77,13 @@ def make_store(folder, form="png", *, shots=(("sh0010", 4),), found=faithful, mo
     """`shots` are names and lengths. `found` gives a frame's masks by id, from its labels: it is the tracker."""
     (folder / "plates").mkdir(parents=True)
     ends = np.cumsum([0, *(length for _, length in shots)]).tolist()
-    eyes = ([_picture(frame, eye) for frame in range(ends[-1])] for eye in ("left", "right"))
+    eyes = ([picture(frame, eye) for frame in range(ends[-1])] for eye in ("left", "right"))
     written = FORMS[form](folder / "plates", *eyes)
     settings = Settings(
         quality="draft", batch=batch, media=MediaSettings(swap_eyes=False, **media), matte={"sweeps": 4}
     )
-    film = probe([(written.left, None if mono else written.right)], settings.media)
-    store = Store.claim(
-        folder / "store", film, _recipe().model_copy(update={"footage": film.identity, "settings": settings}).stored()
-    )
-    store.save(shots=tuple(Shot(name=name, start=ends[k], stop=ends[k + 1]) for k, (name, _) in enumerate(shots)))
+    listed = [Shot(name=name, start=ends[k], stop=ends[k + 1]) for k, (name, _) in enumerate(shots)]
+    store = empty_store(folder / "store", written.left, None if mono else written.right, settings, listed)
     update(store, found)
     return FilmResult(store.location)
 
@@ -97,39 +97,42 @@ def fix(film, shot, *made):
 
 def retrack(film, found):
     """As a rerun with another detector."""
-    recipe = Recipe.of(film.store)
-    detector = recipe.detector.model_copy(update={"digest": recipe.detector.digest + "+"})
-    film.store.save(recipe=recipe.model_copy(update={"detector": detector}).stored())
+    detector = Recipe.of(film.store, film.store.root.shots[0]).detector
+    change_recipe(film.store, detector=detector.model_copy(update={"digest": detector.digest + "+"}))
     update(film.store, found)
 
 
-def update(store, found=faithful):
+def update(store, found=faithful, shots=None):
     stand_ins = {name: replace(STAGES[name], compute=partial(own, found=found)) for name, own in _STAND_INS.items()}
-    run_stages(store, STAGES | stand_ins)
+    run_stages(store, STAGES | stand_ins, shots)
 
 
-def empty_store(path, left, right, settings):
-    """Make the store of a film of one shot, with nothing computed yet."""
-    film = probe([(str(left), right and str(right))], settings.media)
-    store = Store.claim(path, film, Recipe.resolved(film.identity, settings).stored())
-    store.save(shots=(Shot(name="sh0010", start=0, stop=film.frame_count),))
+def empty_store(path, left, right, settings, shots=None):
+    """Make the store of a film, with nothing computed yet. With no `shots`, it has one."""
+    request = Request(reels=((str(left), right and str(right)),), store=str(path), choices=Choices.of(settings))
+    store, intake = check_footage(request)
+    (arrival,) = intake.arrivals
+    arrival.cuts, arrival.shots = KEPT, shots or [Shot(name="sh0010", start=0, stop=arrival.film.frame_count)]
+    settle(store, intake, request, read_here)
     return store
 
 
-def run_stages(store, stages=STAGES):
-    """Bring every shot up to date in this process, with no engine."""
-    for shot in store.root.shots:
-        recipe = Recipe.of(store).for_shot(store, shot)
+def change_recipe(store, **changes):
+    """Give every shot the first one's recipe, with some changes."""
+    recipe = Recipe.of(store, store.root.shots[0]).with_fixes(()).model_copy(update=changes).stored()
+    shots = tuple(shot.model_copy(update={"recipe": fingerprint(recipe)}) for shot in store.root.shots)
+    store.save(shots=shots, recipes=store.root.recipes | {fingerprint(recipe): recipe})
+
+
+def run_stages(store, stages=STAGES, shots=None):
+    """Bring some shots, or all, up to date in this process, with no engine."""
+    for shot in store.root.shots if shots is None else shots:
+        recipe = Recipe.of(store, shot)
         context = StageContext(Job(store.location, shot, recipe))
         for name, stage in stages.items():
             for batch in context.outputs[name].batches:
                 run_stage(stage, context, batch)
         store.switch(shot, whole_result(store, shot, recipe))
-
-
-@cache
-def _recipe():
-    return Recipe.resolved("", Settings())
 
 
 def _track(context, batch, pending, found):
@@ -153,7 +156,7 @@ def _link(context, batch, pending, found):
 def _pose(context, batch, pending, found):
     """Every keypoint is at the middle of the person's box."""
     labels = context.outputs["cut"].volume("labels")
-    rows = [(frame, *one) for frame in batch for one in regions(labels[frame - context.job.shot.start, 0]).items()]
+    rows = [(frame, *one) for frame in batch for one in regions(labels[frame - context.job.frames.start, 0]).items()]
     table = {"frame": [row[0] for row in rows], "person": [row[1] for row in rows]}
     keypoints = np.array([[[*box.centre, 1]] * 17 for *_, box in rows], np.float32).reshape(-1, 17, 3)
     columns = {name: np.array(column, np.int32) for name, column in table.items()}

@@ -20,7 +20,7 @@ _CATEGORY = {"id": 1, "name": "person", "supercategory": "person", "keypoints": 
 
 def write_coco(excerpt: Excerpt) -> None:
     """Write a JSON file for each eye. Only the left eye has keypoints."""
-    for eye in excerpt.spec.eyes:
+    for eye in excerpt.eyes:
         found = [annotation for frame in excerpt.frames for annotation in _annotations(excerpt, frame, eye)]
         document = {
             "info": {

@@ -30,7 +30,7 @@ def write_cryptomatte(excerpt: Excerpt) -> None:
     facts["manifest"] = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
     header = {f"cryptomatte/{id_of(LAYER) >> 4:07x}/{name}": value for name, value in facts.items()}
     for frame in excerpt.frames:
-        for eye in excerpt.spec.eyes:
+        for eye in excerpt.eyes:
             channels = _channels(excerpt.shot.matte(frame, eye), ids.view(np.float32))
             save_exr(excerpt.path(eye=eye, frame=frame), excerpt, frame, channels, header)
 

@@ -27,6 +27,10 @@ def check_dataset(excerpts: Sequence[Excerpt]) -> None:
     folder = Path(excerpts[0].spec.folder)
     if (count := sum(len(excerpt.names) for excerpt in excerpts)) > _MOST_IDS:
         raise InputError(f"A clip folder holds {_MOST_IDS} people and these shots have {count}; choose with --shots.")
+    if len({(one.film.size, one.film.eyes) for one in excerpts}) > 1:
+        raise InputError(
+            "A clip folder has one size and these shots have several, or some are mono; choose with --shots."
+        )
     # Ground truth and footage are kept in the same layout, and must never be taken for an earlier export.
     if not (folder / _MARK).exists() and (theirs := [part for part in _PARTS if (folder / part).exists()]):
         raise InputError(f"{folder} already has {theirs[0]}, which stereoroto did not write; choose another folder.")
@@ -47,7 +51,7 @@ def write_dataset(excerpts: Sequence[Excerpt]) -> None:
 
 
 def _write(excerpts: Sequence[Excerpt], folder: Path) -> None:
-    film, eyes, people, boxes = excerpts[0].film, excerpts[0].spec.eyes, [], []
+    film, eyes, people, boxes = excerpts[0].film, excerpts[0].eyes, [], []
     with ExitStack() as stack:
         movies = [
             stack.enter_context(

@@ -25,7 +25,7 @@ def layer_of(name: str) -> str:
 
 
 def write_exr(excerpt: Excerpt) -> None:
-    eyes, stereo = excerpt.spec.eyes, len(excerpt.film.eyes) == 2
+    eyes, stereo = excerpt.eyes, len(excerpt.film.eyes) == 2
     for frame in excerpt.frames:
         channels = {}
         for eye in eyes:

@@ -12,7 +12,7 @@ from stereoroto.core.media.colour import to_unit
 def write_foreground(excerpt: Excerpt) -> None:
     header = {"stereoroto/colourspace": excerpt.film.reel_of(excerpt.shot.shot.start).colourspace}
     for frame, plates in excerpt.plates(raw=True):
-        for eye, plate in zip(excerpt.spec.eyes, plates, strict=True):
+        for eye, plate in zip(excerpt.eyes, plates, strict=True):
             # Half floats would round a plate of any other type.
             values, kind = to_unit(plate), np.float16 if plate.dtype == np.float16 else np.float32
             for name, levels in excerpt.alphas(frame, eye):
@@ -25,4 +25,5 @@ FORMAT = Format(
     template="{shot}/foreground/{person}_{eye}/{shot}_{person}_{eye}.{frame}.exr",
     write=shot_by_shot(write_foreground),
     nuke=NukeSetup(),
+    reads_plate=True,
 )

@@ -12,7 +12,7 @@ from stereoroto.core.export.spec import Excerpt
 
 def write_mot(excerpt: Excerpt) -> None:
     """Write each eye's boxes, and a CSV file beside them with the names and the film's frame numbers."""
-    for eye in excerpt.spec.eyes:
+    for eye in excerpt.eyes:
         rows, seen = [], dict[int, list[int]]()
         for frame in excerpt.frames:
             confidences = {person.id: person.confidence for person in excerpt.people(frame)}

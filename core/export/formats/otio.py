@@ -23,15 +23,14 @@ _COLOURS = {
 def write_otio(excerpts: Sequence[Excerpt]) -> None:
     """Write a track for each eye. Shots that were not chosen leave gaps, so that the others keep their places."""
     film = excerpts[0].film
-    timeline = otio.schema.Timeline(
-        film.name, global_start_time=_span(film, film.reels[0].first_timecode, 0).start_time
-    )
+    title = film.name if all(one.film is film for one in excerpts) else "shots"
+    timeline = otio.schema.Timeline(title, global_start_time=_span(film, film.reels[0].first_timecode, 0).start_time)
     for eye in excerpts[0].spec.eyes:
         track, reached = otio.schema.Track(eye), 0
-        for excerpt in excerpts:
-            start = excerpt.shot.index(excerpt.frames[0])
+        for excerpt in (one for one in excerpts if eye in one.eyes):
+            start = excerpt.shot.place + excerpt.shot.index(excerpt.frames[0]) - excerpt.shot.whole.start
             if start > reached:
-                track.append(otio.schema.Gap(source_range=_span(film, 0, start - reached)))
+                track.append(otio.schema.Gap(source_range=_span(excerpt.film, 0, start - reached)))
             track.append(_otio_clip(excerpt, eye))
             reached = start + len(excerpt.frames)
         timeline.tracks.append(track)
@@ -77,4 +76,4 @@ def _span(film: Film, start: int, length: int) -> Any:
     return otio.opentime.TimeRange(*(otio.opentime.RationalTime(value, float(film.rate)) for value in (start, length)))
 
 
-FORMAT = Format(template="shots.otio", write=write_otio, continuous=True)
+FORMAT = Format(template="shots.otio", write=write_otio, continuous=True, reads_plate=True)

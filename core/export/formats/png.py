@@ -9,7 +9,7 @@ from stereoroto.core.export.spec import Excerpt
 
 def write_png(excerpt: Excerpt) -> None:
     for frame in excerpt.frames:
-        for eye in excerpt.spec.eyes:
+        for eye in excerpt.eyes:
             for name, alpha in excerpt.alphas(frame, eye):
                 with whole_file(excerpt.path(eye=eye, person=name, frame=frame)) as partial:
                     partial.write_bytes(cv2.imencode(".png", alpha)[1])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from stereoroto.core.base.geometry import regions
+from stereoroto.core.base.geometry import Box, Patch, regions
 from stereoroto.core.base.people import Person, colour_of
 from stereoroto.core.base.skeleton import BONES
 from stereoroto.core.export.format import Format
@@ -17,12 +17,20 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def write_preview(excerpts: Sequence[Excerpt]) -> None:
+    """Write the shots in a row, at the size and the rate of the first. Any of another shape are given bars."""
     film, eyes = excerpts[0].film, excerpts[0].spec.eyes
     width, height = preview_size(film)
     with h264_movie(excerpts[0].path(), (width * len(eyes), height), film.rate, crf=20) as add:
         for excerpt in excerpts:
             for frame, plates in excerpt.plates():
-                add(np.hstack([_draw(excerpt, frame, eye, plate) for eye, plate in zip(eyes, plates, strict=True)]))
+                drawn = [_draw(excerpt, frame, eye, plate) for eye, plate in zip(excerpt.eyes, plates, strict=True)]
+                add(_fitted(np.hstack(drawn), Box(0, 0, width * len(eyes), height)))
+
+
+def _fitted(picture: np.ndarray, frame: Box) -> np.ndarray:
+    zoom = min(frame.width / picture.shape[1], frame.height / len(picture))
+    picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return Patch(Box.of(picture).moved(*(frame.centre - Box.of(picture).centre)), picture).over(frame, 0)
 
 
 def _draw(excerpt: Excerpt, frame: int, eye: Eye, plate: np.ndarray) -> np.ndarray:
@@ -66,4 +74,4 @@ def _tag(picture: np.ndarray, text: str, corner: tuple[int, int], colour: tuple[
     cv2.putText(picture, text, (x + 4, y + 13), _FONT, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
 
 
-FORMAT = Format(template="preview.mp4", write=write_preview, continuous=True)
+FORMAT = Format(template="preview.mp4", write=write_preview, continuous=True, reads_plate=True)

@@ -17,7 +17,7 @@ _PRORES = {"profile": "4444", "alpha_bits": "16", "qscale": "2", "vendor": "apl0
 def write_prores(excerpt: Excerpt) -> None:
     """Write each matte in the alpha, which ProRes keeps exactly, and in the picture, where Resolve looks for one."""
     film = excerpt.film
-    for eye in excerpt.spec.eyes:
+    for eye in excerpt.eyes:
         with ExitStack() as stack:
             movies = {
                 name: stack.enter_context(

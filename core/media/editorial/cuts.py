@@ -15,6 +15,9 @@ from stereoroto.core.media.film import Film
 from stereoroto.core.media.limits import LARGEST_LIST
 from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
 
+FIND, KEPT = "find", "kept"
+"""In place of a cut list: the shots are found in the pictures, or are those that the store has."""
+
 _READERS = {".edl": read_edl, ".otio": read_otio, ".csv": read_sheet, ".tsv": read_sheet, ".txt": read_sheet}
 _NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _MEDIA_SUFFIX = re.compile(r"(\.\[\d+-\d+\])?\.(mov|mp4|mxf|mkv|avi|exr|dpx|tiff?|png|jpe?g|r3d|ari|braw)$", re.I)
@@ -26,6 +29,11 @@ def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
     reader = _READERS.get(PurePosixPath(location).suffix.lower())
     if reader is None:
         raise InputError(f"{location} is not a cut list: save it as .edl, .otio or .csv.")
+    return _covering(reader(location, read_list(location), film), film)
+
+
+def read_list(location: str) -> str:
+    """Read the text of a list of cuts or of plates. Raises InputError."""
     with refusing_unreadable(location):
         content = read_file(location, limit=LARGEST_LIST)
     try:
@@ -34,7 +42,7 @@ def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
         raise InputError(f"{location} is not UTF-8 text: save it as UTF-8, or in Excel as CSV UTF-8.") from error
     if not text.strip():
         raise InputError(f"{location} is empty.")
-    return _covering(reader(location, text, film), film)
+    return text
 
 
 def _covering(events: list[Event], film: Film) -> list[Shot]:
@@ -48,18 +56,18 @@ def _covering(events: list[Event], film: Film) -> list[Shot]:
     for reel in film.reels:
         names.setdefault(reel.start, names[max(start for start in names if start <= reel.start)])
     starts = sorted(names)
-    unique = _unique([_as_folder(names[start]) or f"sh{10 * place:04}" for place, start in enumerate(starts, 1)])
+    unique = unique_names([as_folder(names[start]) or f"sh{10 * place:04}" for place, start in enumerate(starts, 1)])
     spans = pairwise([*starts, film.frame_count])
     return [Shot(name=name, start=start, stop=stop) for name, (start, stop) in zip(unique, spans, strict=True)]
 
 
-def _as_folder(name: str) -> str:
+def as_folder(name: str) -> str:
     """Make a shot's name fit to be a folder's, as it is in the store and in exports."""
     name = _NOT_IN_FILE_NAMES.sub("_", _MEDIA_SUFFIX.sub("", " ".join(name.split())))
     return name.encode()[:160].decode(errors="ignore").strip(". ")
 
 
-def _unique(names: list[str]) -> list[str]:
+def unique_names(names: list[str]) -> list[str]:
     """Add _2, _3 and so on to names that are used again. Case does not count, as on macOS and Windows."""
     listed, uses, unique = {name.casefold() for name in names}, Counter[str](), []
     for name in names:

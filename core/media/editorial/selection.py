@@ -1,18 +1,22 @@
 """Choosing shots by `--frames` and `--shots`."""
 
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.editorial.timecode import TIMECODE, is_drop_frame, to_frames
 from stereoroto.core.media.film import Film
 
+S = TypeVar("S", bound=Shot)
+
 _THROUGH = re.compile(r"\s*(?:-|–|\.\.)\s*")
 
 
-def select_shots(film: Film, shots: list[Shot], frames: str | None, names: str | None) -> list[Shot]:
+def select_shots(film_of: Callable[[S], Film], shots: list[S], frames: str | None, names: str | None) -> list[S]:
     """Pick the whole shots that touch `frames` and are among `names`; all of them if neither is given.
 
     `frames` is such as "1001-1100, 1250, 2000-", in the user's numbers or in timecode, with both ends included.
@@ -20,8 +24,13 @@ def select_shots(film: Film, shots: list[Shot], frames: str | None, names: str |
     """
     chosen = shots
     if frames is not None:
-        spans = [_span(film, part) for part in _parts(_THROUGH.sub("-", frames), r"[,\s]+", "--frames")]
-        chosen = [shot for shot in chosen if any(shot.start <= last and first < shot.stop for first, last in spans)]
+        films = {id(film): film for film in map(film_of, shots)}
+        spans = {key: frame_spans(film, frames, may_overrun=len(films) > 1) for key, film in films.items()}
+        chosen = [
+            one
+            for one in shots
+            if any(one.start < span.stop and span.start < one.stop for span in spans[id(film_of(one))])
+        ]
     if names is not None:
         known = [shot.name for shot in shots]
         wanted = {
@@ -31,8 +40,13 @@ def select_shots(film: Film, shots: list[Shot], frames: str | None, names: str |
         }
         chosen = [shot for shot in chosen if shot.name in wanted]
     if not chosen:
-        raise InputError(f"None of the shots {names} has any of the frames {frames}.")
+        raise InputError(f"None of the shots{f' {names}' if names else ''} has any of the frames {frames}.")
     return chosen
+
+
+def frame_spans(film: Film, frames: str, *, may_overrun: bool) -> list[range]:
+    """Parse `--frames` to ranges of indices. Among many plates, a range `may_overrun` this one's ends."""
+    return [_span(film, part, may_overrun) for part in _parts(_THROUGH.sub("-", frames), r"[,\s]+", "--frames")]
 
 
 def _parts(text: str, separator: str, option: str) -> list[str]:
@@ -42,20 +56,21 @@ def _parts(text: str, separator: str, option: str) -> list[str]:
     return parts
 
 
-def _span(film: Film, part: str) -> tuple[int, int]:
-    """Parse one range of `--frames` to its first and last index."""
+def _span(film: Film, part: str, may_overrun: bool) -> range:
     start, through, end = part.partition("-")
-    first = _index(film, start) if start else 0
-    last = _index(film, end) if end else film.frame_count - 1 if through else first
-    if last < first:
+    first = _index(film, start, may_overrun) if start else 0
+    last = _index(film, end, may_overrun) if end else film.frame_count - 1 if through else first
+    if last < first and start and end:
         raise InputError(f"--frames {part} runs backwards.")
-    return first, last
+    return range(first, last + 1)
 
 
-def _index(film: Film, typed: str) -> int:
+def _index(film: Film, typed: str, may_overrun: bool) -> int:
     last = film.frame_count - 1
     if re.fullmatch(r"[0-9]{1,18}", typed):
         if (index := film.index_of(int(typed))) is None:
+            if may_overrun:
+                return int(typed) - film.number(0)
             raise InputError(
                 f"Frame {typed} is not in the film, which runs from {film.number(0)} to {film.number(last)}."
             )
@@ -72,6 +87,8 @@ def _index(film: Film, typed: str) -> int:
             found.append(reel.start + time - reel.first_timecode)
     if len(found) > 1:
         raise InputError(f"{typed} is in more than one reel, so give --frames as numbers.")
+    if not found and may_overrun:
+        return time - reel.first_timecode + reel.start
     if not found:
         raise InputError(f"{typed} is not in the film, which runs from {film.timecode(0)} to {film.timecode(last)}.")
     return found[0]

@@ -88,7 +88,7 @@ def _rows(name: str, text: str) -> list[_Row]:
 
     Drop-frame times defeat csv.Sniffer.
     """
-    tables = [_table(name, text, separator) for separator in ",\t;|"]
+    tables = [read_table(name, text, separator) for separator in ",\t;|"]
     for table in sorted(tables, key=lambda table: -max((len(cells) for _, cells in table[:50]), default=0)):
         for place, (_, cells) in enumerate(table[:50]):
             if any(map(_is_time, cells)):
@@ -102,7 +102,8 @@ def _rows(name: str, text: str) -> list[_Row]:
     raise InputError(f"{name} has no shots under a column headed start, first or in.")
 
 
-def _table(name: str, text: str, separator: str) -> list[tuple[int, list[str]]]:
+def read_table(name: str, text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """Parse the rows that are not empty, each with its line's number."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]

@@ -15,7 +15,9 @@ from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_or_report
 
 # The columns of `measure_changes`.
-CONTRAST, JUMP, FLASH, BLEND, BLEND_SPAN = range(5)
+CONTRAST, JUMP, FLASH, BLEND, BLEND_SPAN = range(CHANGES := 5)
+CHANGES_VERSION = 1
+"""Raise it with any change to `measure_changes`."""
 
 _BLEND_SPANS = (4, 8, 16, 32, 64, 96)
 _LONGEST_FLASH = 8
@@ -60,7 +62,7 @@ def measure_changes(film: Film, frames: range) -> np.ndarray:
     Enough earlier frames are read that a row does not depend on where the range begins. A damaged frame counts as a
     repeat of the one before, and is left for its own shot to report.
     """
-    rows = np.zeros((len(frames), 5), np.float32)
+    rows = np.zeros((len(frames), CHANGES), np.float32)
     if not frames:
         return rows
     recent: deque[_Thumbnail] = deque(maxlen=max(_BLEND_SPANS) + 1)

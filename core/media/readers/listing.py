@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from stereoroto.core.base.errors import InputError
@@ -44,16 +44,42 @@ def list_folder(folder: str) -> Listing:
     if not files:
         raise InputError(f"{folder} holds no EXR, DPX, TIFF, PNG or JPEG frames; if it holds a movie, name the file.")
     splits = _split_numbers(files)
-    groups: dict[tuple[str, bool, str], list[str]] = defaultdict(list)
-    for name, (head, digits, tail) in splits.items():
-        groups[_folded(head), bool(digits), _folded(tail)].append(name)
-    runs = [names for names in groups.values() if splits[names[0]][1]]
-    runs = [names for names in runs if len(names) > 1] or runs or list(groups.values())
+    groups = _grouped(splits)
+    runs = [names for names in groups if splits[names[0]][1]]
+    runs = [names for names in runs if len(names) > 1] or runs or groups
     if len(runs) > 1:
         patterns = sorted(_pattern(*splits[names[0]]) for names in runs)
         raise InputError(f"{folder} holds {len(runs)} sequences, so name one of them: {', '.join(patterns[:4])}.")
     frames = [(int(splits[name][1] or 0), name) for name in runs[0]]
     return _in_order(folder, splits[runs[0][0]][0], frames, files)
+
+
+def sequences_among(names: Iterable[str]) -> list[str]:
+    """Give a pattern for each sequence among some pictures. A lone one counts only if it is numbered as frames are."""
+    splits = _split_numbers(list(names))
+    found = ((splits[min(names)], len(names)) for names in _grouped(splits))
+    return [_pattern(*split) for split, count in found if split[1] and (count > 1 or _is_dotted(*split))]
+
+
+def stem_of(location: str) -> str:
+    """Give the name of a movie, a folder or a pattern's sequence, without its frame number or its suffix."""
+    name = posixpath.basename(location)
+    if is_picture(name):
+        placeholder = _PLACEHOLDER.fullmatch(name)
+        head, digits, tail = (placeholder[1], "", placeholder[4]) if placeholder else _split_numbers([name])[name]
+        name = head.rstrip("._- ") + tail if placeholder or len(digits) >= 4 else name
+    return name.rpartition(".")[0] if "." in name else name
+
+
+def _grouped(splits: Mapping[str, tuple[str, str, str]]) -> list[list[str]]:
+    groups: dict[tuple[str, bool, str], list[str]] = defaultdict(list)
+    for name, (head, digits, tail) in splits.items():
+        groups[folded(head), bool(digits), folded(tail)].append(name)
+    return list(groups.values())
+
+
+def _is_dotted(head: str, digits: str, tail: str) -> bool:
+    return len(digits) >= 4 and head.endswith(".") and tail.startswith(".")
 
 
 def list_like(location: str) -> Listing:
@@ -64,7 +90,7 @@ def list_like(location: str) -> Listing:
     if placeholder:
         head, tail = placeholder[1], placeholder[4]
     else:
-        named = typed if typed in files else next((name for name in files if _folded(name) == _folded(typed)), None)
+        named = typed if typed in files else next((name for name in files if folded(name) == folded(typed)), None)
         if named is None:
             raise InputError(f"{location} does not exist.")
         head, digits, tail = _split_numbers(files)[named]
@@ -73,8 +99,8 @@ def list_like(location: str) -> Listing:
         if not digits:
             return alone
 
-    alike = re.compile(f"{re.escape(_folded(head))}([0-9]+){re.escape(_folded(tail))}")
-    frames = [(int(match[1]), name) for name in files if (match := alike.fullmatch(_folded(name)))]
+    alike = re.compile(f"{re.escape(folded(head))}([0-9]+){re.escape(folded(tail))}")
+    frames = [(int(match[1]), name) for name in files if (match := alike.fullmatch(folded(name)))]
     if len(dict(frames)) < len(frames):
         # Two sequences that differ in case alone, such as the eyes a_L and a_l: the typed spelling decides.
         frames = [(number, name) for number, name in frames if name.startswith(head) and name.endswith(tail)] or frames
@@ -103,16 +129,22 @@ def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
         found = _DIGITS.finditer(name, 0, name.rindex("."))
         return [(name[: match.start()], match[0], name[match.end() :]) for match in found]
 
-    alike = Counter(_folded(f"{head}/{tail}") for name in names for head, _, tail in splits(name))
+    alike = Counter(folded(f"{head}/{tail}") for name in names for head, _, tail in splits(name))
 
     def varies(split: tuple[str, str, str]) -> bool:
-        return alike[_folded(f"{split[0]}/{split[2]}")] > 1
+        return alike[folded(f"{split[0]}/{split[2]}")] > 1
 
     def likelihood(split: tuple[str, str, str]) -> tuple[int, ...]:
-        head, digits, tail = split
+        head, digits, _ = split
         version, padded = head.lower().endswith(("_v", ".v", "-v", " v")), len(digits) >= 4
-        dotted = padded and head.endswith(".") and tail.startswith(".")
-        return not version, varies(split) or dotted, padded, varies(split), not head[-1:].isalpha(), len(head)
+        return (
+            not version,
+            varies(split) or _is_dotted(*split),
+            padded,
+            varies(split),
+            not head[-1:].isalpha(),
+            len(head),
+        )
 
     def likeliest(name: str) -> tuple[str, str, str]:
         # A lone picture's 4k or 10bit is no frame number.
@@ -144,7 +176,7 @@ def _in_order(
     """
     frames.sort()
     first = frames[0][1]
-    cut = next(cut for cut in range(len(first)) if _folded(first[:cut]) == _folded(head))
+    cut = next(cut for cut in range(len(first)) if folded(first[:cut]) == folded(head))
     tail = first[cut:].lstrip("0123456789")
     split = first[:cut], first[cut:].removesuffix(tail), tail
     pattern = posixpath.join(folder, _pattern(*split))
@@ -169,6 +201,6 @@ def _pattern(head: str, digits: str, tail: str) -> str:
     return head + "#" * len(digits) + tail
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """Normalise a name for comparing: macOS stores accents apart, and neither it nor Windows minds case."""
     return unicodedata.normalize("NFC", name).casefold()

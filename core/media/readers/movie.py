@@ -117,11 +117,11 @@ class Movie(Source):
 def probe_movie(location: str, settings: MediaSettings) -> Movie:
     """Index a movie and read its metadata. Raises InputError if it cannot be used."""
     try:
-        with _opened(location) as (container, stream):
+        with opened(location) as (container, stream):
             if stream.width:
                 check_size(location, stream.width, stream.height)
-            stamps, first_key, digest = index_movie(location, container, stream)
-        with _opened(location) as (container, stream):
+            stamps, first_key = index_movie(location, container, stream)
+        with opened(location) as (container, stream):
             errors: list[Exception] = []
             opening = _moments(container.demux(stream), errors)
             views = next(opening, None)
@@ -153,7 +153,6 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
                 view_count=min(len(views), 2),
                 layout=layout,
                 right_first=right_first,
-                digest=digest,
                 timestamps=pack_timestamps(stamps),
                 orientation=orientation,
                 fields=settings.fields or (fields if frame.interlaced_frame else "progressive"),
@@ -164,7 +163,7 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
 
 
 @contextmanager
-def _opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     limit = {"max_pixels": str(MOST_PIXELS)}
     options = {"format_whitelist": _CONTAINERS}
     with (
@@ -194,7 +193,7 @@ def _decoding_from(
     """
     back = 0
     while frame - back > 0:
-        with _opened(location) as (container, stream):
+        with opened(location) as (container, stream):
             try:
                 container.seek(int(stamps[frame - back]), stream=stream)
             except av.FFmpegError:
@@ -209,7 +208,7 @@ def _decoding_from(
                     yield key.pts, chain([first] if first else [], moments)
                     return
         back = 4 * back or 4
-    with _opened(location) as (container, stream):
+    with opened(location) as (container, stream):
         yield int(stamps[0]), _moments(container.demux(stream), [])
 
 

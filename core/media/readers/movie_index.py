@@ -1,7 +1,6 @@
 """The timestamp of every frame of a movie. A frame's number is its place among them, whatever the rate does."""
 
 import base64
-import hashlib
 import zlib
 from array import array
 from functools import lru_cache
@@ -19,15 +18,15 @@ READ_WHOLE_BELOW = 4 * 2**30
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
-def index_movie(location: str, container: InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, int, str]:
-    """Find the sorted timestamps, that of the first keyframe, and a hash of the content."""
+def index_movie(location: str, container: InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, int]:
+    """Find the sorted timestamps, and that of the first keyframe."""
     check_length(location, max(stream.frames, len(stream.index_entries)))
     _check_whole(location, container, stream)
-    if (container.size or 0) >= READ_WHOLE_BELOW and len(stamps := _from_header(container, stream)):
+    if len(stamps := listed_timestamps(container, stream)):
         check_length(location, len(stamps))
-        return stamps, int(stamps[0]), _sampled_digest(location, stream)
+        return stamps, int(stamps[0])
 
-    digest, found, first_key = hashlib.sha256(), array("q"), None
+    found, first_key = array("q"), None
     # MXF's rate is steady by definition, and a transport stream flags where it has lost data.
     gaps_are_losses = container.format.name == "mxf"
     for packet in container.demux(stream):
@@ -37,7 +36,6 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
             raise InputError(f"{location} has frames without timestamps; rewrap it as MOV, MP4 or MXF.")
         if first_key is None and (packet.is_keyframe or _is_first_listed_key(packet, stream)):
             first_key = packet.pts
-        digest.update(packet)
         gaps_are_losses |= packet.is_corrupt and container.format.name == "mpegts"
         # An edit list hides frames that are there only so that others can be decoded.
         if first_key is not None and not packet.is_discard:
@@ -51,7 +49,7 @@ def index_movie(location: str, container: InputContainer, stream: av.VideoStream
         raise _cut_off(location)
     if not np.diff(stamps).all():
         raise InputError(f"{location} has frames that share a timestamp; transcode it to ProRes or DNxHR.")
-    return _with_lost_frames(location, stamps) if gaps_are_losses else stamps, first_key, digest.hexdigest()
+    return _with_lost_frames(location, stamps) if gaps_are_losses else stamps, first_key
 
 
 def pack_timestamps(stamps: np.ndarray) -> str:
@@ -84,23 +82,14 @@ def _is_first_listed_key(packet: av.Packet, stream: av.VideoStream) -> bool:
     return len(entries) > 0 and entries[0].is_keyframe and entries[0].timestamp in (packet.pts, packet.dts)
 
 
-def _from_header(container: InputContainer, stream: av.VideoStream) -> np.ndarray:
-    """Read the timestamps from the header, or none unless frames are stored in the order they are shown."""
-    if stream.codec_context.codec.intra_only:
+def listed_timestamps(container: InputContainer, stream: av.VideoStream) -> np.ndarray:
+    """Read a large movie's timestamps from its header, or none unless frames are stored in the order they are shown."""
+    if (container.size or 0) >= READ_WHOLE_BELOW and stream.codec_context.codec.intra_only:
         if _is_quicktime(container):
             return np.fromiter((entry.timestamp for entry in stream.index_entries if not entry.is_discard), np.int64)
         if container.format.name == "mxf":
             return np.arange(min(_declared_length(stream), MOST_FRAMES + 1))
     return np.empty(0, np.int64)
-
-
-def _sampled_digest(location: str, stream: av.VideoStream, *, samples: int = 4096, length: int = 16_384) -> str:
-    system, path = file_system(location)
-    starts = np.linspace(0, system.size(path) - length, samples).clip(0).astype(np.int64).tolist()
-    digest = hashlib.sha256(array("q", (entry.size for entry in stream.index_entries)))
-    for content in system.cat_ranges([path] * samples, starts, [start + length for start in starts], on_error="raise"):
-        digest.update(content)
-    return digest.hexdigest()
 
 
 def _check_whole(location: str, container: InputContainer, stream: av.VideoStream) -> None:

@@ -1,6 +1,5 @@
 """Image sequences."""
 
-import hashlib
 import posixpath
 from collections.abc import Iterator
 from fractions import Fraction
@@ -11,7 +10,7 @@ from typing import Any, Literal
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.timecode import USUAL_RATE, exact_rate, is_drop_frame, to_frames, to_timecode
 from stereoroto.core.media.limits import MOST_PIXELS
-from stereoroto.core.media.locations import file_system, read_file
+from stereoroto.core.media.locations import read_file
 from stereoroto.core.media.readers.exr import describe_exr, read_exr
 from stereoroto.core.media.readers.listing import Listing
 from stereoroto.core.media.readers.source import Source, Views
@@ -19,9 +18,6 @@ from stereoroto.core.media.readers.stills import describe_still, read_still
 from stereoroto.core.media.readers.tiff import describe_tiff, read_tiff
 from stereoroto.core.media.settings import MediaSettings
 
-HASH_BUDGET = 2**30
-"""Bytes of a sequence that are read for its hash, shared among all its files."""
-_HEADER = 2048
 _DESCRIBERS = {b"v/": describe_exr, b"II": describe_tiff, b"MM": describe_tiff}
 """By a file's first two bytes."""
 
@@ -63,7 +59,7 @@ class ImageSequence(Source):
 
 
 def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
-    """Describe and hash the sequence of a listing. Raises InputError if it cannot be used."""
+    """Describe the sequence of a listing. Raises InputError if it cannot be used."""
     head, digits, tail = listing.head, listing.digits, listing.tail
     numbered = enumerate(listing.names, listing.first_number)
     return ImageSequence(
@@ -79,7 +75,6 @@ def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
             if name != f"{head}{number:0{len(digits) or 4}}{tail}"
         ),
         **_describe(listing, settings),
-        digest=_digest(listing),
     )
 
 
@@ -133,24 +128,3 @@ def _decode(file: str, content: bytes, codec: str, *, deep: bool) -> Views:
     if codec == "tiff":
         return read_tiff(file, content, deep=deep)
     return read_exr(file, content) if codec == "exr" else read_still(content, codec, deep=deep)
-
-
-def _digest(listing: Listing, *, batch: int = 16) -> str:
-    """Hash every file whole if the budget allows, and else each one's size, header and middle."""
-    system, folder = file_system(listing.folder)
-    whole = sum(listing.sizes) <= HASH_BUDGET
-    share = max(HASH_BUDGET // len(listing.names), _HEADER)
-    digest = hashlib.sha256(repr(listing.sizes).encode())
-    for first in range(0, len(listing.names), batch):
-        spans = [
-            (posixpath.join(folder, name), start, min(start + length, size))
-            for name, size in zip(
-                listing.names[first : first + batch], listing.sizes[first : first + batch], strict=True
-            )
-            for start, length in ([(0, size)] if whole else [(0, _HEADER), (max(size - share, 0) // 2, share)])
-            if size
-        ]
-        if spans:
-            for content in system.cat_ranges(*map(list, zip(*spans, strict=True)), on_error="raise"):
-                digest.update(content)
-    return digest.hexdigest()

@@ -37,8 +37,6 @@ class Source(Frozen):
     layout: Layout | None = None
     right_first: bool = False
     """Whether the metadata puts the right eye in the left or upper half."""
-    digest: str
-    """A hash of the content alone."""
 
     @property
     @abstractmethod

@@ -16,8 +16,8 @@ from stereoroto.core.fixes.replay import FixConstraint, Replay
 from stereoroto.core.media.plates import to_working
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
+from stereoroto.core.pipeline.placing import placed_fix, placed_picture
 from stereoroto.core.pipeline.stage import Stage
-from stereoroto.core.store.fixes import read_fix, read_picture
 from stereoroto.core.store.output import PendingBatch
 from stereoroto.core.tracking.settings import TrackSettings
 from stereoroto.core.tracking.sweeps import follow
@@ -73,12 +73,12 @@ def _replay(context: StageContext) -> _Replayed:
     )
     replay, lost = Replay(tracks, last_id, lru_cache(maxsize=1)(context.footage_alone), follow_mask, right_grey), []
     for key in context.recipe.fixes:
-        fix = read_fix(context.store, key)
+        fix = placed_fix(context, key)
         assert not isinstance(fix, Name)
         if isinstance(fix, Region):
-            found = replay.apply_region(fix, key, to_working(context.film, read_picture(context.store, key)) > 127)
+            found = replay.apply_region(fix, key, to_working(context.film, placed_picture(context, key)) > 127)
         else:
-            found = replay.apply_identity(fix)
+            found = fix is not None and replay.apply_identity(fix)
         if not found:
             lost.append(key)
     return _Replayed(tracks, replay.constraints, lost)

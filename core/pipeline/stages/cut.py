@@ -17,7 +17,7 @@ _DIMENSIONS = "eye", "y", "x"
 
 def read_labels(context: StageContext, batch: range) -> np.ndarray:
     """Read a batch's labels, as (frame, eye, y, x)."""
-    start = batch.start - context.job.shot.start
+    start = batch.start - context.job.frames.start
     return np.asarray(context.outputs["cut"].volume("labels")[start : start + len(batch)])
 
 

@@ -10,12 +10,11 @@ from stereoroto.core.base.matte import Matte
 from stereoroto.core.fixes.painting import with_painting
 from stereoroto.core.matting.settings import MatteSettings
 from stereoroto.core.matting.views import View
-from stereoroto.core.media.plates import read_plates
 from stereoroto.core.pipeline.context import StageContext
+from stereoroto.core.pipeline.placing import placed_picture
 from stereoroto.core.pipeline.stage import Cost, Stage, working_share
 from stereoroto.core.pipeline.stages.correct import paintings
 from stereoroto.core.pipeline.stages.cut import read_labels
-from stereoroto.core.store.fixes import read_picture
 from stereoroto.core.store.output import PendingBatch
 
 Place = tuple[int, int]
@@ -29,13 +28,13 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
     cut, eyes = context.outputs["cut"], len(film.eyes)
     frames, people, ranks = (cut.column(batch, name) for name in ("frame", "person", "rank"))
     places = [(frame, eye) for frame in batch for eye in range(eyes)]
-    shown = {place: [place, *matter.other_views(*place, context.job.shot.frames, eyes)] for place in places}
+    shown = {place: [place, *matter.other_views(*place, context.job.frames, eyes)] for place in places}
     mattes: list[Matte] = []
     for (frame, eye), (own, *others) in zip(shown, _views(context, shown), strict=True):
         order = people[frames == frame][np.argsort(ranks[frames == frame])].tolist()
         matte = _with_bars(matter.matte(own, others, order), film.active.box, Box(0, 0, *film.size))
-        for _, _, person, key in (one for one in painted if one[:2] == (frame, eye)):
-            matte = with_painting(matte, person, read_picture(context.store, key))
+        for _, _, person, key in (one for one in painted if tuple(one[:2]) == (frame, eye)):
+            matte = with_painting(matte, person, placed_picture(context, key))
         mattes = [*mattes[:eye], matte]
         for name in _PARTS if len(mattes) == eyes else ():
             pending.put(name, frame, np.stack([getattr(one, name) for one in mattes]), ("eye", "y", "x"))
@@ -45,7 +44,7 @@ def _views(context: StageContext, shown: Mapping[Place, Sequence[Place]]) -> Ite
     """Yield the views that each place is shown. A frame is decoded once, and let go of when no place wants it."""
     last_use = {frame: place for place, places in shown.items() for frame, _ in places}
     span, held = range(min(last_use), max(last_use) + 1), dict[int, list[View]]()
-    coming = zip(span, read_plates(context.film, span), read_labels(context, span), strict=True)
+    coming = zip(span, context.plates(span), read_labels(context, span), strict=True)
     for place, places in shown.items():
         while any(frame not in held for frame, _ in places):
             frame, plates, labels = next(coming)

@@ -16,10 +16,10 @@ from stereoroto.core.layers.doubts import close_calls, find_doubts, missed_peopl
 from stereoroto.core.media.film import Film
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
+from stereoroto.core.pipeline.placing import placed_fix
 from stereoroto.core.pipeline.stage import Stage
 from stereoroto.core.pipeline.stages.correct import editable_tracks, paintings
 from stereoroto.core.pose.steadying import steady_poses
-from stereoroto.core.store.fixes import read_fix
 from stereoroto.core.store.output import PendingBatch, Table, concatenated
 from stereoroto.core.tracking.settings import TrackSettings
 
@@ -65,7 +65,7 @@ def _shot_table(context: StageContext) -> Table:
 
 def _doubts(context: StageContext, table: Table, right_only: Sequence[tuple[int, int]]) -> list[Doubt]:
     """Gather the shot's doubts, in order of time. `right_only` has the frames of those whom the left never sees."""
-    film, frames, detected = context.film, context.job.shot.frames, context.outputs["detect"]
+    film, frames, detected = context.film, context.job.frames, context.outputs["detect"]
 
     def in_source(box: Sequence[int]) -> Box:
         return Box(*_source_boxes(film, np.array(box)).tolist())
@@ -106,18 +106,18 @@ def _resolve_names(context: StageContext, seen: list[int]) -> dict[str, Any]:
     """Name everyone, and list the fixes that found nobody."""
     notes = _notes(context, "correct")
     tracks = editable_tracks(context, partial(tables.read_edited_tracks, context.outputs))
-    fixes = {key: fix for key in context.recipe.names if isinstance(fix := read_fix(context.store, key), Name)}
+    fixes = {key: fix for key in context.recipe.names if isinstance(fix := placed_fix(context, key), Name)}
     given, lost = give_names(tracks, fixes)
     everyone = sorted({*seen, *(person for one in notes for person in one["placed"])})
     return {
         "names": {person: given.get(person, f"person{person}") for person in everyone},
-        "lost": notes[0]["lost"] + lost,
+        "lost": notes[0]["lost"] + lost + [key for key in context.recipe.names if key not in fixes],
     }
 
 
 STAGE = Stage(
     name="people",
-    version=2,
+    version=3,
     compute=_compute,
     inputs=("pose",),
     whole_shot=True,

@@ -38,7 +38,7 @@ class Corrections {
   /** What every fix says: who, where, and which result the artist was looking at. */
   fixRequest(kind, more = {}) {
     const { frame, selected, clickedEye, folder } = this.player;
-    return { kind, folder, frame: this.review.shot.first + frame, eye: film.eyes[clickedEye], person: selected, ...more };
+    return { kind, folder, frame: this.review.shot.first + frame, eye: this.review.shot.eyes[clickedEye], person: selected, ...more };
   }
 
   async change(path, body) {
@@ -108,7 +108,7 @@ class Corrections {
     };
     canvas.onpointerup = (event) => {
       canvas.onpointermove = canvas.onpointerup = this.dragged = null;
-      const [start, end] = [from, this.player.place(event)].map((place) => place.map((share, k) => share * film.size[k]));
+      const [start, end] = [from, this.player.place(event)].map((place) => place.map((share, k) => share * this.review.shot.size[k]));
       if (this.tool === "remove" && !this.marks) this.review.select(this.player.personAt(from) ?? this.player.selected);
       const { inside = [], outside = [], box = null } = this.marks?.fixRequest ?? {};
       if (isBox(event)) this.propose({ inside: [], outside, box: [...start, ...end] });
@@ -147,7 +147,7 @@ class Corrections {
   drawMarks(context) {
     Object.assign(context, { strokeStyle: "#fff", lineWidth: 1.2 });
     if (this.dragged) {
-      const [[left, top], [right, bottom]] = this.dragged.map((place) => place.map((share, k) => share * film.picture[k]));
+      const [[left, top], [right, bottom]] = this.dragged.map((place) => place.map((share, k) => share * this.review.shot.picture[k]));
       context.strokeRect(left, top, right - left, bottom - top);
     }
     if (!this.marks) return;
@@ -158,7 +158,7 @@ class Corrections {
     for (const [points, colour] of [[fixRequest.inside, "#3ddc97"], [fixRequest.outside, "#ff4d4d"]]) {
       for (const point of points) {
         context.beginPath();
-        context.arc(...point.map((place, k) => (place * film.picture[k]) / film.size[k]), 4, 0, 2 * Math.PI);
+        context.arc(...point.map((place, k) => (place * this.review.shot.picture[k]) / this.review.shot.size[k]), 4, 0, 2 * Math.PI);
         context.fillStyle = colour;
         context.fill();
         context.stroke();

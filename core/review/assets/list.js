@@ -27,6 +27,7 @@ class ShotList {
   redraw() {
     const troubled = film.shots.filter((shot) => shot.reasons.length || !shot.folder || shot.state === "failed");
     $("tally").textContent = `${counted(film.shots.length, "shot")} · ${troubled.length.toLocaleString("en")} to look at`;
+    for (const [name, cause] of Object.entries(film.refused)) $("tally").append(element("span", { className: "refused", title: cause }, ` · ${name} cannot be read`));
     this.drawn.clear();
     $("shot-rows").replaceChildren();
     this.draw();

@@ -7,7 +7,6 @@ class Player {
     Object.assign(this, { shown, failed, view: "overlay", eye: 0, selected: null, playing: false, zoom: 1 });
     this.decorate = () => {};
     this.canvas = $("picture");
-    [this.canvas.width, this.canvas.height] = film.picture.map((side) => 2 * side);
     this.context = this.canvas.getContext("2d");
     this.close();
     new ResizeObserver(() => this.fit()).observe($("stage"));
@@ -24,6 +23,8 @@ class Player {
   open(shot, details, frame) {
     this.close();
     Object.assign(this, { shot, details, folder: shot.folder, seeking: null });
+    [this.canvas.width, this.canvas.height] = shot.picture.map((side) => 2 * side);
+    this.fit();
     this.go(frame);
   }
 
@@ -94,7 +95,7 @@ class Player {
     };
     proxy.video.requestVideoFrameCallback(presented);
     proxy.video.onended = () => this.playing && this.go((proxy.start + proxy.frames.length) % this.shot.length, { playing: true });
-    proxy.video.playbackRate = Math.max(film.speed, 1 / 16);
+    proxy.video.playbackRate = Math.max(this.shot.speed, 1 / 16);
     proxy.video.play().catch(() => {}); // A pause may overtake it.
   }
 
@@ -121,7 +122,7 @@ class Player {
   }
 
   drawTile(context, column, row) {
-    const [width, height] = film.picture;
+    const [width, height] = this.shot.picture;
     context.drawImage(this.current.video, column * width, row * height, width, height, 0, 0, width, height);
   }
 
@@ -129,11 +130,11 @@ class Player {
   drawAnaglyph() {
     this.context.globalCompositeOperation = "lighter";
     ["#f00", "#0ff"].forEach((filter, eye) => {
-      const layer = new OffscreenCanvas(...film.picture).getContext("2d");
+      const layer = new OffscreenCanvas(...this.shot.picture).getContext("2d");
       layer.filter = "saturate(0.3)";
       this.drawTile(layer, eye, 0);
       Object.assign(layer, { filter: "none", globalCompositeOperation: "multiply", fillStyle: filter });
-      layer.fillRect(0, 0, ...film.picture);
+      layer.fillRect(0, 0, ...this.shot.picture);
       this.context.drawImage(layer.canvas, 0, 0);
     });
     this.context.globalCompositeOperation = "source-over";
@@ -155,7 +156,7 @@ class Player {
     for (const person of seen) {
       const [left, top, right] = this.facts.eyes[this.eye][person.id].box;
       const width = context.measureText(person.name).width + 12;
-      const [x, y] = [Math.max(0, Math.min((left + right - width) / 2, film.picture[0] - width)), Math.max(top - 22, 2)];
+      const [x, y] = [Math.max(0, Math.min((left + right - width) / 2, this.shot.picture[0] - width)), Math.max(top - 22, 2)];
       context.fillStyle = person.colour;
       context.beginPath();
       context.roundRect(x, y, width, 17, 4);
@@ -179,7 +180,8 @@ class Player {
   }
 
   fit() {
-    const [width, height] = film.picture;
+    if (!this.shot) return;
+    const [width, height] = this.shot.picture;
     const scale = Math.min(($("stage").clientWidth - 32) / width, ($("stage").clientHeight - 32) / height);
     Object.assign(this.canvas.style, { width: `${width * scale}px`, height: `${height * scale}px` });
   }

@@ -17,7 +17,7 @@ class Review extends EventTarget {
       end: () => this.player.go(Infinity),
       " ": ($("play").onclick = () => this.player.go(this.player.wanted, { playing: !this.player.playing })),
       d: ($("next-doubt").onclick = () => this.nextDoubt()),
-      e: () => this.look({ eye: (this.player.eye + 1) % film.eyes.length }),
+      e: () => this.look({ eye: 1 - this.player.eye }),
     };
     [...$("views").children].forEach((button, k) => {
       this.keys[k + 1] = button.onclick = () => this.look({ view: button.value });
@@ -45,6 +45,7 @@ class Review extends EventTarget {
     history.replaceState(null, "", `#${shot.start}`);
     this.list.mark(shot);
     this.player.close();
+    this.look({});
     this.showShot();
     this.blank(shot.folder ? "Loading…" : shot.why || "This shot has not been run yet.");
     if (!shot.folder) return;
@@ -72,6 +73,9 @@ class Review extends EventTarget {
 
   look(changes) {
     Object.assign(this.player, changes);
+    const isMono = this.shot?.eyes.length !== 2;
+    if (isMono) Object.assign(this.player, { eye: 0, view: this.player.view === "anaglyph" ? "overlay" : this.player.view });
+    for (const button of document.querySelectorAll("#eyes [value='1'], #views [value=anaglyph]")) button.disabled = isMono;
     press("views", this.player.view);
     press("eyes", this.player.clickedEye);
     this.player.draw();

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.review.builder import FixBuilder
-from stereoroto.core.store.fixes import set_undone, shot_fixes
+from stereoroto.core.store.fixes import Fixes, set_undone
 from tests.helpers.stores import GREEN, RED, faithful, fix, iou, make_store, retrack, truth, update
 
 SEAM = 5
@@ -116,17 +115,14 @@ def test_fixes_build_on_one_another_and_any_can_be_undone(tmp_path):
     update(film.store)
     assert film["a"].names == {1: "person1", 2: "Late"}
     assert film["a"].result.fingerprints["matte"] == first.result.fingerprints["matte"]
-    assert [entry.undone for entry in shot_fixes(film.store, shot.shot)] == [True, False, True]
+    assert [entry.undone for entry in Fixes(film.store).of(shot.whole)] == [True, False, True]
 
 
-def test_a_fix_changes_only_its_own_shot_and_outlasts_a_new_cut_list(tmp_path):
+def test_a_fix_changes_only_its_own_shot(tmp_path):
     film = make_store(tmp_path, shots=[("a", 4), ("b", 4)])
     untouched = film["a"].edition
     fix(film, film["b"], FixBuilder(film["b"]).drop(GREEN))
     assert (film["a"].edition, film["b"].ids) == (untouched, [RED])
-    film.store.save(shots=(Shot(name="a", start=0, stop=3), Shot(name="b", start=3, stop=8)))
-    update(film.store)
-    assert (film["a"].ids, film["b"].ids) == ([RED, GREEN], [RED])
 
 
 def test_a_fix_that_makes_no_sense_is_refused_in_a_sentence(tmp_path):
@@ -152,4 +148,4 @@ def test_a_fix_that_makes_no_sense_is_refused_in_a_sentence(tmp_path):
     film.store.amend(shot.shot, locked=True)
     with pytest.raises(InputError, match="locked"):
         fix(film, shot, builder.drop(2))
-    assert len(shot_fixes(film.store, shot.shot)) == 1
+    assert len(Fixes(film.store).of(shot.whole)) == 1

@@ -22,7 +22,7 @@ def tracked_by(found, folder, form="png"):
 
 
 def click(film, kind, person, frame, eye, **clicks):
-    shot, segmenter = film["a"], Recipe.of(film.store).methods.tracker.segmenter
+    shot, segmenter = film["a"], Recipe.of(film.store, film.store.root.shots[0]).methods.tracker.segmenter
     return fix(film, shot, *FixBuilder(shot).click(segmenter, kind, person, frame, eye, **clicks))
 
 

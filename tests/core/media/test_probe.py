@@ -14,6 +14,7 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.media import limits
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.plates import read_plates
+from stereoroto.core.media.scanning import scan_frames
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline.probing import probe
 from stereoroto.flows.probe import print_probe
@@ -167,6 +168,10 @@ def test_reels_that_differ_are_refused(tmp_path):
             probe([(mono, None), other], MediaSettings())
 
 
+def hashes(film):
+    return scan_frames(film, range(film.frame_count))["hash"].tolist()
+
+
 def test_sources_may_be_urls(tmp_path):
     write_movie(tmp_path / "a.mov", numbered(3), **PRORES)
     write_sequence(tmp_path / "frames", numbered(3))
@@ -174,7 +179,7 @@ def test_sources_may_be_urls(tmp_path):
     for name in ("a.mov", "frames", "frames/plate.####.png"):
         film = film_of(f"memory://{tmp_path.name}/{name}")
         assert numbers_of(film, range(1, 3)) == [1, 2]
-        assert film.identity == film_of(f"file://{tmp_path}/{name}").identity
+        assert hashes(film) == hashes(film_of(f"file://{tmp_path}/{name}"))
 
 
 def test_a_url_that_cannot_be_used_is_refused():
@@ -182,13 +187,13 @@ def test_a_url_that_cannot_be_used_is_refused():
     assert "hunter2" not in refusal("memory://me:hunter2@bucket/a.mov")
 
 
-def test_identity_follows_the_pictures_and_not_the_place(tmp_path):
+def test_a_frames_hash_follows_the_pictures_and_not_the_place(tmp_path):
     folder = Path(write_sequence(tmp_path / "a", numbered(3)))
-    identity = film_of(folder).identity
-    assert film_of(shutil.copytree(folder, tmp_path / "b"), first_frame=7).identity == identity
-    assert film_of(folder, colourspace="cineon").identity != identity
+    identity = hashes(film_of(folder))
+    assert hashes(film_of(shutil.copytree(folder, tmp_path / "b"), first_frame=7)) == identity
+    assert hashes(film_of(folder, colourspace="cineon")) != identity
     write_still(folder / "plate.1002.png", next(numbered(1, first=9)))
-    assert film_of(folder).identity != identity
+    assert hashes(film_of(folder)) != identity
 
 
 def test_settings_say_what_metadata_does_not(tmp_path):

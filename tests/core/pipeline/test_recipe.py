@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.models.weights import resolve
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.settings import load_settings
+from stereoroto.core.store.format1 import basis_of
 
 STORED = json.loads(Path(__file__).with_name("recipe-0.1.0.json").read_text())
-RECIPE, SHOT = Recipe.model_validate(STORED["recipe"]), Shot.model_validate(STORED["shot"])
+RECIPE = Recipe.model_validate(STORED["recipe"], extra="ignore")
+SHOT = basis_of("{start:07}-{stop:07}".format(**STORED["shot"]), STORED["recipe"]["footage"])
 
 
 def first_stale(before, after):

@@ -30,7 +30,7 @@ def film(manifest):
     ],
 )
 def test_whole_shots_are_chosen_by_what_the_user_sees(film, frames, names, places):
-    assert select_shots(film, SHOTS, frames, names) == [SHOTS[place] for place in places]
+    assert select_shots(lambda _: film, SHOTS, frames, names) == [SHOTS[place] for place in places]
 
 
 @pytest.mark.parametrize(
@@ -47,4 +47,4 @@ def test_whole_shots_are_chosen_by_what_the_user_sees(film, frames, names, place
 )
 def test_a_bad_selection_is_refused(film, frames, names, cause):
     with pytest.raises(InputError, match=cause):
-        select_shots(film, SHOTS, frames, names)
+        select_shots(lambda _: film, SHOTS, frames, names)
