@@ -82,7 +82,7 @@ def test_a_new_pose_model_redoes_only_what_depends_on_it(footage, store, schedul
 
 
 def test_a_run_resumes_from_the_batches_that_are_done(footage, store, scheduler):
-    expected, [shot] = labels(store), (store / "shots").glob("0*")
+    expected, [shot] = labels(store), (store / "shots").glob("*/")
     (shot / "zarr.json").unlink()
     next(shot.glob("matte/*/0000004/zarr.json")).unlink()
     before = markers(store)
@@ -228,7 +228,7 @@ def test_shots_that_fail_hang_or_kill_their_worker_are_set_aside(tmp_path, sched
     reasons = {shot.name: shot.reason for shot in summary.failed}
     assert reasons["raises"] == "The matte stage of frames 1009-1010 failed: ValueError: sabotage"
     assert reasons["hangs"].startswith("The matte stage of frames 1001-1002 hung")
-    assert "dies cut+pose 1005-1006 died" in reasons["dies"]
+    assert "dies matte 1005-1006 died" in reasons["dies"]
     assert latest_run()[0]["state_type"] == "FAILED"
     assert np.array_equal(labels(store), good), "the last good results must still be there"
 

@@ -14,6 +14,7 @@ import pytest
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.flows.engine import check_encrypted
+from tests.helpers.edits import Take
 from tests.helpers.farm import STEREOROTO, bare_environment, family, free_ports, kill, listeners, living, until
 from tests.helpers.films import contents, deserted, markers
 from tests.helpers.forms import write_movie
@@ -72,7 +73,7 @@ def test_a_default_run_is_quiet_stays_on_loopback_and_needs_no_network(tmp_path,
         out, err = run.communicate()
     assert run.returncode == 0, err
     assert re.fullmatch(r"plain: 1 shot of 4 frames, 1 done, in [\d:]+\.", out.splitlines()[-1])
-    assert [line for line in err.splitlines() if not re.match(r"(plain|finding shots): \d+%", line)] == []
+    assert [line for line in err.splitlines() if not re.match(r"(plain|scanning|finding shots): \d+%", line)] == []
     assert len(addresses) >= 3 and {address.ip for address in addresses} == {"127.0.0.1"}
     assert set((tmp_path / "hosts").read_text().split()) <= {"127.0.0.1", "localhost"}
     until(lambda: not living(members), "its processes to end", 60)
@@ -132,7 +133,7 @@ def _eyes_of_two_sizes(folder, movie):
 
 
 def _another_films_store(folder, movie):
-    _store_of(write_movie(folder / "other.mp4", numbered(5)), folder / "store")
+    _store_of(write_movie(folder / "other.mp4", Take(1).pictures()), folder / "store")
     return [movie], "belongs to another film"
 
 

@@ -8,9 +8,9 @@ from stereoroto.flows.submission import Submission
 def test_the_forms_models_and_exemplar_go_over_the_settings_file_and_its_blanks_do_not(tmp_path):
     (config := tmp_path / "settings.toml").write_text('batch = 6\n[models]\npose = "classic"\n')
     film = {"left": "left.mov", "store": "store", "config": str(config)}
-    blank = Submission(**film).request().settings
+    blank = Submission(**film).request().choices.settings()
     assert blank.models.pose == "classic" != blank.models.detector and blank.exemplar.file is None
-    filled = Submission(**film, models=str(tmp_path), exemplar="/dancer.json").request().settings
+    filled = Submission(**film, models=str(tmp_path), exemplar="/dancer.json").request().choices.settings()
     assert set(filled.models.model_dump().values()) == {str(tmp_path)}
     assert (filled.exemplar.file, filled.batch) == ("/dancer.json", 6)
 

@@ -60,7 +60,7 @@ _PICTURES = 10_000
 _ALIKE = 0.02
 """The share of those tolerances that holds where the arithmetic is the record's."""
 _LIBRARIES = ("av", "highspy", "numba", "numpy", "opencv-python-headless", "openvino", "scikit-image", "scipy")
-_UNSTEADY_NOTES = ("seconds", "precisions")
+_UNSTEADY_NOTES = ("seconds", "precisions", "files")
 
 
 def versions():

@@ -84,15 +84,15 @@ def detect(
 
 
 def without_pairs(people: Sequence[Detection]) -> list[Detection]:
-    """Drop each box that is just the hull of two others side by side. It vouches for both, and they take its score."""
+    """Drop each sure box that is just the hull of two others side by side. It vouches for both, so they gain."""
     scores = {one: one.score for one in people}
-    for both in sorted(people, key=lambda one: -one.box.area):
+    for both in sorted((one for one in people if one.score >= _DETR.sure), key=lambda one: -one.box.area):
         parts = [one for one in scores if one is not both and _is_side_of(one.box, both.box)]
         pairs = [pair for pair in combinations(parts, 2) if _make_up(*pair, both)]
         if pairs:
-            score = scores.pop(both)
+            del scores[both]
             for one in max(pairs, key=lambda pair: pair[0].score * pair[1].score):
-                scores[one] = max(scores[one], math.sqrt(score * one.score))
+                scores[one] = max(scores[one], math.sqrt(both.score * one.score))
     return [replace(one, score=score) for one, score in scores.items()]
 
 

@@ -23,4 +23,7 @@ def test_the_matte_waits_for_the_labels_of_the_whole_shot():
 def test_the_bars_stay_empty(tmp_path):
     (shot,) = film = make_store(tmp_path, "letterbox")
     alpha = shot.alpha(0)
-    assert film.film.active.height < len(alpha) and alpha.sum() == alpha[film.film.active.slices].sum() > 3000
+    assert (
+        film.film.active.height < len(alpha)
+        and np.count_nonzero(alpha) == np.count_nonzero(alpha[film.film.active.slices]) > 3000
+    )
