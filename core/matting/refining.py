@@ -2,51 +2,98 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.matting.alignment import align
-from stereoroto.core.matting.features import Prior, describe
+from stereoroto.core.matting.features import Alignment, Prior, describe
 from stereoroto.core.matting.fields import Size, halved, resized, size_of
 from stereoroto.core.matting.views import Cutout
 from stereoroto.core.models.network import Network
 
-_REACH = 64
-"""How far from a label's outline its edge is looked for, in pixels of the working size."""
+_REACH, _NEAR = 64, 5
+"""How far from a label's outline its edge is looked for, in working pixels: in a close-up, and elsewhere."""
+_THICK = 56
+"""Half the width from which a part of someone is in close-up."""
+_FINER = 1.5
+"""How much larger than the working size a source must be to need a pass of its own."""
 _LARGEST_STEP = 4
 """From one pass's size to the next."""
-_CELL = 16
-"""The network's sides are multiples of this. It is shown one cell more on each side than it is asked about."""
+_CELL, _MARGIN = 16, 8
+"""The network's sides are multiples of a cell. It is shown a margin around what it is asked about."""
 _STRIP, _LONGEST = 8, 24
 """A window's height and its greatest width, in cells. The features of one then stay in the processor's cache."""
 _BATCH = 4
-_MAY_BE_EDGE = -1.5
+_MAY_BE_EDGE = -0.5
 """The logit from which a place is looked at more closely."""
 
 
 def refine(network: Network, own: Cutout, others: Sequence[Cutout], wanted: np.ndarray | None = None) -> np.ndarray:
-    """Find a mask's uint8 alpha at the source's size. `wanted` is where, at the working size, if not everywhere."""
-    near, sizes = np.abs(own.distance) < _REACH, pass_sizes(size_of(own.mask), size_of(own.picture.source))
-    wanted = near if wanted is None else wanted & near
-    alpha = resized(own.mask * np.uint8(255), sizes[0])
-    if not wanted.any():
-        return _hardened(alpha, sizes[-1])
-    alignments = [align(own, other, wanted) for other in others]
-    for size in sizes:
-        prior, pixels = Prior.of(alpha / np.float32(255), own.at(size_of(alpha))), own.at(size)
-        views = [(other.at(size), alignment) for other, alignment in zip(others, alignments, strict=True)]
-        alpha, edges = _hardened(alpha, size), np.zeros(size[::-1], bool)
-        for cores in _batches(list(_windows(wanted, size))):
-            answers = network.batch([(describe(pixels, views, prior, core.grown(_CELL))[None],) for core in cores])
-            for core, (found, edge) in zip(cores, answers, strict=True):
-                kept = core & Box.of(pixels)
-                inner = 0, *kept.within(core.grown(_CELL)).slices
-                alpha[kept.slices] = cv2.convertScaleAbs(found[inner].clip(0, 1), alpha=255)
-                edges[kept.slices] = edge[inner] > _MAY_BE_EDGE
-        wanted = edges
+    """Find a mask's uint8 alpha at the source's size. `wanted` is where, at the working size, if not everywhere.
+
+    A segmenter errs in proportion to what it draws. So a close-up's outline is first repaired at half the working size,
+    where the network sees far. A whole body's is near the truth already, and its limbs would be lost at that size.
+    """
+    working, source = size_of(own.mask), size_of(own.picture.source)
+    wanted, depth = np.ones_like(own.mask) if wanted is None else wanted, np.abs(own.distance)
+    alpha, is_thick = own.mask * np.uint8(255), _thick(own.distance)
+    wide, narrow = wanted & is_thick & (depth < _REACH), wanted & ~is_thick & (depth < _NEAR)
+    if not (wide.any() or narrow.any()):
+        return _hardened(alpha, source)
+    alignments = [align(own, other, wanted & (depth < np.where(is_thick, _REACH, _REACH / 2))) for other in others]
+    look, (first, *later) = (
+        partial(_pass, network, own, list(zip(others, alignments, strict=True))),
+        pass_sizes(working, source),
+    )
+
+    edges = np.zeros_like(own.mask)
+    if wide.any():
+        coarse, found = (resized(one, working) for one in look(first, resized(alpha, first), wide))
+        alpha, edges = np.where(is_thick, coarse, alpha), (found > 0) & wide
+    if narrow.any() and source[0] > _FINER * working[0]:
+        fine, found = look(working, alpha, narrow)
+        alpha, narrow = np.where(is_thick, alpha, fine), found > 0
+    edges |= narrow
+    for size in later:
+        alpha, edges = look(size, alpha, edges)
     return alpha
+
+
+def _pass(
+    network: Network,
+    own: Cutout,
+    others: Sequence[tuple[Cutout, Alignment]],
+    size: Size,
+    rough: np.ndarray,
+    wanted: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Refine a uint8 alpha at one size, and mark where an edge may be. Where it is not wanted, it is made hard."""
+    small = halved(size_of(own.mask))
+    prior = replace(Prior.of(resized(rough, small) / np.float32(255), own.at(small)), alpha=rough / np.float32(255))
+    pixels, views = own.at(size), [(other.at(size), alignment) for other, alignment in others]
+    alpha, edges = _hardened(rough, size), np.zeros(size[::-1], np.uint8)
+    for cores in _batches(list(_windows(wanted, size))):
+        answers = network.batch([(describe(pixels, views, prior, core.grown(_MARGIN))[None],) for core in cores])
+        for core, (found, edge) in zip(cores, answers, strict=True):
+            kept = core & Box.of(pixels)
+            inner = 0, *kept.within(core.grown(_MARGIN)).slices
+            alpha[kept.slices] = cv2.convertScaleAbs(found[inner].clip(0, 1), alpha=255)
+            edges[kept.slices] = edge[inner] > _MAY_BE_EDGE
+    return alpha, edges
+
+
+def _thick(distance: np.ndarray) -> np.ndarray:
+    """Mark what lies within reach of a part of a mask that is as thick as a head in a close-up."""
+    step = 8
+    cores = (distance[::step, ::step] > _THICK).view(np.uint8)
+    if not cores.any():
+        return np.zeros(distance.shape, bool)
+    near = cv2.distanceTransform(1 - cores, cv2.DIST_L2, 3) < (_THICK + 2 * _REACH) / step
+    return cv2.resize(near.view(np.uint8), size_of(distance), interpolation=cv2.INTER_NEAREST) > 0
 
 
 def _hardened(alpha: np.ndarray, size: Size) -> np.ndarray:
@@ -68,7 +115,7 @@ def _windows(wanted: np.ndarray, size: Size) -> Iterator[Box]:
     """Cover what is wanted of a picture with boxes of whole cells, strip by strip."""
     columns, rows = (math.ceil(side / _CELL) for side in size)
     cells = np.zeros((rows, columns + 2), np.uint8)
-    y, x = np.nonzero(wanted)
+    x, y = cv2.findNonZero(wanted.view(np.uint8)).reshape(-1, 2).T if wanted.any() else np.empty((2, 0))
     for corner in (0.01, 0.99):
         cells[
             ((y + corner) * (size[1] / len(wanted) / _CELL)).astype(int),

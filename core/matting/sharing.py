@@ -33,9 +33,10 @@ class Shares:
         owner, other, most, second, total = (
             one[box.slices] for one in (self._owner, self._other, self._most, self._second, self._total)
         )
-        np.copyto(other, person, where=alpha > second)
-        np.copyto(other, owner, where=(is_most := alpha > most))
-        np.copyto(owner, person, where=is_most)
+        whose, is_most = np.full_like(owner, person), (alpha > most).view(np.uint8)
+        cv2.copyTo(whose, (alpha > second).view(np.uint8), other)
+        cv2.copyTo(owner, is_most, other)
+        cv2.copyTo(whose, is_most, owner)
         np.maximum(second, np.minimum(alpha, most), out=second)
         np.maximum(most, alpha, out=most)
         total += np.minimum(alpha, ~total)
@@ -86,7 +87,8 @@ def share_out(find_alpha: FindAlpha, labels: np.ndarray, order: Sequence[int]) -
             may_be_behind = enlarged((~np.isin(nearest, front)).view(np.uint8)) | (enlarged(around) & (rest > _OPAQUE))
             rest = cv2.subtract(rest, find_alpha(front, around > 0)) * may_be_behind
             own = own - rest
-        shares.add(enlarged(_nearest(labels * np.isin(labels, layer))[0])[box.slices], own[box.slices], box)
+        owners = nearest if len(layer) in (1, len(present)) else _nearest(labels * np.isin(labels, layer))[0]
+        shares.add(layer[0] if len(layer) == 1 else enlarged(owners)[box.slices], own[box.slices], box)
     return shares.matte()
 
 

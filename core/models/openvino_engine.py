@@ -49,7 +49,7 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     request, number_format = compiled.create_infer_request(), compiled.get_property("INFERENCE_PRECISION_HINT")
 
     def run(calls: Sequence[Sequence[Any]]) -> list[list[np.ndarray]]:
-        return [list(request.infer([_array(x) for x in inputs]).values()) for inputs in calls]
+        return [list(request.infer([_array(x) for x in inputs], share_inputs=True).values()) for inputs in calls]
 
     return Network(run, "cpu int8" if is_rounded else f"cpu {_FORMATS[number_format.get_type_name()]}")
 

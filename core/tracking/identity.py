@@ -13,6 +13,7 @@ from stereoroto.core.base.tracks import Track, merged_by
 from stereoroto.core.tracking.appearance import appearance, likeness
 from stereoroto.core.tracking.competition import LEAP
 from stereoroto.core.tracking.masks import union
+from stereoroto.core.tracking.remainders import CLOSE_UP, bare_sides
 from stereoroto.core.tracking.settings import TrackSettings
 from stereoroto.core.tracking.state import Observation, TrackState
 
@@ -48,8 +49,13 @@ def credible(detections: Sequence[Detection], picture: Box, settings: TrackSetti
     return kept
 
 
-def unexplained(detections: Sequence[Detection], tracks: Sequence[Track]) -> list[Detection]:
-    """Pick the detections of people that are nobody's, hold nobody, and have hardly anyone in their middle."""
+def unexplained(
+    detections: Sequence[Detection], tracks: Sequence[Track], picture: Box, threshold: float
+) -> list[Detection]:
+    """Pick the detections of people that are nobody's, hold nobody, and have hardly anyone in their middle.
+
+    A side that nobody comes near, of a sure box in a close-up, counts as one.
+    """
     alone = []
     for found in (one for one in detections if one.kind == "person" and one.score >= _PERSISTENT):
         masks, box = [key.mask for track in tracks if (key := track.get(found.frame))], found.box
@@ -57,6 +63,8 @@ def unexplained(detections: Sequence[Detection], tracks: Sequence[Track]) -> lis
         is_covered = sum(np.count_nonzero(mask.over(middle) > 0) for mask in masks) > _COVERED * middle.area
         if not (is_covered or any((mask.extent & box).area > mask.extent.area / 2 for mask in masks)):
             alone.append(found)
+        elif found.score >= threshold and box.area > CLOSE_UP * picture.area:
+            alone += [replace(found, box=side, score=_PERSISTENT) for side in bare_sides(box, masks)]
     return alone
 
 

@@ -14,7 +14,7 @@ from stereoroto.core.tracking.competition import DRIFT, LEAP, LOST, compete
 from stereoroto.core.tracking.detections import Drawn, has_swallowed, match, mended, needs_recognising, newcomer
 from stereoroto.core.tracking.limbs import with_limbs
 from stereoroto.core.tracking.masks import MARGIN, blend, difference, union, without_rims
-from stereoroto.core.tracking.props import owner_of, within_reach
+from stereoroto.core.tracking.props import owner_of, stays_with_scenery, within_reach
 from stereoroto.core.tracking.remainders import CLOSE_UP, bare_sides, missing_parts
 from stereoroto.core.tracking.segmenter import Outline, Query, Segmenter, View
 from stereoroto.core.tracking.settings import TrackSettings
@@ -165,8 +165,9 @@ class Keyframer:
             known = list(self._present(frame).values())
             if owner := next((person for person in known if person.detection is one.detection), None):
                 for part in missing_parts(self._segmenter, one, owner, known, recognise):
-                    self._redraw(owner, union(owner.claim, part))
-            for side in bare_sides(one.detection.box, known):
+                    if not stays_with_scenery(owner, part, known, self.footage):
+                        self._redraw(owner, union(owner.claim, part))
+            for side in bare_sides(one.detection.box, [person.mask for person in known]):
                 guess = Drawn(replace(one.detection, box=side), self._segmenter.prompt(one.outline.view, side))
                 outline = newcomer(self._segmenter, guess, known)
                 if outline and recognise(outline.mask) * one.detection.score >= _PLAUSIBLE:

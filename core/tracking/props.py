@@ -39,6 +39,11 @@ def owner_of(thing: Detection, mask: Patch, people: Sequence[Observation], foota
     return owner if _lead(owner, mask, people, footage) > (-_MOVES if thing.kind == "worn" else _MOVES) else None
 
 
+def stays_with_scenery(owner: Observation, mask: Patch, people: Sequence[Observation], footage: Footage) -> bool:
+    """Tell whether a thing beside someone clearly moves as the scenery does, and not as they do."""
+    return _lead(owner, mask, people, footage) < -_MOVES
+
+
 def _lead(owner: Observation, mask: Patch, people: Sequence[Observation], footage: Footage) -> float:
     """Measure how much more a thing moves like the part of a person beside it than like the scenery, in pixels."""
     frame = owner.frame

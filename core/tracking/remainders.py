@@ -20,8 +20,8 @@ _WITHIN = 0.9
 """The share of a part of someone that lies in their box."""
 _ADJOINS = 0.3
 """The share of its outline along which it touches the rest of them."""
-_PERSON = 0.6
-"""The score from which a part passes for a person by itself. Faces and bare skin do, and scenery stays far below."""
+_PERSON = 0.75
+"""The score from which a part passes for a person by itself. Faces and bare skin do, and scenery seldom."""
 _BARE_SIDE = 0.2
 """The share of a box's width that its people may leave empty on one side."""
 
@@ -55,10 +55,10 @@ def missing_parts(
             yield difference(part, *(one.mask for one in people if one is not person))
 
 
-def bare_sides(box: Box, people: Sequence[Observation]) -> Iterator[Box]:
+def bare_sides(box: Box, masks: Sequence[Patch]) -> Iterator[Box]:
     """Find the sides of a box that nobody in it comes near. Each reaches to about where its rows meet someone."""
-    taken = np.any([one.mask.over(box) > 0 for one in people], axis=0)
-    rows = taken[taken.any(axis=1)] if people else np.empty(0)
+    taken = np.any([mask.over(box) > 0 for mask in masks], axis=0)
+    rows = taken[taken.any(axis=1)] if masks else np.empty(0)
     if len(rows):
         left, right = rows.argmax(axis=1), rows[:, ::-1].argmax(axis=1)
         if left.min() > _BARE_SIDE * box.width:

@@ -18,7 +18,8 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
         [one for one in detections if tracker.needs.props or one.kind == "person"],
         context.methods.detector.recognise,
     )
-    missed = unexplained(credible(detections, footage.box, context.settings.table(TrackSettings)), tracks)
+    settings = context.settings.table(TrackSettings)
+    missed = unexplained(credible(detections, footage.box, settings), tracks, footage.box, settings.threshold)
     pending.notes["unexplained"] = [(one.frame, one.box, one.score) for one in missed]
     traits = [Traits.of(track, footage) for track in tracks]
     pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))) | tables.pack_traits(traits))

@@ -2,9 +2,11 @@ import pytest
 
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.geometry import Box
+from stereoroto.core.base.tracks import Keyframe
 from stereoroto.core.tracking.detections import Drawn
+from stereoroto.core.tracking.identity import unexplained
 from stereoroto.core.tracking.remainders import bare_sides, missing_parts
-from tests.core.tracking.people import PICTURE, observation, outline
+from tests.core.tracking.people import PICTURE, mask, observation, outline
 
 HEAD, FACE = Box(100, 10, 260, 180), Box(160, 60, 260, 180)
 HAIR = Box(100, 10, 160, 180), Box(100, 10, 260, 60)
@@ -46,7 +48,13 @@ def test_nothing_else_in_the_box_is_taken(thing, score, others):
 
 
 def test_a_side_of_a_box_that_nobody_comes_near_may_hold_someone():
-    assert list(bare_sides(Box(20, 10, 265, 180), [observation(HEAD)])) == [Box(20, 10, 100, 180)]
-    assert list(bare_sides(Box(95, 10, 320, 180), [observation(HEAD)])) == [Box(260, 10, 320, 180)]
-    assert not list(bare_sides(HEAD.grown(10), [observation(HEAD)]))
+    assert list(bare_sides(Box(20, 10, 265, 180), [mask(HEAD)])) == [Box(20, 10, 100, 180)]
+    assert list(bare_sides(Box(95, 10, 320, 180), [mask(HEAD)])) == [Box(260, 10, 320, 180)]
+    assert not list(bare_sides(HEAD.grown(10), [mask(HEAD)]))
     assert not list(bare_sides(HEAD, []))
+
+
+@pytest.mark.parametrize(("score", "doubted"), [(0.95, [Box(20, 10, 100, 180)]), (0.7, [])])
+def test_the_bare_side_of_a_sure_box_is_a_missed_person(score, doubted):
+    found = unexplained([Detection(0, Box(20, 10, 265, 180), score)], [{0: Keyframe(mask(HEAD), 1)}], PICTURE, 0.9)
+    assert [one.box for one in found] == doubted
