@@ -66,9 +66,9 @@ def _prepare(farm: Farm, count: int) -> tuple[int, Any]:
     from prefect_dask import DaskTaskRunner
 
     from stereoroto.core.media.editorial.shots import Shot
-    from stereoroto.core.pipeline.assigning import assigned
-    from stereoroto.core.pipeline.conform import conformed
-    from stereoroto.core.pipeline.survey import read_here, survey
+    from stereoroto.core.pipeline.conform.assigning import assigned
+    from stereoroto.core.pipeline.conform.fitting import conformed
+    from stereoroto.core.pipeline.conform.survey import read_here, survey
     from stereoroto.flows.film import shots_flow
     from stereoroto.flows.request import Request, check_footage
 

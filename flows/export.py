@@ -81,6 +81,10 @@ class ExportJob:
                 self.report.missing[shot.name] = f"the naming of {name} is not computed yet; run the film again."
             else:
                 results.append(result)
+                if len(result.frames) < len(shot.frames) or not result.is_in_place:
+                    self.report.missing[shot.name] = (
+                        "its result is of an earlier version, and lacks frames of this one."
+                    )
         self.excerpts = choose_excerpts(spec, results, frames)
         known = {
             word

@@ -9,7 +9,7 @@ from prefect import flow, get_client, get_run_logger
 from prefect.runtime import flow_run
 
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.pipeline.edit_notes import edit_notes, unapplied
+from stereoroto.core.pipeline.conform.notes import edit_notes, unapplied
 from stereoroto.core.pipeline.status import ShotStatus, film_status
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.keys import UnwrittenKeys

@@ -12,14 +12,14 @@ from stereoroto.core.media.editorial.selection import select_shots
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.locations import refusing_unreadable
 from stereoroto.core.models.cardboard import load_exemplar
-from stereoroto.core.pipeline.assigning import assigned
-from stereoroto.core.pipeline.conform import conformed
+from stereoroto.core.pipeline.conform.assigning import assigned
+from stereoroto.core.pipeline.conform.fitting import conformed
+from stereoroto.core.pipeline.conform.intake import Intake, Wanted, look
+from stereoroto.core.pipeline.conform.kinship import check_related
+from stereoroto.core.pipeline.conform.survey import Reader, probing, read_here, survey
 from stereoroto.core.pipeline.forecast import check_space
-from stereoroto.core.pipeline.intake import Intake, Wanted, look
-from stereoroto.core.pipeline.kinship import check_related
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stages import STAGES
-from stereoroto.core.pipeline.survey import Reader, probing, read_here, survey
 from stereoroto.core.store.catalogue import FORMAT, StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.flows.dispatch import RunStoppedError

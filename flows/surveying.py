@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from stereoroto.core.base.errors import cause_of
-from stereoroto.core.pipeline.survey import Reading
+from stereoroto.core.pipeline.conform.survey import Reading
 from stereoroto.core.store.layout import Store
 from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, dispatch
 from stereoroto.flows.progress import Progress

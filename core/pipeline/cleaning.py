@@ -1,16 +1,14 @@
 """Removing the outputs that no shot needs."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
-from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stages import STAGES
 from stereoroto.core.store.fixes import Fixes
 from stereoroto.core.store.keys import metadata_key
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.records import Record
-from stereoroto.core.store.scans import DATA, read_plate
+from stereoroto.core.store.scans import DATA, read_plates
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,7 @@ def _needed(store: Store, keep: int, *, forget: bool) -> tuple[set[str], set[str
 
 def _clean_scans(store: Store, needed: set[str], *, dry_run: bool) -> int:
     """Remove the other scans, and count their bytes."""
-    chunks = {key for plate in store.root.plates for key in plate.chunks}
-    for scan in needed:
-        with suppress(DamagedStoreError):
-            chunks.update(read_plate(store.keys, scan).chunks)
+    chunks = {key for plate in (*store.root.plates, *read_plates(store.keys, needed)) for key in plate.chunks}
     files = {f"{DATA}/{key}": one.size for key, one in store.keys.listing(DATA).items() if key not in chunks}
     if not dry_run:
         for path in set(_groups(store, "scans")) - {f"scans/{scan}" for scan in needed}:

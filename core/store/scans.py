@@ -7,7 +7,8 @@ A chunk's key comes from its files' stamps, so a chunk that is there need not be
 """
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -62,6 +63,13 @@ def read_plate(keys: Keys, scan: str) -> Plate:
         return Plate.model_validate(keys.attributes(f"scans/{scan}"))
     except ValueError as error:
         raise DamagedStoreError(f"The store has lost scans/{scan}.") from error
+
+
+def read_plates(keys: Keys, scans: Iterable[str]) -> Iterator[Plate]:
+    """Read the plates of those of some scans that are still there."""
+    for scan in sorted(scans):
+        with suppress(DamagedStoreError):
+            yield read_plate(keys, scan)
 
 
 def write_plate(keys: Keys, plate: Plate) -> None:

@@ -12,7 +12,7 @@ def status(
     store: options.StoreArgument, *, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Tell what is done, stale or failed, and why."""
-    from stereoroto.core.pipeline.edit_notes import unapplied
+    from stereoroto.core.pipeline.conform.notes import unapplied
     from stereoroto.core.pipeline.status import film_status
     from stereoroto.core.store.layout import Store
     from stereoroto.flows.report import print_notes, print_status

@@ -16,10 +16,10 @@ import pytest
 
 import stereoroto
 from stereoroto.core.base.errors import DamagedStoreError
+from stereoroto.core.pipeline.conform.survey import read_here
 from stereoroto.core.pipeline.forecast import forecast
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.status import film_status
-from stereoroto.core.pipeline.survey import read_here
 from stereoroto.core.review.rows import read_rows
 from stereoroto.core.store.fixes import Fixes, read_picture
 from stereoroto.core.store.layout import Store

@@ -14,6 +14,8 @@ from stereoroto.core.review.page import write_page
 from stereoroto.core.review.rows import read_rows
 from stereoroto.flows.engine import engine
 from stereoroto.flows.review import serving, write_review
+from tests.helpers.edits import Take, run
+from tests.helpers.forms import write_sequence
 from tests.helpers.stores import AWKWARD_NAMES, GREEN, RED, faithful, fix, make_store, truth
 
 
@@ -89,6 +91,19 @@ def test_a_feature_draws_only_the_rows_in_view(page, film, written, tmp_path):
     assert page.locator(".shot").count() < 20
     page.locator("#search").fill("1499")
     expect(page.locator(".shot strong")).to_have_text(["sh1499"])
+
+
+def test_each_plate_of_a_show_is_seen_at_its_own_shape(page, tmp_path):
+    for name, size in (("ab010", (256, 144)), ("ab020", (144, 256))):
+        write_sequence(tmp_path / "plates" / name, Take(1, size=size).pictures()[:3], name + ".{}.png")
+    run(tmp_path / "plates", tmp_path / "store", options={"quality": "draft"})
+    page.goto(write_review(tmp_path / "store", tmp_path / "review")[0].as_uri())
+    for name, shape in (("ab020", 144 / 256), ("ab010", 256 / 144)):
+        page.locator(".shot", has_text=name).click()
+        expect(page.locator("#shot-facts")).to_contain_text("1001–1003")
+        expect(page.locator("#picture")).to_be_visible()
+        box = page.locator("#picture").bounding_box()
+        assert box["width"] / box["height"] == pytest.approx(shape, rel=0.02)
 
 
 def test_a_fix_is_made_on_the_page_seen_and_undone(page, film, scheduler, tmp_path):

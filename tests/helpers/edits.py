@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from stereoroto.core.pipeline.choices import Choices
+from stereoroto.core.pipeline.conform.survey import read_here
 from stereoroto.core.pipeline.status import film_status
-from stereoroto.core.pipeline.survey import read_here
 from stereoroto.core.store.keys import Keys
 from stereoroto.core.store.layout import Store
 from stereoroto.flows.film import claimed, notes_of

@@ -18,12 +18,12 @@ from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.choices import Choices
+from stereoroto.core.pipeline.conform.survey import read_here
 from stereoroto.core.pipeline.context import Job, StageContext
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.pipeline.stages import STAGES
 from stereoroto.core.pipeline.steps import run_stage, whole_result
-from stereoroto.core.pipeline.survey import read_here
 from stereoroto.core.store.fixes import add_fix
 from stereoroto.core.store.reading import FilmResult
 from stereoroto.flows.request import Request, check_footage, settle

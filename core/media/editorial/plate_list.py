@@ -46,10 +46,13 @@ def read_plate_list(location: str) -> list[Entry]:
 
 
 def _from_sheet(location: str, text: str) -> list[Entry]:
-    tables = [table for separator in ",\t;" if (table := read_table(location, text, separator))]
-    headed = [(table, [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in table[0][1]]) for table in tables]
-    table, headings = next(((t, own) for t, own in headed if "left" in map(_COLUMNS.get, own)), ([], []))
-    if not table:
+    tables = (read_table(location, text, separator) for separator in ",\t;")
+    # A sheet may have a title above its heading.
+    for table in (table[start:] for table in tables for start in range(min(len(table), 20))):
+        headings = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in table[0][1]]
+        if "left" in map(_COLUMNS.get, headings):
+            break
+    else:
         raise InputError(f"{location} has no column headed path or left. If it is a cut list, give it with --cuts.")
     for heading in set(headings) - _COLUMNS.keys():
         if close := get_close_matches(heading, _COLUMNS, n=1, cutoff=0.85):

@@ -88,7 +88,7 @@ def test_a_spreadsheet_keeps_its_order_and_gives_each_plate_its_settings(tmp_pat
         "Zoë,l/a.mov,r/a.mov,logc3,Find,",
         ",b_v2.mov,,,b.edl,",
     )
-    (tmp_path / "plates.CSV").write_text("\r\n".join(rows).replace(",", separator), "utf-8-sig")
+    (tmp_path / "plates.CSV").write_text("\r\n".join(["Plates of reel 1", *rows]).replace(",", separator), "utf-8-sig")
     assert listed(tmp_path, "/plates.CSV") == {"b": ["b_v2.mov"], "Zoë": ["l/a.mov", "r/a.mov"]}
     first, second = list_show(str(tmp_path / "plates.CSV"))
     assert (first.cuts, second.cuts, second.media) == (str(tmp_path / "b.edl"), "find", {"colourspace": "logc3"})

@@ -237,6 +237,33 @@ def test_a_new_version_at_another_size_takes_the_fixes_with_it(two):
     assert (first.ids, first.alpha(0).shape, second.alpha(8).shape) == ([RED], (216, 384), (144, 256))
 
 
+def test_a_shot_that_is_replaced_in_place_keeps_its_name_with_no_new_list(two):
+    takes, plate, store = two
+    write_film(plate, [Take(9), takes[1]]).unlink()
+    assert run(plate, store).computed == ["scene1"]
+
+
+def test_a_plate_that_is_renamed_keeps_its_result_and_its_twin_gets_no_fix_of_its(tmp_path):
+    plates, store = tmp_path / "plates", tmp_path / "store"
+    for name in ("ab010", "ab020"):
+        write_sequence(plates / name, Take(1).pictures(), name + ".{}.png")
+    run(plates, store, options=DRAFT)
+    fix(store, "ab010", lambda builder, _: builder.drop(GREEN))
+    assert run(plates, store).computed == ["ab010"]
+    shutil.rmtree(plates / "ab010")
+    write_sequence(plates / "cd030", Take(1).pictures(), "cd030.{}.png", first=1)
+    assert not run(plates, store).computed
+    assert {shot.name: shot.ids for shot in stereoroto.open(store)} == {"ab020": [RED, GREEN], "cd030": [RED]}
+
+
+def test_the_export_of_an_approved_shot_that_has_grown_says_that_it_lacks_frames(two, tmp_path):
+    takes, plate, store = two
+    lock(store, "scene1")
+    run(plate, store, cuts=write_film(plate, [takes[0].cut(0, 10), takes[1]]))
+    report, frames = exported(store, tmp_path / "out")
+    assert list(report.missing) == ["scene1"] and len(frames) == 8
+
+
 def test_unrelated_footage_is_refused_and_the_store_is_untouched(two, tmp_path):
     before = contents(two[2])
     write_film(other := tmp_path / "other", [Take(5), Take(6)])

@@ -13,8 +13,8 @@ from stereoroto.core.base.frames import batches
 from stereoroto.core.media.editorial.cuts import FIND
 from stereoroto.core.media.editorial.shots import CHANGES, CHANGES_VERSION, Shot, find_shots, measure_changes
 from stereoroto.core.media.scanning import FRAME, scan_frames
-from stereoroto.core.pipeline.intake import Arrival, Intake
-from stereoroto.core.pipeline.kinship import is_former_film
+from stereoroto.core.pipeline.conform.intake import Arrival, Intake
+from stereoroto.core.pipeline.conform.kinship import is_former_film
 from stereoroto.core.pipeline.probing import probe
 from stereoroto.core.store.catalogue import Plate
 from stereoroto.core.store.layout import Store

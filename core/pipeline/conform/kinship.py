@@ -6,18 +6,20 @@ from contextlib import suppress
 import numpy as np
 
 from stereoroto.core.base.errors import DamagedStoreError, InputError, PlainError
+from stereoroto.core.base.frames import spaced
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.matching import Reference
 from stereoroto.core.media.readers.format1_digest import format1_digest
 from stereoroto.core.media.scanning import FRAME, scan_frames
-from stereoroto.core.pipeline.intake import Arrival, Intake
+from stereoroto.core.pipeline.conform.intake import Arrival, Intake
 from stereoroto.core.pipeline.probing import probe
-from stereoroto.core.store.catalogue import Plate
+from stereoroto.core.store.catalogue import Plate, StoredShot
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.scans import read_frames
+from stereoroto.core.store.scans import read_frames, read_plates
 
 _PLATES, _FRAMES = 6, 36
 """How many of the new plates are tried, and how many frames of them in all."""
+_PROBES = 8
 
 
 def check_related(store: Store, intake: Intake) -> None:
@@ -41,6 +43,21 @@ def check_related(store: Store, intake: Intake) -> None:
         held = root.show or f"{film.reels[0].origin('left')} ({film.frame_count} frames, {film.size[0]}×{film.size[1]})"
         advice = "" if root.plates[0].chunks else " If it is a new edit, first run the old one once, as with --shots."
         raise InputError(f"The store {store.location} belongs to another film, {held}; give this one its own.{advice}")
+
+
+class Strangers:
+    """The shots of plates that are gone, whose pictures may have come back under other names."""
+
+    def __init__(self, store: Store, shots: Sequence[StoredShot]) -> None:
+        loaded = list(references(store, list(read_plates(store.keys, {shot.scan for shot in shots}))))
+        self._shots, self._names = shots, [plate.name for plate, one in loaded for _ in one.frames["hash"]]
+        self._everything = Reference(np.concatenate([np.empty(0, FRAME), *(one.frames for _, one in loaded)]))
+
+    def like(self, scan: Reference) -> list[StoredShot]:
+        """Find the shots of whichever plates had some of these pictures."""
+        probes = spaced(range(len(scan.frames)), -(-len(scan.frames) // _PROBES)) if self._names else []
+        plates = {self._names[place] for _, place in self._everything.places_of(scan, probes)}
+        return [shot for shot in self._shots if shot.plate in plates]
 
 
 def is_in_place(known: Film, film: Film) -> bool:

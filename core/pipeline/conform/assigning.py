@@ -4,7 +4,7 @@ from functools import cache
 
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.pipeline.choices import Choices
-from stereoroto.core.pipeline.intake import Wanted
+from stereoroto.core.pipeline.conform.intake import Wanted
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.store.catalogue import Root
 from stereoroto.core.store.layout import Store

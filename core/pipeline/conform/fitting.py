@@ -1,28 +1,23 @@
 """Fitting a store to its footage as that now is. Each shot takes over from whichever earlier one had its pictures."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
-import numpy as np
-
-from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.base.fingerprint import fingerprint
-from stereoroto.core.base.frames import spaced
 from stereoroto.core.media.editorial.cuts import FIND, unique_names
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.matching import Reference
-from stereoroto.core.media.scanning import FRAME
-from stereoroto.core.pipeline.intake import Arrival, Intake
-from stereoroto.core.pipeline.kinship import is_in_place, references
-from stereoroto.core.pipeline.lineage import ancestor_of, as_match, followed, overlaps_of
+from stereoroto.core.pipeline.conform.inheritance import inherit, with_old_names
+from stereoroto.core.pipeline.conform.intake import Arrival, Intake
+from stereoroto.core.pipeline.conform.kinship import Strangers, is_in_place, references
+from stereoroto.core.pipeline.conform.lineage import as_match, followed, overlaps_of
 from stereoroto.core.store.catalogue import Basis, Match, Plate, Root, StoredShot
 from stereoroto.core.store.fixes import Fixes
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.scans import pictures_hash, read_frames, read_plate, write_plate
+from stereoroto.core.store.scans import pictures_hash, read_frames, read_plates, write_plate
 
 
 def conformed(store: Store, intake: Intake) -> Root:
@@ -36,8 +31,6 @@ class _Placed:
 
     plate: Plate
     shots: list[StoredShot]
-    keeps_names: bool = False
-    """Whether its shots' names are only numbers, so that each had better keep the one that it had."""
 
 
 class _Conformer:
@@ -89,6 +82,7 @@ class _Conformer:
         return placed
 
     def _recut(self, plate: Plate, known: Plate | None, cuts: list[Shot] | None, *, keeps_names: bool) -> _Placed:
+        """Place a plate whose pictures or cuts are new. With no `cuts`, the known shots are followed."""
         scan = Reference(read_frames(self._store.keys, plate)) if plate.chunks else None
         before = self._shots[plate.name]
         if cuts is None:
@@ -96,12 +90,12 @@ class _Conformer:
         earlier = [*before, *self._retired[plate.name]]
         history, matches = self._matched(plate, scan, cuts, known, earlier)
         if scan and not any(matches.values()) and not any(one.scan == plate.scan for one in earlier):
-            strangers = self._strangers_like(scan)
+            strangers = self._strangers.like(scan)
             more, matches = self._matched(plate, scan, cuts, None, strangers)
             earlier, history = [*earlier, *strangers], [*history, *more]
-        shots = list(
-            self._heirs([self._new_shot(plate, scan, one, matches[one]) for one in cuts], earlier, keeps_names)
-        )
+        new = [self._new_shot(plate, scan, one, matches[one]) for one in cuts]
+        heirs = inherit(self._store, plate, new, earlier, self._taken)
+        shots = with_old_names(heirs) if keeps_names else [shot for shot, _ in heirs]
         return _Placed(plate.model_copy(update={"history": tuple(dict.fromkeys(history))}), shots)
 
     def _followed(
@@ -111,7 +105,10 @@ class _Conformer:
         cuts, length = [_plain(one) for one in before], plate.film.frame_count
         for old, theirs in references(self._store, [known] if known and scan else []):
             assert scan
-            cuts = followed(overlaps_of(cuts, old, theirs, plate, scan, {}), length)
+            found = list(overlaps_of(cuts, old, theirs, plate, scan, {}))
+            # If nothing has moved, a shot whose pictures were replaced is still that shot.
+            if length != old.film.frame_count or any(one.offset != shot.start for shot, one in found):
+                cuts = followed(found, length)
         starts = sorted(
             {0, *(one.start for one in cuts if one.start < length), *(reel.start for reel in plate.film.reels)}
         )
@@ -129,13 +126,12 @@ class _Conformer:
         earlier: Sequence[StoredShot],
     ) -> tuple[list[str], dict[Shot, list[Match]]]:
         """Find shots in the scans of some earlier ones, and in those before on which results or fixes were made."""
-        plates = {one.scan: one for one in self._plates({shot.scan for shot in earlier})} | (
-            {known.scan: known} if known else {}
-        )
+        plates = {one.scan: one for one in read_plates(self._store.keys, {shot.scan for shot in earlier})}
+        plates |= {known.scan: known} if known else {}
         results = (one for shot in earlier for one in self._store.record(shot).results)
         used = self._fixes.scans | {shot.basis.scan for shot in earlier} | {one.basis.scan for one in results}
         older = {name for one in plates.values() for name in one.history if name in used} - plates.keys()
-        others = [one for one in (*plates.values(), *self._plates(older)) if one.scan != plate.scan]
+        others = [one for one in (*plates.values(), *read_plates(self._store.keys, older)) if one.scan != plate.scan]
         matches: dict[Shot, list[Match]] = {one: [] for one in cuts}
         for other, theirs in references(self._store, others if scan else []):
             assert scan
@@ -149,91 +145,16 @@ class _Conformer:
                 matches[shot].append(Match(scan=known.scan, shift=0, runs=((shot.start, shot.stop),), is_exact=False))
         return [one.scan for one in others], matches
 
-    def _plates(self, scans: set[str]) -> Iterator[Plate]:
-        for scan in sorted(scans):
-            with suppress(DamagedStoreError):
-                yield read_plate(self._store.keys, scan)
-
     @cached_property
-    def _strangers(self) -> tuple[list[StoredShot], np.ndarray, Reference]:
-        """Gather the shots of the plates that are gone, with all their frames in a row and the scan of each."""
-        listed = {one.listed.name for one in self._intake.arrivals}
-        shots = [shot for shot in (*self._store.root.shots, *self._store.root.retired) if shot.plate not in listed]
-        loaded = list(references(self._store, list(self._plates({shot.scan for shot in shots}))))
-        scans = (
-            np.repeat([plate.scan for plate, _ in loaded], [len(one.frames) for _, one in loaded])
-            if loaded
-            else np.empty(0)
-        )
-        return shots, scans, Reference(np.concatenate([np.empty(0, FRAME), *(one.frames for _, one in loaded)]))
-
-    def _strangers_like(self, scan: Reference) -> list[StoredShot]:
-        """Find the shots of whichever plates, under other names, had some of these pictures."""
-        shots, scans, everything = self._strangers
-        probes = spaced(range(len(scan.frames)), -(-len(scan.frames) // 8)) if len(scans) else []
-        found = {scans[place] for _, place in everything.places_of(scan, probes)}
-        plates = {shot.plate for shot in shots if shot.scan in found}
-        return [shot for shot in shots if shot.plate in plates]
+    def _strangers(self) -> Strangers:
+        root, listed = self._store.root, {one.listed.name for one in self._intake.arrivals}
+        return Strangers(self._store, [shot for shot in (*root.shots, *root.retired) if shot.plate not in listed])
 
     def _new_shot(self, plate: Plate, scan: Reference | None, shot: Shot, matches: Sequence[Match]) -> StoredShot:
         name = next(one for k in count() if (one := fingerprint(plate.scan, shot.start, shot.stop, k)) not in self._ids)
         pictures = pictures_hash(plate.film, scan.frames[shot.start : shot.stop]) if scan else plate.scan
         basis = Basis(scan=plate.scan, start=shot.start, stop=shot.stop, pictures=pictures, home=name)
         return StoredShot(**dict(shot), id=name, plate=plate.name, scan=plate.scan, basis=basis, earlier=tuple(matches))
-
-    def _heirs(
-        self, shots: Sequence[StoredShot], earlier: Sequence[StoredShot], keeps_names: bool
-    ) -> Iterator[StoredShot]:
-        """Give each shot what its ancestor had. Its closest heir takes the id, and any other a copy of the record."""
-        by_scan = defaultdict[str, list[StoredShot]](list)
-        for one in earlier:
-            by_scan[one.scan].append(one)
-        near = {
-            shot: [one for scan in dict.fromkeys(one.scan for one in shot.matches) for one in by_scan[scan]]
-            for shot in shots
-        }
-        found = {shot: pair for shot in shots if (pair := ancestor_of(shot, near[shot]))}
-        counts, heirs = Counter(ancestor.id for ancestor, _ in found.values()), {}
-        for shot, (ancestor, _) in sorted(found.items(), key=lambda item: -item[1][1]):
-            record, is_first = self._store.record(ancestor), ancestor.id not in self._taken
-            self._taken.add(ancestor.id)
-            if not is_first:
-                self._store.write_record(shot, record)
-            own = shot.basis.model_copy(update={"home": ancestor.id if is_first else shot.id})
-            bases = (*(one.basis for one in record.results), ancestor.basis)
-            heirs[shot] = shot.model_copy(
-                update={
-                    "name": ancestor.name if keeps_names and is_first else shot.name,
-                    "id": own.home,
-                    "basis": next((one for one in bases if self._can_go_on(shot, one)), own),
-                    "is_split": ancestor.is_split or counts[ancestor.id] > 1,
-                    "choices": ancestor.choices,
-                    "recipe": ancestor.recipe,
-                }
-            )
-        kept = {heirs[shot].name for shot in heirs if keeps_names and heirs[shot].id != shot.id}
-        for shot in shots:
-            heir = heirs.get(shot, shot)
-            if heir.id == shot.id and heir.name in kept:
-                stem, number = heir.name[:-1], count(1)
-                heir = heir.model_copy(
-                    update={"name": next(name for k in number if (name := f"{stem}{k}") not in kept)}
-                )
-            yield heir
-
-    def _can_go_on(self, shot: StoredShot, basis: Basis) -> bool:
-        """Tell whether the stages would be shown just the same pictures of a shot as they were of a basis."""
-        if len(basis.frames) != len(shot.frames) or not shot.lies_in(basis):
-            return False
-        former = self._store.root.former
-        return basis.pictures == shot.basis.pictures or bool(
-            former and basis.pictures == former.scan and self._is_former_framing(shot)
-        )
-
-    def _is_former_framing(self, shot: StoredShot) -> bool:
-        film = next(one.film for one in self._intake.arrivals if one.listed.name == shot.plate)
-        former = self._store.root.former
-        return bool(film and former and read_plate(self._store.keys, former.scan).film.active == film.active)
 
 
 def _plain(shot: Shot) -> Shot:

@@ -1,4 +1,4 @@
-"""Finding a plate's shots in earlier scans, and so the earlier shot that each one is."""
+"""Finding a plate's shots in earlier scans."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -8,7 +8,7 @@ import numpy as np
 from stereoroto.core.base.frames import runs
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.matching import Overlap, Reference
-from stereoroto.core.store.catalogue import Match, Plate, StoredShot
+from stereoroto.core.store.catalogue import Match, Plate
 
 
 def overlaps_of(
@@ -37,19 +37,6 @@ def as_match(shot: Shot, scan: str, overlap: Overlap) -> Match:
     frames = np.flatnonzero(overlap.matched) + shot.start
     spans = tuple((int(frames[run][0]), int(frames[run][-1]) + 1) for run in runs(frames))
     return Match(scan=scan, shift=overlap.offset - shot.start, runs=spans, is_exact=overlap.is_exact)
-
-
-def ancestor_of(shot: StoredShot, earlier: Iterable[StoredShot]) -> tuple[StoredShot, float] | None:
-    """Find the earlier shot that a shot most nearly is, with the IoU of their frames.
-
-    Half of the shorter one must be in the other. Of equals, it is the first.
-    """
-    found = []
-    for other in earlier:
-        shared = min(sum(one.count(other.frames) for one in shot.matches if one.scan == other.scan), len(other.frames))
-        if 2 * shared >= min(len(shot.frames), len(other.frames)):
-            found.append((other, shared / (len(shot.frames) + len(other.frames) - shared)))
-    return max(found, key=lambda pair: pair[1], default=None)
 
 
 def followed(found: Iterable[tuple[Shot, Overlap]], frame_count: int) -> list[Shot]:
