@@ -15,6 +15,7 @@ from prefect.events.worker import EventsWorker
 from prefect_dask import DaskTaskRunner
 
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.proxies import bypass_proxies
 from stereoroto.flows.cluster import fitting_workers, local_cluster
 from stereoroto.flows.server import Server, prefect_server
 
@@ -71,6 +72,7 @@ def count_workers(scheduler: str | None, workers: int | None) -> int:
 
 def check_server() -> None:
     """Raise InputError unless the Prefect server answers and accepts the login."""
+    bypass_proxies(_api_url() or "")
     where = urlsplit(_api_url() or "").netloc.rpartition("@")[2]
     try:
         with get_client(sync_client=True) as client:

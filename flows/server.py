@@ -19,6 +19,7 @@ import httpx
 from platformdirs import user_cache_path
 
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.proxies import bypass_proxies
 
 _ALWAYS = {
     # The UI comes from the same origin, so no other page has any business with the API.
@@ -72,7 +73,8 @@ def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0
             command, env=environment, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], start_new_session=True
         )
     with process:
-        yield Server(f"http://{reachable(address)}:{port}", process)
+        bypass_proxies(url := f"http://{reachable(address)}:{port}")
+        yield Server(url, process)
 
 
 def listening(who: str, host: str, port: int) -> socket.socket:

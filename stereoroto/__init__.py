@@ -4,6 +4,8 @@ import importlib
 import os
 from typing import Any
 
+from stereoroto.core.base.proxies import bypass_proxies
+
 # Footage is confidential. Prefect, OpenVINO and the hub's client each report use unless they are told otherwise
 # before they are imported, and this module is imported before any of them.
 os.environ.update(
@@ -13,6 +15,7 @@ os.environ.update(
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
 )
+bypass_proxies(os.environ.get("PREFECT_API_URL", ""))
 
 # Each name is imported when it is first used, so that reading a store does not load Prefect.
 _API = {

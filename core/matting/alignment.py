@@ -17,13 +17,16 @@ _SPACING = 12
 _WINDOW = 11
 _NOISE = 1.0
 """In levels. Two windows that match perfectly still differ by about this much."""
+_LEAST_MATCHED = 0.03
+"""The share of the points that must match for a view to be of use."""
 _FEWEST_POINTS = 20
+"""From which exposure is fitted."""
 
 
-def align(own: Cutout, other: Cutout, wanted: np.ndarray) -> Alignment:
+def align(own: Cutout, other: Cutout, wanted: np.ndarray) -> Alignment | None:
     """Measure where the other view shows this one's people and background, and how it is exposed.
 
-    It is exact only where it is `wanted`.
+    It is exact only where it is `wanted`. A view of which hardly anything matches, as in a flash, gives None.
     """
     size = np.array(size_of(own.mask))
     columns, rows = np.maximum(size // _SPACING, 1).tolist()
@@ -42,8 +45,9 @@ def align(own: Cutout, other: Cutout, wanted: np.ndarray) -> Alignment:
         motion[near], trust[near] = _tracked(own.picture.grey, other.picture.grey, points[near], guess[near])
     theirs = np.sign(distance) * _at(other.distance, points + motion)
     weights = trust * (np.minimum(sides, theirs) / _WINDOW).clip(0, 1) ** 2
+    if (matched := weights.sum(axis=0) > 0.02).sum() <= _LEAST_MATCHED * near.sum():
+        return None
     person, background = (_consensus(motion, *one) / np.float32(size) for one in zip(weights, rough, strict=True))
-    matched = weights.sum(axis=0) > 0.02
     return Alignment(person, background, _exposure(own, other, points[matched], (points + motion)[matched]))
 
 

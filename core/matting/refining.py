@@ -44,11 +44,9 @@ def refine(network: Network, own: Cutout, others: Sequence[Cutout], wanted: np.n
     wide, narrow = wanted & is_thick & (depth < _REACH), wanted & ~is_thick & (depth < _NEAR)
     if not (wide.any() or narrow.any()):
         return _hardened(alpha, source)
-    alignments = [align(own, other, wanted & (depth < np.where(is_thick, _REACH, _REACH / 2))) for other in others]
-    look, (first, *later) = (
-        partial(_pass, network, own, list(zip(others, alignments, strict=True))),
-        pass_sizes(working, source),
-    )
+    around = wanted & (depth < np.where(is_thick, _REACH, _REACH // 2))
+    aligned = [(other, alignment) for other in others if (alignment := align(own, other, around))]
+    look, (first, *later) = partial(_pass, network, own, aligned), pass_sizes(working, source)
 
     edges = np.zeros_like(own.mask)
     if wide.any():

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import select
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -61,7 +63,9 @@ def test_a_default_run_is_quiet_stays_on_loopback_and_needs_no_network(tmp_path,
     movie = write_movie(tmp_path / "plain.mp4", numbered(4))
     (tmp_path / "sitecustomize.py").write_text(_NOTE_HOSTS.format(log=str(tmp_path / "hosts")))
     environment = {"PYTHONPATH": tmp_path, "STEREOROTO_MODELS": tmp_path / "models", "HF_HOME": tmp_path / "no-cache"}
-    members, addresses = set(), set()
+    members, addresses, proxy = set(), set(), socket.create_server(("127.0.0.1", 0))
+    environment |= dict.fromkeys(("http_proxy", "all_proxy"), f"http://127.0.0.1:{proxy.getsockname()[1]}")
+    environment |= {"no_proxy": "", "NO_PROXY": ""}
 
     def look():
         members.update(family(run))
@@ -71,6 +75,8 @@ def test_a_default_run_is_quiet_stays_on_loopback_and_needs_no_network(tmp_path,
     with started("run", movie, "-o", tmp_path / "store", **environment) as run:
         until(look, "the run", every=0.5)
         out, err = run.communicate()
+    with proxy:
+        assert not select.select([proxy], [], [], 0)[0], "something went to the proxy"
     assert run.returncode == 0, err
     assert re.fullmatch(r"plain: 1 shot of 4 frames, 1 done, in [\d:]+\.", out.splitlines()[-1])
     assert [line for line in err.splitlines() if not re.match(r"(plain|scanning|finding shots): \d+%", line)] == []

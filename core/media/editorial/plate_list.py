@@ -48,7 +48,7 @@ def read_plate_list(location: str) -> list[Entry]:
 def _from_sheet(location: str, text: str) -> list[Entry]:
     tables = (read_table(location, text, separator) for separator in ",\t;")
     # A sheet may have a title above its heading.
-    for table in (table[start:] for table in tables for start in range(min(len(table), 20))):
+    for table in (rows[start:] for rows in tables for start in range(min(len(rows), 20))):
         headings = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in table[0][1]]
         if "left" in map(_COLUMNS.get, headings):
             break

@@ -54,7 +54,7 @@ def test_a_picture_with_no_outline_is_all_one(model, person):
     assert (matter_of(model).matte(view, [view], [person]).alpha(person) == 255).all()
 
 
-@pytest.mark.parametrize(("model", "width", "most"), [("classic", 5, 0.7), ("edges", 5, 0.7), ("edges", 30, 0.4)])
+@pytest.mark.parametrize(("model", "width", "most"), [("classic", 5, 0.7), ("edges", 5, 0.85), ("edges", 30, 0.4)])
 def test_a_blurred_edge_is_found_at_the_plates_resolution(model, width, most):
     alpha = np.tile(((np.arange(160) - 79.2) / width + 0.5).clip(0, 1), (80, 1))
     plate = (alpha[..., None] * (220, 60, 40) + (1 - alpha[..., None]) * (20, 90, 200)).astype(np.uint8)
