@@ -69,10 +69,11 @@ class View:
 
     picture: Picture
     labels: np.ndarray
+    frame: int
 
     @classmethod
-    def of(cls, source: np.ndarray, labels: np.ndarray) -> "View":
-        return cls(Picture(source, size_of(labels)), labels)
+    def of(cls, source: np.ndarray, labels: np.ndarray, frame: int = 0) -> "View":
+        return cls(Picture(source, size_of(labels)), labels, frame)
 
     @cached_property
     def everyone(self) -> Cutout:

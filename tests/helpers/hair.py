@@ -45,7 +45,7 @@ class Hair:
     def view(self, frame, eye=0):
         """Give a view with a label as a segmenter would draw it, and the true person."""
         front = self.front(frame, eye)
-        return View.of(self.filmed(front, self.behind(frame, eye), frame, eye), helmet(front[..., 3])), front
+        return View.of(self.filmed(front, self.behind(frame, eye), frame, eye), helmet(front[..., 3]), frame), front
 
     def _drawn(self, moment, eye):
         rng, (width, height) = np.random.default_rng(self.seed), _FINE * np.array(self.size)

@@ -47,7 +47,9 @@ class NeuralMatter:
         networks = _networks(self.weights, self.runtime)
 
         def find_alpha(people: Collection[int] | None, wanted: np.ndarray | None) -> np.ndarray:
-            alpha = refine(networks["refine"], own.cutout(people), [other.cutout(people) for other in others], wanted)
+            # Someone behind is not still as scenery is. In other frames, their hair would pass for the front's.
+            shown = [other.cutout(people) for other in others if people is None or other.frame == own.frame]
+            alpha = refine(networks["refine"], own.cutout(people), shown, wanted)
             return rematted(networks["matte"], own.picture.source, alpha) if "matte" in networks else alpha
 
         return share_out(find_alpha, own.labels, order)

@@ -1,5 +1,6 @@
 """Premultiplied RGBA OpenEXR sequences, in the plate's own values: one for each person, and one for all."""
 
+import cv2
 import numpy as np
 
 from stereoroto.core.export.exr_file import save_exr
@@ -15,9 +16,12 @@ def write_foreground(excerpt: Excerpt) -> None:
         for eye, plate in zip(excerpt.eyes, plates, strict=True):
             # Half floats would round a plate of any other type.
             values, kind = to_unit(plate), np.float16 if plate.dtype == np.float16 else np.float32
+            last = pixels = np.empty(0)
             for name, levels in excerpt.alphas(frame, eye):
-                alpha = levels / np.float32(255)
-                pixels = np.dstack([premultiplied(values, alpha), alpha]).astype(kind, copy=False)
+                # With one person in view, everyone's foreground is theirs.
+                if not np.array_equal(levels, last):
+                    alpha, last = levels / np.float32(255), levels
+                    pixels = cv2.merge([premultiplied(values, alpha), alpha]).astype(kind, copy=False)
                 save_exr(excerpt.path(eye=eye, person=name, frame=frame), excerpt, frame, {"RGBA": pixels}, header)
 
 

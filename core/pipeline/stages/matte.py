@@ -50,7 +50,7 @@ def _views(context: StageContext, shown: Mapping[Place, Sequence[Place]]) -> Ite
             frame, plates, labels = next(coming)
             if frame in last_use:
                 active = (np.ascontiguousarray(plate[context.film.active.slices]) for plate in plates)
-                held[frame] = list(map(View.of, active, labels))
+                held[frame] = [View.of(*eye, frame) for eye in zip(active, labels, strict=True)]
         yield [held[frame][eye] for frame, eye in places]
         held = {frame: views for frame, views in held.items() if last_use[frame] != place}
 
@@ -61,7 +61,7 @@ def _with_bars(matte: Matte, active: Box, whole: Box) -> Matte:
 
 STAGE = Stage(
     name="matte",
-    version=2,
+    version=3,
     compute=_compute,
     inputs=("cut",),
     reads_around=True,
