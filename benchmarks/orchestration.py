@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import dask.config
 import numpy as np
 import psutil
 
@@ -34,8 +35,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch, Farm(arguments.keep or Path(scratch)) as farm:
         farm.start("prefect", "scheduler", "worker 1", "worker 2")
-        # Prefect and Dask read these as they are imported, which is why that comes later.
+        # Prefect reads these as it is imported, which is why that comes later. Dask has to read them again.
         os.environ.update(farm.client_environment(), PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="ERROR")
+        dask.config.refresh()
         frames, run = _prepare(farm, arguments.shots)
         parts = {
             "flow": [psutil.Process()],
