@@ -7,6 +7,7 @@ import shutil
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cloudpickle
@@ -212,7 +213,9 @@ def sabotage(scheduler):
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with Client(scheduler, set_as_default=False) as client:
         yield lambda: client.register_plugin(Saboteur())
-        until(lambda: len(client.nthreads()) == 2, "the workers")
+        # A worker that still holds a hung task is about to end itself.
+        busy = partial(client.run, lambda dask_worker: len(dask_worker.active_threads), on_error="ignore")
+        until(lambda: list(busy().values()) == [0, 0], "two idle workers")
         client.unregister_worker_plugin(Saboteur.name)
 
 
