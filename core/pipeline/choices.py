@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline.settings import Settings, load_settings, merged, read_settings, resolve_paths
 from stereoroto.core.store import format1
 from stereoroto.core.store.layout import Store
@@ -62,6 +63,10 @@ class Choices(Frozen):
     def settings(self) -> Settings:
         """Raises InputError if they are wrong."""
         return load_settings(None, merged(self.file or {}, self.options))
+
+    def media(self, listed: Mapping[str, str]) -> MediaSettings:
+        """Give a plate's media settings, with those of its row in a list on top. Raises InputError."""
+        return Choices(options={"media": dict(listed)}).over(self).settings().media
 
 
 def _unlike(table: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:

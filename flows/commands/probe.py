@@ -38,8 +38,7 @@ def probe(
         print_probe(console, film, read_cuts(cuts, film) if cuts and cuts != FIND else ())
     for plate in plates or ():
         try:
-            own = Choices(options={"media": dict(plate.media)}).over(chosen).settings().media
-            film = probing.probe(plate.reels, own).model_copy(update={"name": plate.name})
+            film = probing.probe(plate.reels, chosen.media(plate.media)).model_copy(update={"name": plate.name})
             listed = read_cuts(plate.cuts, film) if plate.cuts and plate.cuts != FIND else ()
         except InputError as error:
             plate = replace(plate, failure=str(error))

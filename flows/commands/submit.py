@@ -41,7 +41,7 @@ def submit(
     from prefect.deployments import run_deployment
     from prefect.exceptions import ObjectNotFound
 
-    from stereoroto.core.media.editorial.cuts import FIND
+    from stereoroto.core.media.editorial.cuts import locate_cuts
     from stereoroto.core.media.locations import locate
     from stereoroto.core.pipeline.settings import load_settings
     from stereoroto.flows.deployments import SUBMITTED
@@ -50,7 +50,7 @@ def submit(
     from stereoroto.flows.submission import Submission
 
     paths = options.given(left=left, right=right, store=store, config=config, exemplar=exemplar)
-    cuts = cuts and (FIND if cuts.strip().lower() == FIND else locate(cuts))
+    cuts = cuts and locate_cuts(cuts)
     if models and Path(models).expanduser().is_dir():
         models = locate(models)
     film = Submission(

@@ -20,6 +20,7 @@ from stereoroto.core.matting.features import Prior, describe
 from stereoroto.core.matting.fields import resized
 from stereoroto.core.matting.training.scenes import SCENE, Scene, Scenes
 from stereoroto.core.models.graphs.edges import EdgeNetwork
+from stereoroto.core.models.weights import EDGES_FILE
 
 _BATCH, _CROP = 8, 112
 _LEVELS = {(1, 2): 0.3, (2, 4): 0.45, (2, 2): 0.15, (4, 4): 0.1}
@@ -50,7 +51,7 @@ def train(folder: Path, steps: int = 30_000, seed: int = 1, device: str = "cpu")
             coarse, fine = np.mean(losses[-_REPORT:], axis=0)
             print(f"step {step}: coarse {coarse:.4f}, fine {fine:.4f}, {time.monotonic() - began:.0f} s", flush=True)
             weights = {name: value.half().contiguous() for name, value in network.state_dict().items()}
-            with whole_file(folder / "edges.safetensors") as partial:
+            with whole_file(folder / EDGES_FILE) as partial:
                 partial.write_bytes(save(weights))
 
 

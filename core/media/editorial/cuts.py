@@ -23,6 +23,11 @@ _NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _MEDIA_SUFFIX = re.compile(r"(\.\[\d+-\d+\])?\.(mov|mp4|mxf|mkv|avi|exr|dpx|tiff?|png|jpe?g|r3d|ari|braw)$", re.I)
 
 
+def locate_cuts(typed: str) -> str:
+    """Turn what was typed for the cuts into `FIND`, or the location of a list."""
+    return FIND if typed.strip().lower() == FIND else locate(typed)
+
+
 def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
     """Read a cut list as shots that cover the whole film. What it leaves out is a shot too, named `unlisted`."""
     location = locate(path)

@@ -5,6 +5,8 @@ from pathlib import Path
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from stereoroto.core.models.weights import EDGES_FILE
+
 _FEATURES = 32
 _WIDTHS = 16, 32, 48, 72, 96
 """Channels at each scale. Few are at the finest, where a channel costs most."""
@@ -13,7 +15,7 @@ _WIDTHS = 16, 32, 48, 72, 96
 def build(folder: Path) -> dict[str, nn.Module]:
     network = EdgeNetwork()
     try:
-        network.load_state_dict(load_file(folder / "edges.safetensors"))
+        network.load_state_dict(load_file(folder / EDGES_FILE))
     except RuntimeError as error:
         raise ValueError("its weights are not those of an edge network.") from error
     return {"refine": network}

@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.editorial.cuts import FIND, KEPT, read_cuts, read_list
+from stereoroto.core.media.editorial.cuts import FIND, KEPT, locate_cuts, read_cuts, read_list
+from stereoroto.core.media.editorial.plate_list import PLATE_LISTS
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.locations import locate
@@ -86,7 +87,7 @@ class Intake:
         if self.show is None:
             return self.arrivals[0].film.name if self.arrivals[0].film else ""
         parts = [part for part in PurePosixPath(self.show).parts if not {"*", "?"} & set(part)]
-        return posixpath.splitext(parts[-1])[0] if self.show.lower().endswith((".csv", ".tsv", ".otio")) else parts[-1]
+        return posixpath.splitext(parts[-1])[0] if self.show.lower().endswith(PLATE_LISTS) else parts[-1]
 
     @property
     def needs_pictures(self) -> bool:
@@ -146,8 +147,7 @@ def _chosen_plates(store: Store, wanted: Wanted) -> set[str] | None:
 
 def _stamp_files(arrival: Arrival, scanned: Mapping[str, Listed]) -> None:
     """Stamp a plate's files, and take the known plate if that stands."""
-    own = Choices(options={"media": dict(arrival.listed.media)}).over(arrival.choices)
-    arrival.media = media = own.settings().media.model_copy(update={"pixels": WORKING_AREA})
+    arrival.media = media = arrival.choices.media(arrival.listed.media).model_copy(update={"pixels": WORKING_AREA})
     files = [file for left, right in arrival.listed.reels for file in files_of(left, right)]
     files += [locate(media.lut)] if media.lut else []
     arrival.stamp, known = fingerprint(media, files, list(map(stamp, files))), arrival.known
@@ -159,7 +159,7 @@ def _stamp_files(arrival: Arrival, scanned: Mapping[str, Listed]) -> None:
 
 def _choose_cuts(arrival: Arrival, given: str | None, usual: str | None, *, forgets: bool) -> None:
     known = None if forgets else arrival.known
-    given = given and (FIND if given.strip().lower() == FIND else locate(given))
+    given = given and locate_cuts(given)
     arrival.cuts = given or (known.cuts if known else usual)
     arrival.cuts_digest = known.cuts_digest if known and known.cuts == arrival.cuts else ""
     if arrival.cuts not in (None, FIND, KEPT):
