@@ -10,7 +10,7 @@ from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.pipeline.status import film_status
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.film import ShotsFailedError, Summary, bring_up_to_date, claimed, notes_of
-from stereoroto.flows.request import TIMEOUT, Request, check_resources, prepare
+from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
 
 Path = str | os.PathLike[str]
 
@@ -57,8 +57,13 @@ def run(
 
 
 def run_request(request: Request, scheduler: str | None = None, workers: int | None = None) -> Summary:
-    """Do as `run` does, for a request. A store that is up to date needs no engine, and none is started."""
-    prepared = prepare(request)
+    """Do as `run` does, for a request."""
+    return carry_out(prepare(request), scheduler, workers)
+
+
+def carry_out(prepared: Prepared, scheduler: str | None, workers: int | None) -> Summary:
+    """Do what a prepared request asks. A store that is up to date needs no engine, and none is started."""
+    request = prepared.request
     check_engine(scheduler, workers)
     check_resources(prepared)
     with claimed(prepared) as held:

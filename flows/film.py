@@ -35,7 +35,7 @@ class Summary(Frozen):
     computed: tuple[str, ...] = ()
     """The names of those that were neither up to date already nor locked."""
     notes: tuple[str, ...] = ()
-    """What has become of the edit, and the approvals and fixes that it leaves with no place, in lines for the user."""
+    """What was decided of the footage, what has become of the edit, and the approvals and fixes left with no place."""
     exports: tuple[str, ...] = ()
     """What was exported, in lines for the user."""
     unexported: tuple[str, ...] = ()
@@ -122,8 +122,8 @@ def bring_up_to_date(prepared: Prepared) -> Summary:
 
 
 def notes_of(prepared: Prepared, store: Store) -> tuple[str, ...]:
-    """Tell what a request has made of the edit."""
-    return *edit_notes(prepared.store.root, store), *unapplied(store)
+    """Tell what a request has made of the footage and of the edit."""
+    return *prepared.intake.notes, *edit_notes(prepared.store.root, store), *unapplied(store)
 
 
 def _update(store: Store, chosen: Sequence[StoredShot] | None, urgent: Sequence[StoredShot], timeout: float) -> Summary:

@@ -1,22 +1,24 @@
 """The report of `stereoroto probe`: what was understood of the footage, before a night is spent on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.cuts import FIND, read_cuts
 from stereoroto.core.media.film import Film, Reel
 from stereoroto.core.media.readers.movie import Movie
 
 
-def print_probe(console: Console, film: Film, shots: Sequence[Shot] = ()) -> None:
-    """Print a film's facts, and `shots`, which are those of a cut list if there is one."""
+def print_probe(console: Console, film: Film, cuts: str | None) -> None:
+    """Print a film's facts, and the shots of its cut list if it has one. Raises InputError for a bad list."""
+    notes = list(film.notes)
+    shots = read_cuts(cuts, film, notes) if cuts and cuts != FIND else []
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold", no_wrap=True)
     facts.add_column(overflow="fold")
-    for label, value in _facts(film):
+    for label, value in [*_facts(film), *(("note", note) for note in notes)]:
         # As Text, a path with brackets in it is not taken for markup.
         facts.add_row(label, Text(value))
     console.print(facts)
@@ -45,8 +47,6 @@ def _facts(film: Film) -> Iterator[tuple[str, str]]:
         if len(film.reels) > 1:
             yield f"reel {place}", ", ".join(_extent(film, reel.start, reel.stop))
         yield from _reel_facts(film, reel)
-    for note in film.notes:
-        yield "note", note
 
 
 def _reel_facts(film: Film, reel: Reel) -> Iterator[tuple[str, str]]:
@@ -60,7 +60,10 @@ def _reel_facts(film: Film, reel: Reel) -> Iterator[tuple[str, str]]:
         if any(source.orientation.model_dump().values()):
             form.append("turned upright")
     yield "format", ", ".join(form)
-    yield "colour", f"through {film.lut.location}" if film.lut else reel.colourspace
+    if film.lut:
+        yield "colour", f"{f'{reel.colourspace} of' if film.lut.colourspace else 'through'} {film.lut.location}"
+    else:
+        yield "colour", reel.colourspace
 
 
 def _extent(film: Film, start: int, stop: int) -> tuple[str, str]:

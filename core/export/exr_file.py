@@ -18,9 +18,11 @@ _FASTEST_TIMECODE = 30
 def save_exr(
     path: Path, excerpt: Excerpt, frame: int, channels: dict[str, np.ndarray], extra: Mapping[str, Any]
 ) -> None:
-    """Save channels losslessly, with the source's rate, timecode and pixel shape, and `extra` in the header."""
+    """Save channels losslessly, with the source's window, rate, timecode and pixel shape, and `extra` in the header."""
     film, timecode = excerpt.film, excerpt.timecode(frame)
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "pixelAspectRatio": float(film.pixel_aspect), **extra}
+    corner = np.array(excerpt.reel.sources[0].corner, np.int32)
+    header |= dict.fromkeys(("displayWindow", "dataWindow"), (corner, corner + np.array(film.size, np.int32) - 1))
     header |= {"framesPerSecond": film.rate, "stereoroto/timecode": timecode}
     if film.rate <= _FASTEST_TIMECODE:
         header["timeCode"] = time = OpenEXR.TimeCode()

@@ -12,12 +12,15 @@ from stereoroto.core.base.files import write_text
 from stereoroto.core.export.escaping import escape_for_path
 from stereoroto.core.export.format import Format
 from stereoroto.core.export.spec import Excerpt
+from stereoroto.core.media.colour import SHORT_NAMES, STUDIO_CONFIG
 from stereoroto.core.media.film import Eye
 from stereoroto.core.media.readers.sequence import ImageSequence
 
 _ANY_FRAME = "\0"
 _COLUMN, _ROW = 130, 110
 """The node graph's grid."""
+_VIEW_COLOURS: dict[Eye, str] = {"left": "#ff0000", "right": "#00ff00"}
+_NUKES_OWN = {"display": "sRGB", "linear": "linear", "cineon": "Cineon"}
 
 
 def script_file(excerpt: Excerpt) -> str:
@@ -32,11 +35,19 @@ def write_script(excerpt: Excerpt, format: Format) -> None:
 
 def _script(excerpt: Excerpt, format: Format) -> Iterator[str]:
     assert format.nuke
-    eyes, frames = excerpt.eyes, excerpt.shot.frames
+    eyes, frames = excerpt.eyes, excerpt.frames
     root = {"frame": frames[0], "first_frame": frames[0], "last_frame": frames[-1], "lock_range": "true"}
     root |= {"fps": f"{float(excerpt.film.rate):.6g}", "format": _picture_format(excerpt, excerpt.film.size)}
-    if len(eyes) == 2:
-        root["views"] = _quoted("left #ff0000\nright #00ff00")
+    if len(excerpt.film.eyes) == 2:  # The first view is the one that the Viewer opens on.
+        root["views"] = _quoted(
+            "\n".join(f"{eye} {_VIEW_COLOURS[eye]}" for eye in dict.fromkeys([*eyes, *_VIEW_COLOURS]))
+        )
+    if config := _colour(excerpt)[0]:
+        root |= {
+            "colorManagement": "OCIO",
+            "OCIO_config": "custom",
+            "customOCIOConfigPath": _quoted(_escape_tcl(config)),
+        }
     # The mattes are found from the script, so that the folder can be moved.
     yield node("Root", inputs=0, project_directory=_quoted("[file dirname [value root.name]]"), **root)
 
@@ -62,7 +73,7 @@ def _joined(views: Sequence[str], column: int) -> Iterator[str]:
 
 def _read_matte(excerpt: Excerpt, name: str, eye: Eye, column: int) -> str:
     file = "../" + excerpt.file(eye=eye, person=name, frame=_ANY_FRAME)
-    first, last = excerpt.shot.frames[0], excerpt.shot.frames[-1]
+    first, last = excerpt.frames[0], excerpt.frames[-1]
     timing = (
         _timing(1, len(excerpt.frames), excerpt.frames[0]) if _ANY_FRAME not in file else _timing(first, last, first)
     )
@@ -72,19 +83,20 @@ def _read_matte(excerpt: Excerpt, name: str, eye: Eye, column: int) -> str:
         **timing,
         "raw": "true",
     }
+    if len(excerpt.frames) <= last - first:
+        knobs["on_error"] = "black"
     return node("Read", inputs=0, **knobs, name=f"Matte{column}", label=label(name), **position(column, 0))
 
 
 def _read_plate(excerpt: Excerpt, eye: Eye, column: int) -> str:
-    reel = excerpt.film.reel_of(excerpt.shot.shot.start)
-    place = reel.place_of(eye)
-    source = reel.sources[place % len(reel.sources)]
+    reel = excerpt.reel
+    place, source = reel.place_of(eye), reel.source_of(eye)
     file, first = source.location, 1  # Nuke counts a movie's frames from 1.
     if isinstance(source, ImageSequence):
         pattern = f"{source.location}/{source.head}{_ANY_FRAME}{source.tail}"
         file, first = pattern if source.frame_count > 1 else source.file_of(0), source.first_number
     knobs = {"file": _file(file, source.padding), "format": _picture_format(excerpt, source.size)}
-    knobs |= _timing(first, first + source.frame_count - 1, reel.first_number)
+    knobs |= _timing(first, first + source.frame_count - 1, reel.first_number) | _colour(excerpt)[1]
     nodes = node("Read", inputs=0, **knobs, name=f"Plate_{eye}", label=label(excerpt.shot.name), **position(column, 0))
     if source.view_count == 2:
         nodes += node("OneView", view=("left", "right")[place], name=f"View_{eye}", **position(column, 1))
@@ -95,6 +107,21 @@ def _read_plate(excerpt: Excerpt, eye: Eye, column: int) -> str:
         box = f"{{{x} {y} {x + width} {y + height}}}"
         nodes += node("Crop", box=box, reformat="true", crop="false", name=f"Half_{eye}", **position(column, 1))
     return nodes
+
+
+def _colour(excerpt: Excerpt) -> tuple[str | None, dict[str, str]]:
+    """Give the OpenColorIO config that has the plate's colourspace, unless Nuke's own does, and the Read's knob."""
+    space, lut = excerpt.reel.colourspace, excerpt.film.lut
+    if lut and not lut.colourspace:  # A LUT says how the code values look, and not what they mean.
+        return None, {"raw": "true"}
+    if lut:
+        config, name = lut.location, space
+    elif space in _NUKES_OWN:
+        is_video = space == "display" and not isinstance(excerpt.reel.sources[0], ImageSequence)
+        config, name = None, "rec709" if is_video else _NUKES_OWN[space]
+    else:
+        config, name = STUDIO_CONFIG, SHORT_NAMES.get(space, space)
+    return config, {"colorspace": _quoted(name)}
 
 
 def _timing(first: int, last: int, start: int) -> dict[str, str]:

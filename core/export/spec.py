@@ -11,7 +11,7 @@ from stereoroto.core.base.frames import runs
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.people import CHOSEN, EVERYONE, Person
 from stereoroto.core.export.escaping import escape_for_path
-from stereoroto.core.media.film import Eye, Film
+from stereoroto.core.media.film import Eye, Film, Reel
 from stereoroto.core.media.plates import Plates, read_plates
 from stereoroto.core.store.reading import ShotResult
 
@@ -40,6 +40,10 @@ class Excerpt:
     @property
     def film(self) -> Film:
         return self.shot.film
+
+    @property
+    def reel(self) -> Reel:
+        return self.film.reel_of(self.shot.shot.start)
 
     @property
     def eyes(self) -> tuple[Eye, ...]:

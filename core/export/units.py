@@ -20,7 +20,7 @@ from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.store.records import Result
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to the code that changes an exported file."""
 _BATCH = 48
 
@@ -94,11 +94,16 @@ def _units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> Itera
         """Tell what a file takes from a shot's plate."""
         if is_script or format.reads_plate:
             return shot.film, store.plate(shot.shot).stamp
-        return shot.film.name, str(shot.film.rate), shot.film.padding
+        return (
+            shot.film.name,
+            str(shot.film.rate),
+            shot.film.padding,
+            shot.film.reel_of(shot.shot.start).sources[0].corner,
+        )
 
     def make_unit(parts: Sequence[Excerpt], files: dict[str, str], *, is_script: bool = False) -> ExportUnit:
         # A frame's file is the same whichever frames are exported with it.
-        spans = [] if format.has("frame") else [list(excerpt.frames) for excerpt in parts]
+        spans = [] if format.has("frame") and not is_script else [list(excerpt.frames) for excerpt in parts]
         shots = {excerpt.shot.shot.id: excerpt.shot for excerpt in parts}
         editions, places = (
             {key: tell(shot) for key, shot in shots.items()} for tell in (attrgetter("edition"), place_of)

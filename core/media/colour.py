@@ -1,102 +1,96 @@
-"""From a file's code values to the display picture that the networks were trained on.
+"""From a file's code values to the display picture that the networks were trained on, through OpenColorIO.
 
 This is no grade: it only has to look like a photograph. Mattes never carry these colours.
 """
 
+import hashlib
+import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from typing import Any, Literal
 
 import cv2
 import numpy as np
+import PyOpenColorIO as ocio
 
-from stereoroto.core.media.settings import Colourspace
+from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.limits import LARGEST_LUT
+from stereoroto.core.media.locations import local_file, locate, read_file, refusing_unreadable
+from stereoroto.core.media.settings import MediaSettings
 
-Gamut = tuple[tuple[float, float], ...]
-"""The chromaticities of red, green, blue and white."""
-
-_D65, _ACES_WHITE = (0.3127, 0.3290), (0.32168, 0.33767)
-REC709: Gamut = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06), _D65)
-REC2020: Gamut = ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046), _D65)
-_AP0: Gamut = ((0.7347, 0.2653), (0.0, 1.0), (0.0001, -0.077), _ACES_WHITE)
-_AP1: Gamut = ((0.713, 0.293), (0.165, 0.830), (0.128, 0.044), _ACES_WHITE)
-_ARRI_WIDE: Gamut = ((0.684, 0.313), (0.221, 0.848), (0.0861, -0.102), _D65)
-_S_GAMUT3_CINE: Gamut = ((0.766, 0.275), (0.225, 0.800), (0.089, -0.087), _D65)
-_BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
-
-_HDR_WHITE_NITS = 203
-"""Diffuse white in ITU-R BT.2408."""
+STUDIO_CONFIG = "ocio://studio-config-latest"
+_LINEAR = "Linear Rec.709 (sRGB)"
+SHORT_NAMES = {
+    "display": "Raw",
+    "linear": _LINEAR,
+    "cineon": _LINEAR,  # The studio config has no such space, so its curve is put before this one.
+    "acescg": "ACEScg",
+    "aces2065": "ACES2065-1",
+    "acescct": "ACEScct",
+    "logc3": "ARRI LogC3 (EI800)",
+    "logc4": "ARRI LogC4",
+    "slog3": "S-Log3 S-Gamut3.Cine",
+    "log3g10": "Log3G10 REDWideGamutRGB",
+    "vlog": "V-Log V-Gamut",
+    "applelog": "Apple Log",
+    "pq": "Rec.2100-PQ - Display",
+    "hlg": "Rec.2100-HLG - Display",
+}
+_HDR_WHITE = 2.03
+"""Diffuse white in ITU-R BT.2408, in hundreds of nits."""
 _KNEE = 0.8
 """Linear light above this is rolled off, so that highlights keep some detail."""
+_FAULTS = ocio.Exception, ocio.ExceptionMissingFile
+_DEPTHS = {"B": ocio.BIT_DEPTH_UINT8, "H": ocio.BIT_DEPTH_UINT16, "e": ocio.BIT_DEPTH_F16, "f": ocio.BIT_DEPTH_F32}
+_LARGEST = 1000
+"""Floats are clamped to this, far above white, so that no infinity meets another in a matrix."""
+_Tone = Literal["light", "bounded light", "display"]
+_Way = tuple[list[Any], _Tone]
+"""Some transforms, and what they give: linear Rec. 709, which may be bounded by white, or display values."""
 
 
-def _cineon(code: np.ndarray) -> np.ndarray:
-    black = 10 ** ((95 - 685) / 300)
-    return (10 ** ((1023 * code - 685) / 300) - black) / (1 - black)
+class Lut(Frozen):
+    """A show's own way to the display: a LUT file, or a colourspace of its OpenColorIO config."""
+
+    location: str
+    digest: str
+    colourspace: str | None = None
+    """Its name in the config at `location`."""
 
 
-def _logc3(code: np.ndarray) -> np.ndarray:
-    """Decode ARRI's LogC3 at EI 800."""
-    curve = (10 ** ((code - 0.385537) / 0.247190) - 0.052272) / 5.555556
-    return np.where(code > 0.149658, curve, (code - 0.092809) / 5.367655)
+def choose_colour(settings: MediaSettings) -> tuple[str | None, Lut | None]:
+    """Look up the colourspace that the settings name, and the show's own transform. Raises InputError."""
+    if settings.lut:
+        return None, _load(locate(settings.lut), None)[0]
+    if (typed := settings.colourspace) is None:
+        if settings.ocio:
+            raise InputError(f"Give --colourspace too, to say which space of {settings.ocio} the footage is in.")
+        return None, None
+    # $OCIO is set for all of a facility's programs, so it does not change what a short name means.
+    known = []
+    if config := settings.ocio or (_plain(typed) not in SHORT_NAMES and os.environ.get("OCIO")):
+        location = config if config.startswith("ocio://") else locate(config)
+        if space := _config(location).getColorSpace(typed):
+            return space.getName(), _load(location, space.getName())[0]
+        known = list(_config(location).getColorSpaceNames())
+    if _plain(typed) in SHORT_NAMES:
+        return _plain(typed), None
+    if space := _studio().getColorSpace(typed):
+        return next((short for short, name in SHORT_NAMES.items() if name == space.getName()), space.getName()), None
+    known += [*SHORT_NAMES, *_studio().getColorSpaceNames()]
+    close = [name for name in known if _plain(typed) in _plain(name)] or get_close_matches(typed, known)
+    hint = f"perhaps {' or '.join(close[:4])}" if close else "--ocio gives the show's own config"
+    raise InputError(f"There is no colourspace called {typed}; {hint}.")
 
 
-def _slog3(code: np.ndarray) -> np.ndarray:
-    code = 1023 * code
-    return np.where(code >= 171.2103, 0.19 * 10 ** ((code - 420) / 261.5) - 0.01, 0.01125 * (code - 95) / 76.2103)
-
-
-def _acescct(code: np.ndarray) -> np.ndarray:
-    return np.where(code > 0.155251, 2 ** (17.52 * code - 9.72), (code - 0.0729055) / 10.540238)
-
-
-def _pq(code: np.ndarray) -> np.ndarray:
-    power = code ** (32 / 2523)
-    nits = 10_000 * (np.maximum(power - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
-    return nits / _HDR_WHITE_NITS
-
-
-def _hlg(code: np.ndarray) -> np.ndarray:
-    """Decode HLG as on a display of 1,000 nits, with the system gamma applied to each channel."""
-    scene = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-    return 1000 * scene**1.2 / _HDR_WHITE_NITS
-
-
-@dataclass(frozen=True)
-class _Encoding:
-    curve: Callable[[np.ndarray], np.ndarray] | None
-    """From code values in 0..1 to linear light, in which diffuse white is 1. None if they are linear already."""
-    gamut: Gamut
-
-
-_ENCODINGS: dict[Colourspace, _Encoding] = {
-    "linear": _Encoding(None, REC709),
-    "acescg": _Encoding(None, _AP1),
-    "aces2065": _Encoding(None, _AP0),
-    "acescct": _Encoding(_acescct, _AP1),
-    "cineon": _Encoding(_cineon, REC709),
-    "logc3": _Encoding(_logc3, _ARRI_WIDE),
-    "slog3": _Encoding(_slog3, _S_GAMUT3_CINE),
-    "pq": _Encoding(_pq, REC2020),
-    "hlg": _Encoding(_hlg, REC2020),
-}
-
-
-def to_display(picture: np.ndarray, colourspace: Colourspace) -> np.ndarray:
+def to_display(picture: np.ndarray, colourspace: str, lut: Lut | None = None) -> np.ndarray:
     """Convert a picture to uint8 sRGB. NaN becomes black, and infinity white."""
-    if colourspace == "display":
-        if picture.dtype == np.uint8:
-            return picture
-        return cv2.convertScaleAbs(to_unit(picture).clip(0, 1), alpha=255)
-    encoding = _ENCODINGS[colourspace]
-    if picture.dtype == np.uint16:
-        light = _light_of_codes(colourspace)[picture]
-    else:
-        light = encoding.curve(to_unit(picture).clip(0, 1)) if encoding.curve else picture
-    if encoding.gamut != REC709:
-        light = cv2.transform(to_unit(light), gamut_matrix(encoding.gamut, REC709))
-    with np.errstate(over="ignore"):
-        return _display_of_halves()[light.astype(np.float16, copy=False).view(np.uint16)]
+    if colourspace == "display" and lut is None and picture.dtype.kind == "u":
+        return picture if picture.dtype == np.uint8 else cv2.convertScaleAbs(picture, alpha=1 / 257)
+    return _converter(colourspace, lut, picture.dtype.char)(np.ascontiguousarray(picture))
 
 
 def to_unit(picture: np.ndarray) -> np.ndarray:
@@ -106,30 +100,115 @@ def to_unit(picture: np.ndarray) -> np.ndarray:
     return np.nan_to_num(picture.astype(np.float32), copy=False, posinf=65_504, neginf=0)
 
 
+@lru_cache(maxsize=16)
+def _converter(colourspace: str, lut: Lut | None, kind: str) -> Callable[[np.ndarray], np.ndarray]:
+    """Make the function from pictures of one type to the display. It ends in one look-up, by the bits of a half."""
+    if lut:
+        found, (steps, tone) = _load(lut.location, lut.colourspace)
+        if found != lut:
+            raise InputError(f"{lut.location} has changed since the film was probed.")
+    else:
+        steps, tone = _way(_studio(), SHORT_NAMES.get(colourspace, colourspace))
+        steps = [_cineon(), *steps] if colourspace == "cineon" else steps
+    if kind in "ef":
+        steps = [ocio.RangeTransform(-_LARGEST, _LARGEST, -_LARGEST, _LARGEST), *steps]
+    table = _tone_table(tone)
+    engine = _processor(steps).getOptimizedCPUProcessor(_DEPTHS[kind], _DEPTHS["e"], ocio.OPTIMIZATION_DEFAULT)
+
+    def convert(picture: np.ndarray) -> np.ndarray:
+        engine.apply(_described(picture), _described(light := np.empty(picture.shape, np.float16)))
+        return cv2.LUT(light.view(np.uint16), table)
+
+    if kind not in "eH" or engine.hasChannelCrosstalk():
+        return convert
+    whole = convert(_every_code().view(kind))
+    whole = whole if np.ptp(whole, axis=2).any() else whole[..., 0].copy()
+    return lambda picture: cv2.LUT(picture.view(np.uint16), whole)
+
+
+def _load(location: str, colourspace: str | None) -> tuple[Lut, _Way]:
+    """Read a LUT, or a colourspace of a config, as transforms that need no file. Raises InputError."""
+    ocio.ClearAllCaches()
+    try:
+        if colourspace:
+            way = _way(_config(location), colourspace)
+            digest = _processor(way[0]).getCacheID()
+        else:
+            with refusing_unreadable(location):
+                content = read_file(location, limit=LARGEST_LUT)
+            digest = hashlib.sha256(content).hexdigest()
+            with local_file(location, content.removeprefix("\N{BYTE ORDER MARK}".encode())) as path:
+                table = _processor([ocio.FileTransform(path, interpolation=ocio.INTERP_BEST)])
+            way = [table.createGroupTransform()], "display"
+    except _FAULTS as error:
+        if colourspace:
+            raise InputError(f"{colourspace} of {location} cannot be used: {str(error).splitlines()[0]}") from error
+        raise InputError(f"{location} is not a LUT that can be read, such as a .cube, .3dl, .csp or .clf.") from error
+    return Lut(location=location, digest=digest, colourspace=colourspace), way
+
+
+def _way(config: Any, name: str) -> _Way:
+    """Find the way from a colourspace of a config towards sRGB."""
+    space = config.getColorSpace(name)
+    if space.isData() or name == _LINEAR:
+        return [], "display" if space.isData() else "light"
+    try:
+        steps = [ocio.Config.GetProcessorToBuiltinColorSpace(config, name, _LINEAR).createGroupTransform()]
+    except ocio.Exception:  # Nothing ties an old config to any other, so only its own view can show the picture.
+        view = config.getDefaultView(display := config.getDefaultDisplay())
+        return [config.getProcessor(name, display, view, ocio.TRANSFORM_DIR_FORWARD).createGroupTransform()], "display"
+    if space.getEncoding() == "hdr-video":
+        steps.append(ocio.MatrixTransform(np.diag([*[1 / _HDR_WHITE] * 3, 1]).ravel().tolist()))
+    return steps, "bounded light" if space.getEncoding() == "sdr-video" else "light"
+
+
 @cache
-def gamut_matrix(source: Gamut, target: Gamut) -> np.ndarray:
-    """Compute the matrix from linear RGB in one gamut to the other, which takes white to white."""
-
-    def to_cones(gamut: Gamut) -> np.ndarray:
-        cones = _BRADFORD @ np.array([(x, y, 1 - x - y) for x, y in gamut]).T
-        primaries = cones[:, :3] / cones[:, 3:]
-        return primaries * np.linalg.solve(primaries, np.ones(3))
-
-    return np.linalg.solve(to_cones(target), to_cones(source))
-
-
-@cache
-def _light_of_codes(colourspace: Colourspace) -> np.ndarray:
-    codes, curve = np.linspace(0, 1, 2**16), _ENCODINGS[colourspace].curve
-    return (curve(codes) if curve else codes).astype(np.float32)
-
-
-@cache
-def _display_of_halves() -> np.ndarray:
-    """Tabulate the display value of every half float, by its bits: one look-up does the whole tone curve."""
+def _tone_table(tone: _Tone) -> np.ndarray:
+    """Tabulate the display value of every half float, by its bits."""
     with np.errstate(invalid="ignore"):
-        light = to_unit(np.arange(2**16, dtype=np.uint16).view(np.float16)).clip(0)
-    excess = (light - _KNEE).clip(0) / (1 - _KNEE)
-    light = np.minimum(light, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
-    encoded = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
-    return np.rint(255 * encoded).astype(np.uint8)
+        values = to_unit(_every_code().view(np.float16)).clip(0)
+    if tone == "light":
+        excess = (values - _KNEE).clip(0) / (1 - _KNEE)
+        values = np.minimum(values, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
+    if tone != "display":
+        _studio().getProcessor(_LINEAR, "srgb_texture").getDefaultCPUProcessor().applyRGB(values)
+    return np.rint(255 * values[0, :, 0].clip(0, 1)).astype(np.uint8)
+
+
+def _cineon() -> Any:
+    """Decode Cineon, which has black at 95, white at 685, and 300 codes to a tenfold light."""
+    black = 10 ** ((95 - 685) / 300)
+    curve = ocio.LogAffineTransform(*([value] * 3 for value in (300 / 1023, 685 / 1023, 1 - black, black)))
+    curve.setBase(10)
+    curve.setDirection(ocio.TRANSFORM_DIR_INVERSE)
+    return curve
+
+
+def _every_code() -> np.ndarray:
+    """Make a row of grey pixels with every pattern of 16 bits."""
+    return np.arange(2**16, dtype=np.uint16)[None, :, None].repeat(3, axis=2)
+
+
+def _processor(steps: list[Any]) -> Any:
+    return ocio.Config.CreateRaw().getProcessor(ocio.GroupTransform(steps))
+
+
+def _described(picture: np.ndarray) -> Any:
+    (height, width, _), strides = picture.shape, picture.strides[::-1]
+    return ocio.PackedImageDesc(picture, width, height, 3, _DEPTHS[picture.dtype.char], *strides)
+
+
+def _config(location: str) -> Any:
+    try:
+        return ocio.Config.CreateFromFile(location)
+    except _FAULTS as error:
+        raise InputError(f"{location} is not an OpenColorIO config that can be read: {error}") from error
+
+
+@cache
+def _studio() -> Any:
+    return _config(STUDIO_CONFIG)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

@@ -12,12 +12,12 @@ from pydantic import Field
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.geometry import Box
+from stereoroto.core.media.colour import Lut
 from stereoroto.core.media.editorial.timecode import to_timecode
-from stereoroto.core.media.lut import Lut
 from stereoroto.core.media.readers.movie import Movie
 from stereoroto.core.media.readers.sequence import ImageSequence
 from stereoroto.core.media.readers.source import Layout
-from stereoroto.core.media.settings import WORKING_AREA, Colourspace
+from stereoroto.core.media.settings import WORKING_AREA
 
 Eye = Literal["left", "right"]
 AnySource = Annotated[Movie | ImageSequence, Field(discriminator="kind")]
@@ -50,7 +50,7 @@ class Reel(Frozen):
     """How a single source's picture holds both eyes."""
     swapped: bool = False
     """Whether the left eye is the second source, view or half."""
-    colourspace: Colourspace = "display"
+    colourspace: str = "display"
     start: int = 0
     """The index of the first frame."""
     first_number: int = 0
@@ -87,10 +87,12 @@ class Reel(Frozen):
         """Tell which source, view or half shows an eye: 0 or 1."""
         return int((eye == "right") != self.swapped)
 
+    def source_of(self, eye: Eye) -> Movie | ImageSequence:
+        return self.sources[self.place_of(eye) % len(self.sources)]
+
     def origin(self, eye: Eye) -> str:
         """Say in words where an eye's pictures come from."""
-        place = self.place_of(eye)
-        source = self.sources[place % len(self.sources)]
+        place, source = self.place_of(eye), self.source_of(eye)
         file = source.pattern if isinstance(source, ImageSequence) else source.location
         if self.layout != "mono":
             halves = ("left", "right") if self.layout == "side-by-side" else ("upper", "lower")
@@ -147,7 +149,7 @@ class Film(Frozen):
     @property
     def reading(self) -> str:
         """Hash how pictures are made of its files' content."""
-        own = {"frame_count", "size", "view_count", "fields", "orientation"}
+        own = {"frame_count", "size", "view_count", "fields", "orientation", "layer"}
         reels = [
             (
                 reel.layout,
@@ -184,6 +186,14 @@ class Film(Frozen):
             if 0 <= number - reel.first_number < reel.frame_count:
                 return reel.start + number - reel.first_number
         return None
+
+    def times(self, frames: range) -> list[Fraction] | None:
+        """List the seconds after the first at which some frames of one reel are shown, or None for a steady rate."""
+        reel = self.reel_of(frames.start)
+        if not (isinstance(source := reel.sources[0], Movie) and source.rate):
+            return None
+        times = source.times(range(frames.start - reel.start, frames.stop - reel.start))
+        return times and [time * source.rate / self.rate for time in times]
 
     def timecode(self, index: int) -> str:
         """Give the timecode of the frame of this index."""

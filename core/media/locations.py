@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,18 @@ def read_file(location: str, *, limit: int | None = None) -> bytes:
     if limit is not None and len(content) > limit:
         raise InputError(f"{location} is larger than the limit of {limit // 2**20} MB.")
     return content
+
+
+@contextmanager
+def local_file(location: str, content: bytes | None = None) -> Iterator[str]:
+    """Give a path to a file, or to `content` under its suffix, for a library that reads only from a disk."""
+    if content is None and "://" not in location:
+        yield location
+        return
+    with tempfile.NamedTemporaryFile(suffix=Path(location).suffix) as copy:
+        copy.write(read_file(location) if content is None else content)
+        copy.flush()
+        yield copy.name
 
 
 @contextmanager

@@ -6,36 +6,31 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
-from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.plates import unpack
 from stereoroto.core.media.readers.source import Layout
 
-_PACKED_ABOVE, _MONO_BELOW = 0.4, 0.2
-"""Shares of one half's corners that are found again in the other. Mono footage has a few in a hundred."""
+_PACKED_ABOVE = 0.3
+"""Of `halves_alike`. Mono footage seldom has a tenth, and stereo seldom under a half."""
 _BY_CHANCE = 2
 """Corners that any two pictures may have alike. It matters in graphics, which have few."""
 _SCREEN_SHAPES = (4 / 3, 1.37, 1.5, 1.6, 5 / 3, 16 / 9, 1.85, 1.9, 2.2, 2.35, 2.37, 2.39, 2.4)
 
 
-def find_layout(name: str, pictures: Sequence[np.ndarray]) -> Layout:
-    """Tell how grey pictures from all over a film hold the eyes. Raises InputError unless they leave no doubt."""
+def find_layout(pictures: Sequence[np.ndarray]) -> Layout:
+    """Tell how grey pictures from all over a film hold the eyes. One that repeats both ways is a pattern, and mono."""
     layouts: tuple[Layout, ...] = ("side-by-side", "over-under")
-    likeness = {layout: halves_alike(pictures, layout) for layout in layouts}
-    best, other = sorted(layouts, key=lambda layout: -likeness[layout])
-    if likeness[best] < _MONO_BELOW:
-        return "mono"
-    if likeness[best] > _PACKED_ABOVE and likeness[other] < _MONO_BELOW:
-        return best
-    raise InputError(
-        f"The halves of {name} look somewhat alike, and its metadata does not say if it is stereo;"
-        f" give --packing {best} or --packing mono."
-    )
+    alike = [layout for layout in layouts if halves_alike(pictures, layout) > _PACKED_ABOVE]
+    return alike[0] if len(alike) == 1 else "mono"
 
 
 def halves_alike(pictures: Sequence[np.ndarray], layout: Layout) -> float:
-    """Measure the median share of corners that both halves have, over the pictures that have enough of them."""
-    shares = [_matched_share(unpack(picture, layout, 0), unpack(picture, layout, 1)) for picture in pictures]
-    return float(np.median([share for share in shares if share is not None] or [0]))
+    """Rate from 0 to 1 how alike the halves are, both in their corners and as a whole, in the median picture.
+
+    The two walls of a corridor share many corners, but as a whole they are each other's mirror image.
+    """
+    halves = [(unpack(picture, layout, 0), unpack(picture, layout, 1)) for picture in pictures]
+    ratings = [share * _correlation(*pair) for pair in halves if (share := _matched_share(*pair)) is not None]
+    return float(np.median(ratings or [0]))
 
 
 def is_squeezed(layout: Layout, packed_shape: Fraction) -> bool:
@@ -46,6 +41,12 @@ def is_squeezed(layout: Layout, packed_shape: Fraction) -> bool:
     if layout == "over-under":
         return packed_shape > 1.3
     return layout == "side-by-side" and any(abs(packed_shape / shape - 1) < 0.01 for shape in _SCREEN_SHAPES)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Correlate two pictures at a glance, over any shift that disparity could be."""
+    first, second = (cv2.resize(half, (48, 16), interpolation=cv2.INTER_AREA) for half in (first, second))
+    return max(float(cv2.matchTemplate(first, second[:, 6:-6], cv2.TM_CCOEFF_NORMED).max()), 0)
 
 
 def _matched_share(first: np.ndarray, second: np.ndarray, *, side: int = 224, radius: int = 7) -> float | None:

@@ -1,15 +1,13 @@
 """Reading a film's pictures."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from stereoroto.core.base.errors import DamagedFrameError
-from stereoroto.core.media.colour import to_display
+from stereoroto.core.media.colour import Lut, to_display
 from stereoroto.core.media.film import Eye, Film, Reel
-from stereoroto.core.media.lut import Lut
 from stereoroto.core.media.readers.source import Layout
 
 Plates = tuple[np.ndarray, ...]
@@ -48,9 +46,6 @@ def read_reel(
     reel: Reel, frames: range, eyes: Sequence[Eye], lut: Lut | None, *, raw: bool = False
 ) -> Iterator[Plates | DamagedFrameError]:
     """Yield a reel's frames, counted from its start. A source is decoded once, and only if one of `eyes` needs it."""
-    display: Callable[[np.ndarray], np.ndarray] = np.asarray
-    if not raw:
-        display = lut.load(reel.size) if lut else partial(to_display, colourspace=reel.colourspace)
     deep = raw or lut is not None or reel.colourspace != "display"
     places = [reel.place_of(eye) for eye in eyes]
     needed = sorted({place % len(reel.sources) for place in places})
@@ -66,7 +61,8 @@ def read_reel(
         pictures = []
         for place in places:
             found = views[place % len(reel.sources)]
-            pictures.append(np.ascontiguousarray(display(unpack(found[place % len(found)], reel.layout, place))))
+            picture = np.ascontiguousarray(unpack(found[place % len(found)], reel.layout, place))
+            pictures.append(picture if raw else to_display(picture, reel.colourspace, lut))
         yield tuple(pictures)
 
 

@@ -11,10 +11,10 @@ import cv2
 
 from stereoroto.core.base.errors import DamagedFrameError, InputError
 from stereoroto.core.media.bars import find_active
+from stereoroto.core.media.colour import Lut, choose_colour
 from stereoroto.core.media.editorial.timecode import USUAL_RATE, is_drop_frame, to_frames
 from stereoroto.core.media.film import Film, Rectangle, Reel
 from stereoroto.core.media.limits import check_length, check_size
-from stereoroto.core.media.lut import Lut, probe_lut
 from stereoroto.core.media.packing import find_layout, is_squeezed
 from stereoroto.core.media.plates import Plates, read_reel, to_working, unpack
 from stereoroto.core.media.readers.movie import Movie
@@ -47,7 +47,8 @@ def probe_film(reels: Sequence[tuple[str, str | None]], settings: MediaSettings,
     """
     if not reels:
         raise InputError("No footage was given.")
-    lut = probe_lut(settings.lut) if settings.lut else None
+    colourspace, lut = choose_colour(settings)
+    settings = settings.model_copy(update={"colourspace": colourspace})
     opened = [Reel(sources=open_sources(left, right, settings)) for left, right in reels]
     for reel in opened:
         _check_eyes(reel, settings)
@@ -122,7 +123,11 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None, look_swapped:
     source, name, notes = reel.sources[0], reel.origin("left"), []
     reel = reel.model_copy(update={"colourspace": settings.colourspace or source.colourspace or "display"})
     if isinstance(source, Movie) and source.variable_rate:
-        notes.append(f"{name} has a variable rate or has lost frames; those that it holds are numbered one by one.")
+        notes.append(f"{name} has a variable rate; its frames are numbered one by one.")
+    if isinstance(source, Movie) and source.lost:
+        notes.append(f"{name} has lost frames. The others keep their numbers, and the shots that lack some will fail.")
+    if source.codec == "dpx" and not (settings.colourspace or lut):
+        notes.append(f"By its header and levels, {name} is taken to be {reel.colourspace}; --colourspace overrides.")
     samples = [_grey(plates) for plates in _survey(reel, lut)]
     if not samples:
         raise InputError(f"None of the frames that were tried in {name} can be decoded.")
@@ -130,7 +135,7 @@ def _examine(reel: Reel, settings: MediaSettings, lut: Lut | None, look_swapped:
     layout: Layout = "mono"
     if len(reel.eyes) == 1:
         asked = settings.packing and cast(Layout, settings.packing.removeprefix("full-").removeprefix("half-"))
-        layout = asked or source.layout or find_layout(name, [plates[0] for plates in samples])
+        layout = asked or source.layout or find_layout([plates[0] for plates in samples])
     pixel_aspect = Fraction(settings.pixel_aspect or source.pixel_aspect).limit_denominator(1000)
     if not 0.25 <= pixel_aspect <= 4:
         raise InputError(f"{name} states a pixel aspect of {float(pixel_aspect):.3g}; give --pixel-aspect.")
@@ -233,7 +238,7 @@ def _place_reels(reels: list[Reel], rate: Fraction, settings: MediaSettings, not
 
         own = next((source.timecode for source in reel.sources if _is_set(source.timecode)), None)
         stated = (None if before else settings.timecode) if settings.timecode else own
-        clock: dict[str, object] = {"first_timecode": number}
+        clock: dict[str, object] = {"first_timecode": max(number, 0)}
         if before and before.has_timecode:
             clock = before.model_dump(include={"drop_frame", "has_timecode"})
             clock["first_timecode"] = before.first_timecode + before.frame_count

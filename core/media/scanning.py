@@ -8,7 +8,7 @@ from stereoroto.core.media.film import Film
 from stereoroto.core.media.plates import read_or_report
 from stereoroto.core.media.stamps import frame_stamps, hash64
 
-VERSION = 1
+VERSION = 2
 LOOK = 32, 18
 """The tiny picture's width and height."""
 FRAME = np.dtype([("stamp", "<u8"), ("hash", "<u8"), ("look", "u1", LOOK[::-1])])

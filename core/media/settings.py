@@ -17,7 +17,6 @@ PackingChoice = Literal[
     "half-side-by-side",
     "half-over-under",
 ]
-Colourspace = Literal["display", "linear", "acescg", "aces2065", "acescct", "cineon", "logc3", "slog3", "pq", "hlg"]
 Fields = Literal["progressive", "upper", "lower"]
 WORKING_AREA = 960 * 540
 
@@ -29,15 +28,19 @@ class MediaSettings(Frozen):
     """How one picture holds both eyes. Without `full-` or `half-`, the picture's shape tells whether it is squeezed."""
     swap_eyes: bool | None = None
     """True exchanges the eyes, false takes them as they come. Left out, they are exchanged if occlusions prove it."""
-    colourspace: Colourspace | None = None
-    """What the code values mean. `display` is sRGB or Rec. 709."""
+    colourspace: str | None = None
+    """What the code values mean: a short name such as `logc4`, or a space of an OpenColorIO config."""
+    ocio: str | None = None
+    """The show's OpenColorIO config, in place of $OCIO."""
+    layer: str | None = None
+    """The layer of an EXR that holds the picture."""
     lut: str | None = None
-    """A LUT (.cube, .3dl, .csp) from the code values to a display picture, in place of `colourspace`."""
+    """A LUT (.cube, .3dl, .csp, .clf) from the code values to a display picture, in place of `colourspace`."""
     rate: Fraction | None = None
     """Frames a second, such as 25, 23.976 or "24000/1001". A sequence that states none runs at 24."""
     timecode: str | None = None
     """The first frame's timecode, with a semicolon before the frames if it is drop-frame."""
-    first_frame: int | None = Field(default=None, ge=0)
+    first_frame: int | None = None
     """The first frame's number. Left out, a movie counts from 0 and a sequence keeps its files' numbers."""
     pixel_aspect: float | None = Field(default=None, ge=0.25, le=4)
     """A pixel's width over its height: 2 for an anamorphic scan."""
@@ -48,10 +51,15 @@ class MediaSettings(Frozen):
     pixels: int = Field(default=WORKING_AREA, ge=320 * 180, le=WORKING_AREA)
     """The largest area at which the picture is analysed."""
 
-    @field_validator("packing", "colourspace", "fields", mode="before")
+    @field_validator("packing", "fields", mode="before")
     @classmethod
     def _in_any_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("colourspace", "layer")
+    @classmethod
+    def _trimmed(cls, value: str | None) -> str | None:
+        return (value and value.strip()) or None
 
     @field_validator("rate", mode="before")
     @classmethod

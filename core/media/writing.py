@@ -1,8 +1,10 @@
 """Writing movies."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 
 import av
@@ -26,22 +28,37 @@ def movie(
     *,
     pixel_aspect: Fraction = Fraction(1),
     timecode: str | None = None,
+    times: Sequence[Fraction] | None = None,
 ) -> Iterator[Add]:
     """Open a movie for writing, and give a function that adds one frame.
 
-    Frames must be in the encoding's pixel format, Rec. 709 and video range.
+    Frames must be in the encoding's pixel format, Rec. 709 and video range. If they are not shown at a steady rate,
+    `times` has the seconds at which each is.
     """
     with whole_file(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(encoding[0], rate, options=dict(encoding[2]))
         assert isinstance(stream, av.VideoStream)
         stream.pix_fmt, (stream.width, stream.height) = encoding[1], size
         codec = stream.codec_context
-        codec.sample_aspect_ratio, codec.color_range, codec.thread_count = pixel_aspect, ColorRange.MPEG, 1
-        codec.colorspace, codec.color_primaries, codec.color_trc = 1, ColorPrimaries.BT709, ColorTrc.BT709
+        codec.sample_aspect_ratio, codec.thread_count = pixel_aspect, 1
+        tick = Fraction(1, math.lcm(rate.numerator, *(time.denominator for time in times))) if times else 1 / rate
+        codec.time_base, moments = tick, iter(times) if times else (place / rate for place in count())
+        _tag_colour(codec)
         if timecode:
             stream.metadata["timecode"] = timecode
-        yield lambda frame: container.mux(stream.encode(frame))
+
+        def add(frame: av.VideoFrame) -> None:
+            frame.pts, frame.time_base = round(next(moments) / tick), tick
+            _tag_colour(frame)  # ProRes repeats the tags in each frame's header.
+            container.mux(stream.encode(frame))
+
+        yield add
         container.mux(stream.encode())
+
+
+def _tag_colour(video: av.VideoFrame | av.VideoCodecContext) -> None:
+    video.color_range, video.colorspace = ColorRange.MPEG, 1
+    video.color_primaries, video.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
 
 
 @contextmanager

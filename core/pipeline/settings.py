@@ -99,7 +99,12 @@ def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 def resolve_paths(given: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Replace each relative path that exists in a folder with its path there."""
-    for table, name in [("media", "lut"), ("exemplar", "file"), *(("models", job) for job in Models.model_fields)]:
+    for table, name in [
+        ("media", "lut"),
+        ("media", "ocio"),
+        ("exemplar", "file"),
+        *(("models", job) for job in Models.model_fields),
+    ]:
         value = given[table].get(name) if isinstance(given.get(table), dict) else None
         if isinstance(value, str) and value and (folder / value).exists():
             given[table][name] = str(folder / value)

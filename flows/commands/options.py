@@ -28,8 +28,10 @@ SwapEyes = Annotated[
     bool | None, _footage("Exchange the eyes, or take them as they come.", "--swap-eyes/--no-swap-eyes")
 ]
 Colourspace = Annotated[
-    str | None, _footage("display, linear, acescg, aces2065, acescct, cineon, logc3, slog3, pq or hlg.")
+    str | None, _footage("display, linear, acescg, cineon, logc4, pq and so on, or a space of an OpenColorIO config.")
 ]
+Ocio = Annotated[str | None, _footage("The show's OpenColorIO config, in place of $OCIO.", metavar="FILE")]
+Layer = Annotated[str | None, _footage("The layer of an EXR that holds the picture.")]
 Lut = Annotated[str | None, _footage("A LUT from the code values to a display picture.", metavar="FILE")]
 Rate = Annotated[str | None, _footage("Frames a second, such as 25 or 23.976.")]
 Timecode = Annotated[str | None, _footage("The first frame's timecode.")]

@@ -55,7 +55,9 @@ def run(
     packing: options.Packing = None,
     swap_eyes: options.SwapEyes = None,
     colourspace: options.Colourspace = None,
+    ocio: options.Ocio = None,
     lut: options.Lut = None,
+    layer: options.Layer = None,
     rate: options.Rate = None,
     timecode: options.Timecode = None,
     first_frame: options.FirstFrame = None,
@@ -65,13 +67,15 @@ def run(
     started = time.monotonic()
     from stereoroto.core.pipeline.choices import Choices
     from stereoroto.core.pipeline.settings import choices
-    from stereoroto.flows.api import run_request
+    from stereoroto.flows.api import carry_out
     from stereoroto.flows.dispatch import RunStoppedError
-    from stereoroto.flows.report import print_summary
-    from stereoroto.flows.request import Request
+    from stereoroto.flows.report import print_notes, print_summary
+    from stereoroto.flows.request import Request, prepare
 
     media = options.given(packing=packing, swap_eyes=swap_eyes, colourspace=colourspace, lut=lut, rate=rate)
-    media |= options.given(timecode=timecode, first_frame=first_frame, pixel_aspect=pixel_aspect)
+    media |= options.given(
+        timecode=timecode, first_frame=first_frame, pixel_aspect=pixel_aspect, ocio=ocio, layer=layer
+    )
     request = Request(
         reels=((left, right), *((reel, None) for reel in reels or ())),
         store=store,
@@ -83,7 +87,10 @@ def run(
     try:
         if dry_run:
             return _print_dry_run(request, scheduler, workers)
-        summary = run_request(request, scheduler, workers)
+        prepared = prepare(request)
+        print_notes(console, told := prepared.intake.notes)  # Now, while a wrong guess has cost nothing.
+        summary = carry_out(prepared, scheduler, workers)
+        summary = summary.model_copy(update={"notes": [note for note in summary.notes if note not in told]})
     except RunStoppedError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -35,9 +35,7 @@ def write_coco(excerpt: Excerpt) -> None:
 
 
 def _image(excerpt: Excerpt, frame: int, eye: Eye) -> dict[str, Any]:
-    index = excerpt.shot.index(frame)
-    reel = excerpt.film.reel_of(index)
-    file = reel.sources[reel.place_of(eye) % len(reel.sources)].file_of(index - reel.start)
+    file = excerpt.reel.source_of(eye).file_of(excerpt.shot.index(frame) - excerpt.reel.start)
     width, height = excerpt.film.size
     facts = {"file_name": posixpath.basename(file), "width": width, "height": height}
     return {"id": frame, **facts, "frame_id": frame, "timecode": excerpt.timecode(frame)}

@@ -32,8 +32,10 @@ def write_exr(excerpt: Excerpt) -> None:
             view = f"{eye}." if stereo else ""
             for name, alpha in excerpt.alphas(frame, eye):
                 # A bare name belongs to the first view. One in a layer has a view only if it says so.
-                bare = "A" if eye == eyes[0] else f"{view}A"
-                channels[bare if name == excerpt.combined_name else f"{layer_of(name)}.{view}mask"] = _HALVES[alpha]
+                bare = ["A" if eye == eyes[0] else f"{view}A"]
+                # Blender takes only the channels whose names it knows, so each matte is also its layer's alpha.
+                own = [f"{layer_of(name)}.{view}{channel}" for channel in ("mask", "A")]
+                channels |= dict.fromkeys(bare if name == excerpt.combined_name else own, _HALVES[alpha])
         if depth := excerpt.shot.stereo(frame):
             channels |= _vectors(*depth, excerpt.shot.result.active, excerpt.film.size)
         save_exr(excerpt.path(frame=frame), excerpt, frame, channels, {"multiView": list(eyes)} if stereo else {})
@@ -81,7 +83,7 @@ def _pickers(excerpt: Excerpt) -> Iterator[str]:
         layer = layer_of(name)
         knobs = {"in": layer, "alpha": "red", "out": "alpha", "name": f"Pick_{escape_for_identifier(name)}"}
         shuffle = node("Shuffle", **knobs, label=label(name), **position(column, 2))
-        yield f"add_layer {{{layer} {layer}.mask}}\n{shuffle}"
+        yield f"add_layer {{{layer} {layer}.mask {layer}.alpha}}\n{shuffle}"
 
 
 FORMAT = Format(

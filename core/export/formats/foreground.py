@@ -11,7 +11,7 @@ from stereoroto.core.media.colour import to_unit
 
 
 def write_foreground(excerpt: Excerpt) -> None:
-    header = {"stereoroto/colourspace": excerpt.film.reel_of(excerpt.shot.shot.start).colourspace}
+    header = {"stereoroto/colourspace": excerpt.reel.colourspace}
     for frame, plates in excerpt.plates(raw=True):
         for eye, plate in zip(excerpt.eyes, plates, strict=True):
             # Half floats would round a plate of any other type.

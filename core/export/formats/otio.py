@@ -1,7 +1,7 @@
 """The shots as an OpenTimelineIO timeline, with a marker on each stretch of doubtful frames."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from contextlib import suppress
 from typing import Any
 
 import opentimelineio as otio
@@ -10,8 +10,10 @@ from stereoroto.core.base.doubts import NOBODY
 from stereoroto.core.base.files import write_text
 from stereoroto.core.export.format import Format
 from stereoroto.core.export.spec import Excerpt
-from stereoroto.core.media.film import Eye, Film, Reel
+from stereoroto.core.media.editorial.timecode import is_drop_frame, to_frames
+from stereoroto.core.media.film import Eye, Film
 from stereoroto.core.media.readers.sequence import ImageSequence
+from stereoroto.core.media.readers.source import Source
 
 _COLOURS = {
     **dict.fromkeys(("missed person", "track lost", "identity unsure"), "RED"),
@@ -38,15 +40,21 @@ def write_otio(excerpts: Sequence[Excerpt]) -> None:
 
 
 def _otio_clip(excerpt: Excerpt, eye: Eye) -> Any:
-    film, reel = excerpt.film, excerpt.film.reel_of(excerpt.shot.shot.start)
+    film, reel, source = excerpt.film, excerpt.reel, excerpt.reel.source_of(eye)
+    start = _own_start(film, source)
 
     def span(first: int, last: int) -> Any:
         """Turn two frame numbers into a range of timecode, by which media are timed."""
-        return _span(film, reel.first_timecode + first - reel.first_number, last - first + 1)
+        return _span(film, start + first - reel.first_number, last - first + 1)
 
     first, last = excerpt.frames[0], excerpt.frames[-1]
     facts = {"first_frame": first, "people": list(excerpt.names.values())}
-    item = otio.schema.Clip(excerpt.shot.name, _media(film, reel, eye), span(first, last), {"stereoroto": facts})
+    item = otio.schema.Clip(
+        excerpt.shot.name,
+        _media(source, _span(film, start, reel.frame_count)),
+        span(first, last),
+        {"stereoroto": facts},
+    )
     for doubt in excerpt.shot.doubts:
         if doubt.person in (NOBODY, *excerpt.names) and doubt.first <= last and first <= doubt.last:
             marked = span(max(doubt.first, first), min(doubt.last, last))
@@ -55,18 +63,27 @@ def _otio_clip(excerpt: Excerpt, eye: Eye) -> Any:
     return item
 
 
-def _media(film: Film, reel: Reel, eye: Eye) -> Any:
-    source = reel.sources[reel.place_of(eye) % len(reel.sources)]
-    url = source.location if "://" in source.location else PurePosixPath(source.location).as_uri()
-    whole = _span(film, reel.first_timecode, reel.frame_count)
+def _own_start(film: Film, source: Source) -> int:
+    """Give the time at which an editor's program finds a source to start, whatever --timecode made of the film."""
+    rate = source.rate or film.rate
+    with suppress(ValueError):
+        if start := to_frames(source.timecode or "", rate, drop=is_drop_frame(source.timecode or "", rate)):
+            return start
+    return max(source.first_number, 0)
+
+
+def _media(source: Source, whole: Any) -> Any:
+    """Refer to a source by its plain path, as Resolve takes no file URL."""
     if not isinstance(source, ImageSequence):
-        return otio.schema.ExternalReference(url, whole)
+        return otio.schema.ExternalReference(source.location, whole)
+    if source.frame_count == 1:
+        return otio.schema.ExternalReference(source.file_of(0), whole)
     return otio.schema.ImageSequenceReference(
-        f"{url}/",
+        f"{source.location}/",
         source.head,
         source.tail,
         start_frame=source.first_number,
-        rate=float(film.rate),
+        rate=whole.start_time.rate,
         frame_zero_padding=source.padding,
         available_range=whole,
     )

@@ -16,7 +16,7 @@ _PRORES = {"profile": "4444", "alpha_bits": "16", "qscale": "2", "vendor": "apl0
 
 def write_prores(excerpt: Excerpt) -> None:
     """Write each matte in the alpha, which ProRes keeps exactly, and in the picture, where Resolve looks for one."""
-    film = excerpt.film
+    film, start = excerpt.film, excerpt.shot.index(excerpt.frames[0])
     for eye in excerpt.eyes:
         with ExitStack() as stack:
             movies = {
@@ -28,6 +28,7 @@ def write_prores(excerpt: Excerpt) -> None:
                         film.rate,
                         pixel_aspect=film.pixel_aspect,
                         timecode=excerpt.timecode(excerpt.frames[0]),
+                        times=film.times(range(start, start + len(excerpt.frames))),
                     )
                 )
                 for name in (*excerpt.names.values(), excerpt.combined_name)

@@ -6,11 +6,14 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from bs4 import UnicodeDammit
+
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.events import Event
+from stereoroto.core.media.editorial.edl import read_edl
+from stereoroto.core.media.editorial.events import Event, check_count
 from stereoroto.core.media.editorial.sheet import read_sheet
 from stereoroto.core.media.editorial.shots import Shot
-from stereoroto.core.media.editorial.timeline import read_edl, read_otio
+from stereoroto.core.media.editorial.timeline import read_otio
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.limits import LARGEST_LIST
 from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
@@ -28,23 +31,26 @@ def locate_cuts(typed: str) -> str:
     return FIND if typed.strip().lower() == FIND else locate(typed)
 
 
-def read_cuts(path: str | os.PathLike[str], film: Film) -> list[Shot]:
-    """Read a cut list as shots that cover the whole film. What it leaves out is a shot too, named `unlisted`."""
+def read_cuts(path: str | os.PathLike[str], film: Film, notes: list[str] | None = None) -> list[Shot]:
+    """Read a cut list as shots that cover the whole film. What it leaves out is a shot too, named `unlisted`.
+
+    Any rows and columns that are not read are told of in `notes`.
+    """
     location = locate(path)
     reader = _READERS.get(PurePosixPath(location).suffix.lower())
     if reader is None:
         raise InputError(f"{location} is not a cut list: save it as .edl, .otio or .csv.")
-    return _covering(reader(location, read_list(location), film), film)
+    events = reader(location, read_list(location), film, [] if notes is None else notes)
+    check_count(location, len(events))
+    return _covering(events, film)
 
 
 def read_list(location: str) -> str:
     """Read the text of a list of cuts or of plates. Raises InputError."""
     with refusing_unreadable(location):
         content = read_file(location, limit=LARGEST_LIST)
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{location} is not UTF-8 text: save it as UTF-8, or in Excel as CSV UTF-8.") from error
+    # UTF-8 or UTF-16 by its mark, else UTF-8 if it is valid, else what Excel writes in the West.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if not text.strip():
         raise InputError(f"{location} is empty.")
     return text

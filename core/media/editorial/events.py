@@ -1,11 +1,14 @@
 """What every kind of cut list comes down to, and where on the film its times fall."""
 
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from itertools import groupby, pairwise
+
+import numpy as np
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.timecode import to_frames, to_timecode
 from stereoroto.core.media.film import Film
+from stereoroto.core.media.limits import MOST_SHOTS
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,31 @@ def place_on_film(name: str, events: list[Event], film: Film, *, drop: bool) -> 
     listed = " to ".join(to_timecode(time, film.rate, drop=drop) for time in (first, last - 1))
     raise InputError(
         f"{name} runs from {listed}, but the film from {film.timecode(0)} to {film.timecode(film.frame_count - 1)}"
-        f" at {_plain(film.rate)} frames a second; if it is this film's list, give --timecode or --rate."
+        f" at {float(film.rate):.5g} frames a second; if it is this film's list, give --timecode or --rate."
     )
+
+
+def flatten(name: str, layers: list[list[Event]]) -> list[Event]:
+    """Merge the tracks into one row of events, in which a later track hides an earlier one."""
+    stacked = [one for layer in layers for one in layer]
+    if not stacked:
+        raise InputError(f"{name} has no picture events.")
+    times = np.unique([(one.start, one.stop) for one in stacked])
+    top = np.full(len(times) - 1, -1)
+    for place, one in enumerate(stacked):
+        top[slice(*np.searchsorted(times, [one.start, one.stop or 0]))] = place
+    events = []
+    for place, run in groupby(zip(top, pairwise(times.tolist()), strict=True), key=lambda pair: pair[0]):
+        spans = [span for _, span in run]
+        if place >= 0:
+            events.append(Event(stacked[place].name, spans[0][0], spans[-1][1]))
+    return events
+
+
+def check_count(name: str, count: int) -> None:
+    """Raise InputError if a list has too many shots."""
+    if count > MOST_SHOTS:
+        raise InputError(f"{name} is past the limit of {MOST_SHOTS:,} shots.")
 
 
 def _by_timecode(name: str, events: list[Event], film: Film) -> list[Event]:
@@ -60,7 +86,3 @@ def _by_timecode(name: str, events: list[Event], film: Film) -> list[Event]:
             if event.start < times.stop and stop > times.start and (event.stop or following or event.start in times):
                 placed.append(Event(event.name, max(event.start, times.start) + shift, min(stop, times.stop) + shift))
     return placed
-
-
-def _plain(rate: Fraction) -> str:
-    return f"{float(rate):.5g}"

@@ -69,7 +69,7 @@ def _from_sheet(location: str, text: str) -> list[Entry]:
             row["cuts"] = FIND
         row |= {
             name: _beside(location, row[name])
-            for name in ("left", "right", "cuts", "lut")
+            for name in ("left", "right", "cuts", "lut", "ocio")
             if row.get(name, FIND) != FIND
         }
         media = {name: value for name, value in row.items() if name in _SETTINGS}

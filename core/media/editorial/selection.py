@@ -58,6 +58,9 @@ def _parts(text: str, separator: str, option: str) -> list[str]:
 
 def _span(film: Film, part: str, may_overrun: bool) -> range:
     start, through, end = part.partition("-")
+    # A leading dash is a minus only in a film that has such frames. Elsewhere -5 runs from the start.
+    if film.number(0) < 0 and (signed := re.fullmatch(r"(-[0-9]+)(-?)(.*)", part)):
+        start, through, end = signed.groups()
     first = _index(film, start, may_overrun) if start else 0
     last = _index(film, end, may_overrun) if end else film.frame_count - 1 if through else first
     if last < first and start and end:
@@ -67,7 +70,7 @@ def _span(film: Film, part: str, may_overrun: bool) -> range:
 
 def _index(film: Film, typed: str, may_overrun: bool) -> int:
     last = film.frame_count - 1
-    if re.fullmatch(r"[0-9]{1,18}", typed):
+    if re.fullmatch(r"-?[0-9]{1,18}", typed):
         if (index := film.index_of(int(typed))) is None:
             if may_overrun:
                 return int(typed) - film.number(0)

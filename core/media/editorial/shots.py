@@ -1,7 +1,7 @@
 """Finding the shots of a film that has no cut list."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,12 +11,12 @@ from scipy import ndimage
 
 from stereoroto.core.base.errors import DamagedFrameError
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.film import Film
+from stereoroto.core.media.film import Film, Reel
 from stereoroto.core.media.plates import read_or_report
 
 # The columns of `measure_changes`.
-CONTRAST, JUMP, FLASH, BLEND, BLEND_SPAN = range(CHANGES := 5)
-CHANGES_VERSION = 1
+CONTRAST, BACKDROP, JUMP, FLASH, BLEND, BLEND_SPAN = range(CHANGES := 6)
+CHANGES_VERSION = 2
 """Raise it with any change to `measure_changes`."""
 
 _BLEND_SPANS = (4, 8, 16, 32, 64, 96)
@@ -25,6 +25,8 @@ _BLANK = 2.0
 """The contrast, in grey levels, below which a frame shows nothing."""
 _UNLIKE = 0.3
 """The `_difference` above which two frames show different things."""
+_REPEAT, _LONGEST_HOLD = 0.002, 5
+"""The `_difference` below which a frame repeats the one before, and the most repeats of one that is held."""
 
 
 class Shot(Frozen):
@@ -45,6 +47,8 @@ class _Thumbnail:
     """Grey, less its local mean: what is left does not change with the lighting."""
     brightness: float
     contrast: float
+    backdrop: float
+    """The contrast without the fifth of the picture that stands out most, as a watermark or a burn-in does."""
 
     @classmethod
     def of(cls, picture: np.ndarray) -> "_Thumbnail":
@@ -53,7 +57,8 @@ class _Thumbnail:
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         detail = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 5)
         colours = cv2.resize(small, (24, 16), interpolation=cv2.INTER_AREA).ravel()
-        return cls(colours, detail, float(grey.mean()), float(grey.std()))
+        nearest = np.argpartition(np.abs(grey - np.median(grey)), kept := grey.size * 4 // 5, axis=None)[:kept]
+        return cls(colours, detail, float(grey.mean()), float(grey.std()), float(grey.take(nearest).std()))
 
 
 def measure_changes(film: Film, frames: range) -> np.ndarray:
@@ -76,7 +81,13 @@ def measure_changes(film: Film, frames: range) -> np.ndarray:
             recent.append(recent[-1])
         if recent and index >= frames.start:
             jump = _difference(recent[-2], recent[-1]) if len(recent) > 1 else 0
-            rows[index - frames.start] = recent[-1].contrast, jump, _flash_length(recent), *_blend(recent)
+            rows[index - frames.start] = (
+                recent[-1].contrast,
+                recent[-1].backdrop,
+                jump,
+                _flash_length(recent),
+                *_blend(recent),
+            )
     return rows
 
 
@@ -90,13 +101,19 @@ def find_shots(film: Film, changes: np.ndarray) -> list[Shot]:
     starts = [
         reel.start + start
         for reel in film.reels
-        for start in sorted({0, *_boundaries(changes[reel.start : reel.stop])})
+        for start in sorted({0, *_boundaries(changes[reel.start : reel.stop], _waits(film, reel))})
     ]
     digits = max(len(str(10 * len(starts))), 4)
     return [
         Shot(name=f"sh{10 * place:0{digits}}", start=start, stop=stop)
         for place, (start, stop) in enumerate(pairwise([*starts, film.frame_count]), 1)
     ]
+
+
+def _waits(film: Film, reel: Reel) -> np.ndarray:
+    """Measure how long after the one before each frame of a reel is shown, in frames at the usual rate."""
+    times = film.times(range(reel.start, reel.stop))
+    return np.diff(np.array(times, float), prepend=0) * float(film.rate) if times else np.ones(reel.frame_count)
 
 
 def _difference(one: _Thumbnail, other: _Thumbnail) -> float:
@@ -141,7 +158,10 @@ def _same_palette(one: _Thumbnail, other: _Thumbnail) -> bool:
 
 
 def _blend(recent: deque[_Thumbnail]) -> tuple[float, int]:
-    """Rate from 0 to 1 how well an earlier frame is an even mix of the last and another, and give their distance."""
+    """Rate from 0 to 1 how well an earlier frame is half way from another to the last, and give their distance.
+
+    In a dissolve it is an even mix of them, and in a wipe it is the one in some places and the other in the rest.
+    """
     best, now = (0.0, 0), recent[-1]
     for span in _BLEND_SPANS:
         if span >= len(recent):
@@ -150,23 +170,40 @@ def _blend(recent: deque[_Thumbnail]) -> tuple[float, int]:
         change = float(np.linalg.norm(now.colours - before.colours))
         if min(before.contrast, now.contrast) < _BLANK or change < 10 * now.colours.size**0.5:
             continue
-        fit = 1 - 2 * float(np.linalg.norm(middle.colours - (before.colours + now.colours) / 2)) / change
+        mixed = float(np.linalg.norm(middle.colours - (before.colours + now.colours) / 2))
+        wiped = _wipe_fit([recent[place] for place in range(-1 - span, 0, span // 8)]) if span >= 8 else 0
+        fit = max(1 - 2 * mixed / change, wiped)
         if fit > max(best[0], 0.3) and _difference(before, now) > _UNLIKE + 0.1:
             best = fit, span
     return best
 
 
-def _boundaries(changes: np.ndarray) -> list[int]:
+def _wipe_fit(pictures: Sequence[_Thumbnail]) -> float:
+    """Measure the share of places in some pictures that change just once, if most do, and one after another."""
+    steps = (np.diff([one.colours for one in pictures], axis=0) ** 2).reshape(len(pictures) - 1, -1, 3).sum(axis=2)
+    is_once = (steps[1:] + steps[:-1]).max(axis=0) > 0.85 * (steps.sum(axis=0) + 100)
+    turns = np.bincount(steps.argmax(axis=0)[is_once], minlength=len(steps)) / max(is_once.sum(), 1)
+    # A cut changes every place at once, and something that passes the lens changes each of them many times.
+    is_gradual = turns.max() < 0.45 and 0.25 < turns[: len(turns) // 2].sum() < 0.75
+    return float(is_once.mean()) if is_gradual and is_once.mean() > 0.5 else 0
+
+
+def _boundaries(changes: np.ndarray, waits: np.ndarray) -> list[int]:
     """Find the frames of one reel at which a cut, a fade or a dissolve starts a shot."""
     jump = changes[:, JUMP].copy()
-    contrast = changes[:, CONTRAST]
+    contrast = _without_overlays(changes[:, CONTRAST], changes[:, BACKDROP])
     blank = (contrast < _BLANK) | _dips(contrast)
     for end in np.flatnonzero(changes[:, FLASH]).tolist():
         start = end - int(changes[end, FLASH])
         jump[start : end + 1], blank[start:end] = 0, False
 
     # A cut stands out from its neighbours, and a whip pan does not. One of them may be high: a shot of one frame.
-    around = ndimage.rank_filter(jump, -2, footprint=np.array([1, 1, 1, 0, 1, 1, 1], bool), mode="constant")
+    # Where each frame is held, as in animation or step printing, the neighbours are the next that differ.
+    holds, around = ndimage.label(jump < _REPEAT)[0], np.zeros_like(jump)
+    moving = (holds == 0) | (np.bincount(holds)[holds] > _LONGEST_HOLD)
+    around[moving] = ndimage.rank_filter(jump[moving], -2, footprint=np.arange(7) != 3, mode="constant")
+    # Across frames that were dropped, there is more motion to expect.
+    around = np.maximum(around, np.minimum(around * waits, _UNLIKE))
     starts = (jump > _UNLIKE) & (jump > 1.5 * around + 0.05)
     taken = starts.copy()
     for start, stop, middle in _fades(contrast, blank):
@@ -175,6 +212,19 @@ def _boundaries(changes: np.ndarray) -> list[int]:
         if start > 0 and stop < len(changes):
             starts[middle] = True
     return [*np.flatnonzero(starts).tolist(), *_dissolves(changes, taken)]
+
+
+def _without_overlays(contrast: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
+    """Take out of each fade the contrast of whatever stays on screen through it."""
+    bare = contrast.copy()
+    for (run,) in ndimage.find_objects(ndimage.label(backdrop < _BLANK / 2)[0]):
+        sides = backdrop[: run.start][::-1], backdrop[run.stop :]
+        before, after = ramps = [_ramp(side) for side in sides]
+        # A dark scene is flat too, but nothing climbs steadily out of it to a full picture.
+        if any(ramp > 1 and side[ramp] > max(4 * _BLANK, 2 * side[0]) for ramp, side in zip(ramps, sides, strict=True)):
+            fade = slice(max(run.start - before - 1, 0), run.stop + after + 1)
+            bare[fade] = contrast[fade] if contrast[run].min() < _BLANK else backdrop[fade]
+    return bare
 
 
 def _dissolves(changes: np.ndarray, taken: np.ndarray) -> Iterator[int]:

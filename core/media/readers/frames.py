@@ -9,10 +9,11 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.settings import Colourspace, Fields
+from stereoroto.core.media.settings import Fields
 
 _UNTAGGED_MATRIX = 2
-_CURVES: dict[int, Colourspace] = {ColorTrc.SMPTE2084: "pq", ColorTrc.ARIB_STD_B67: "hlg", ColorTrc.LINEAR: "linear"}
+CURVES: dict[int, str] = {ColorTrc.SMPTE2084: "pq", ColorTrc.ARIB_STD_B67: "hlg", ColorTrc.LINEAR: "linear"}
+"""By the transfer codes of ITU-T H.273."""
 
 
 class Orientation(Frozen):
@@ -33,6 +34,10 @@ class Orientation(Frozen):
             return cls(transpose=True, mirror=c < 0, flip=b < 0)
         return cls(mirror=a < 0, flip=d < 0)
 
+    @classmethod
+    def from_exif(cls, code: int) -> "Orientation":
+        return cls(transpose=code in (5, 6, 7, 8), mirror=code in (2, 3, 6, 7), flip=code in (3, 4, 7, 8))
+
     def upright(self, picture: np.ndarray) -> np.ndarray:
         if self.transpose:
             picture = picture.swapaxes(0, 1)
@@ -45,9 +50,9 @@ class Orientation(Frozen):
         return Fraction(stored or 1) ** (-1 if self.transpose else 1)
 
 
-def tagged_colourspace(frame: av.VideoFrame) -> Colourspace | None:
+def tagged_colourspace(frame: av.VideoFrame) -> str | None:
     """Read the colourspace from a frame's format and tags, or None if they do not tell."""
-    return "linear" if _is_float(frame) else _CURVES.get(frame.color_trc)
+    return "linear" if _is_float(frame) else CURVES.get(frame.color_trc)
 
 
 def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, *, deep: bool) -> np.ndarray:

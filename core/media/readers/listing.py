@@ -7,14 +7,23 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from fileseq import FileSeqException, FrameSet
+
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.limits import check_length
 from stereoroto.core.media.locations import file_system
 
 SUFFIXES = (".exr", ".sxr", ".dpx", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".j2c")
 
-_DIGITS = re.compile(r"[0-9]+")
-_PLACEHOLDER = re.compile(r"(.*)(?:%0?[0-9]*d|(?<!#)#+|(?<!@)@+|\$F[0-9]?|\[([0-9]+)-([0-9]+)\])(.*)", re.DOTALL)
+_NUMBER = re.compile(r"(?:(?<![^._ -])-)?[0-9]+")
+"""A dash is a minus only after a separator, and so not in plate-1001."""
+_RANGE = r"-?[0-9]+(?:(?:-|,|x)-?[0-9]+)+"
+_PATTERN = re.compile(
+    rf"(?P<head>.*?)(?:\[(?P<bracketed>{_RANGE})\]|(?P<range>(?<![^._ ]){_RANGE})?(?:%0?[0-9]*d|#+|@+|\$F[0-9]?))"
+    rf"(?!.*(?:%0?[0-9]*d|[#@]|\$F|\[{_RANGE}\]))(?P<tail>.*)",
+    re.DOTALL,
+)
+"""The last frame field of a name. fileseq reads its range, but would not find it before a tail such as _4k."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +32,12 @@ class Listing:
 
     folder: str
     head: str
-    digits: str
     tail: str
-    """The first file's name, split around its frame number. A lone picture may have no digits."""
+    """The first file's name, on each side of its frame number."""
     names: list[str]
     sizes: list[int]
-
-    @property
-    def first_number(self) -> int:
-        return int(self.digits or 0)
+    first_number: int = 0
+    padding: int = 0
 
 
 def is_picture(location: str) -> bool:
@@ -50,8 +56,7 @@ def list_folder(folder: str) -> Listing:
     if len(runs) > 1:
         patterns = sorted(_pattern(*splits[names[0]]) for names in runs)
         raise InputError(f"{folder} holds {len(runs)} sequences, so name one of them: {', '.join(patterns[:4])}.")
-    frames = [(int(splits[name][1] or 0), name) for name in runs[0]]
-    return _in_order(folder, splits[runs[0][0]][0], frames, files)
+    return _in_order(folder, splits[runs[0][0]][0], {name: splits[name][1] for name in runs[0]}, files)
 
 
 def sequences_among(names: Iterable[str]) -> list[str]:
@@ -65,9 +70,9 @@ def stem_of(location: str) -> str:
     """Give the name of a movie, a folder or a pattern's sequence, without its frame number or its suffix."""
     name = posixpath.basename(location)
     if is_picture(name):
-        placeholder = _PLACEHOLDER.fullmatch(name)
-        head, digits, tail = (placeholder[1], "", placeholder[4]) if placeholder else _split_numbers([name])[name]
-        name = head.rstrip("._- ") + tail if placeholder or len(digits) >= 4 else name
+        pattern = _PATTERN.fullmatch(name)
+        head, digits, tail = (pattern["head"], "", pattern["tail"]) if pattern else _split_numbers([name])[name]
+        name = head.rstrip("._- ") + tail if pattern or len(digits) >= 4 else name
     return name.rpartition(".")[0] if "." in name else name
 
 
@@ -86,37 +91,41 @@ def list_like(location: str) -> Listing:
     """List the sequence that a pattern, or one of its frames, stands for."""
     folder, typed = posixpath.split(location)
     files = _pictures(folder)
-    placeholder = None if typed in files else _PLACEHOLDER.fullmatch(typed)
-    if placeholder:
-        head, tail = placeholder[1], placeholder[4]
+    if pattern := None if typed in files else _PATTERN.fullmatch(typed):
+        head, tail = pattern["head"], pattern["tail"]
     else:
         named = typed if typed in files else next((name for name in files if folded(name) == folded(typed)), None)
         if named is None:
             raise InputError(f"{location} does not exist.")
         head, digits, tail = _split_numbers(files)[named]
-        stem, suffix = posixpath.splitext(named)
-        alone = Listing(folder, stem, "", suffix, [named], [files[named]])
+        alone = Listing(folder, *posixpath.splitext(named), [named], [files[named]])
         if not digits:
             return alone
 
-    alike = re.compile(f"{re.escape(folded(head))}([0-9]+){re.escape(folded(tail))}")
-    frames = [(int(match[1]), name) for name in files if (match := alike.fullmatch(folded(name)))]
-    if len(dict(frames)) < len(frames):
+    alike = re.compile(f"{re.escape(folded(head))}(-?[0-9]+){re.escape(folded(tail))}")
+    frames = {name: match[1] for name in files if (match := alike.fullmatch(folded(name)))}
+    if head[-1:].isalnum() and 0 not in map(int, frames.values()):  # As in plate-1001, a dash is then no minus.
+        frames = {name: number for name, number in frames.items() if int(number) > 0}
+    numbers = set(map(int, frames.values()))
+    if len(numbers) < len(frames):
         # Two sequences that differ in case alone, such as the eyes a_L and a_l: the typed spelling decides.
-        frames = [(number, name) for number, name in frames if name.startswith(head) and name.endswith(tail)] or frames
-    if (
-        not placeholder
-        and head[-1:].isalpha()
-        and len(digits) < 4
-        and max(frames)[0] - min(frames)[0] >= 2 * len(frames)
-    ):
-        # Stills such as take02, take07 and take15 are no sequence with most of its frames missing.
-        return alone
-    span = range(int(placeholder[2]), int(placeholder[3]) + 1) if placeholder and placeholder[2] else None
-    frames = [(number, name) for number, name in frames if span is None or number in span]
-    if not frames:
+        frames = {name: frames[name] for name in frames if name.startswith(head) and name.endswith(tail)} or frames
+    if not pattern and head[-1:].isalpha() and len(digits) < 4 and max(numbers) - min(numbers) >= 2 * len(frames):
+        return alone  # Stills such as take02, take07 and take15 are no sequence with most of its frames missing.
+    span = _span(location, text) if pattern and (text := pattern["bracketed"] or pattern["range"]) else None
+    if not (frames := {name: number for name, number in frames.items() if span is None or int(number) in span}):
         raise InputError(f"No file matches {location}.")
     return _in_order(folder, head, frames, files, span)
+
+
+def _span(location: str, text: str) -> range:
+    try:
+        frames = FrameSet(text)
+    except FileSeqException as error:
+        raise InputError(f"{location} has a range of frames that cannot be used: {error}") from error
+    if len(frames) != (last := int(frames.end())) + 1 - (first := int(frames.start())):
+        raise InputError(f"{location} leaves frames out or runs backwards; give one rising range, and --frames.")
+    return range(first, last + 1)
 
 
 def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
@@ -126,7 +135,7 @@ def _split_numbers(names: Collection[str]) -> dict[str, tuple[str, str, str]]:
     """
 
     def splits(name: str) -> list[tuple[str, str, str]]:
-        found = _DIGITS.finditer(name, 0, name.rindex("."))
+        found = _NUMBER.finditer(name, 0, name.rindex("."))
         return [(name[: match.start()], match[0], name[match.end() :]) for match in found]
 
     alike = Counter(folded(f"{head}/{tail}") for name in names for head, _, tail in splits(name))
@@ -168,33 +177,26 @@ def _pictures(folder: str) -> dict[str, int]:
 
 
 def _in_order(
-    folder: str, head: str, frames: list[tuple[int, str]], files: dict[str, int], span: range | None = None
+    folder: str, head: str, numbers: Mapping[str, str], files: Mapping[str, int], span: range | None = None
 ) -> Listing:
-    """Sort numbered files into a listing. Raises InputError if a frame is missing or there twice.
+    """Sort files, each with its frame number as written, into a listing. `head` comes before that, in any case.
 
-    `head` is what comes before the number, in any case.
+    Raises InputError if a frame is missing or there twice.
     """
-    frames.sort()
-    first = frames[0][1]
-    cut = next(cut for cut in range(len(first)) if folded(first[:cut]) == folded(head))
-    tail = first[cut:].lstrip("0123456789")
-    split = first[:cut], first[cut:].removesuffix(tail), tail
-    pattern = posixpath.join(folder, _pattern(*split))
-    span = span or range(frames[0][0], frames[-1][0] + 1)
-    gaps, expected, previous = [], span.start, ""
-    for number, name in [*frames, (span.stop, "")]:
-        if number < expected:
-            raise InputError(f"{folder} has frame {number} twice, as {previous} and {name}.")
-        if number > expected:
-            gaps.append(str(expected) if number == expected + 1 else f"{expected}-{number - 1}")
-        expected, previous = number + 1, name
-    if gaps:
-        noun = "frames" if len(gaps) > 1 or "-" in gaps[0] else "frame"
+    names = sorted(numbers, key=lambda name: (int(numbers[name] or 0), name))
+    frames, padding = [int(numbers[name] or 0) for name in names], min(map(len, numbers.values()))
+    cut = next(cut for cut in range(len(names[0])) if folded(names[0][:cut]) == folded(head))
+    head, tail = names[0][:cut], names[0][cut + len(numbers[names[0]]) :]
+    pattern = posixpath.join(folder, head + "#" * padding + tail)
+    if twice := next((place for place in range(1, len(frames)) if frames[place] == frames[place - 1]), None):
+        raise InputError(f"{folder} has frame {frames[twice]} twice, as {names[twice - 1]} and {names[twice]}.")
+    span = span or range(frames[0], frames[-1] + 1)
+    check_length(pattern, span.stop - span.start)
+    if missing := set(span).difference(frames):
+        gaps = FrameSet.framesToFrameRange(missing, sort=True).split(",")
         more = f" and {len(gaps) - 8} more stretches" if len(gaps) > 8 else ""
-        raise InputError(f"{pattern} is missing {noun} {', '.join(gaps[:8])}{more}.")
-    check_length(pattern, len(frames))
-    names = [name for _, name in frames]
-    return Listing(folder, *split, names, [files[name] for name in names])
+        raise InputError(f"{pattern} is missing frame{'s' * (len(missing) > 1)} {', '.join(gaps[:8])}{more}.")
+    return Listing(folder, head, tail, names, [files[name] for name in names], frames[0], padding)
 
 
 def _pattern(head: str, digits: str, tail: str) -> str:

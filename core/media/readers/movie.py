@@ -1,6 +1,7 @@
 """Movie files, read so that any frame is the one that a straight decode gives."""
 
 import struct
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -19,7 +20,13 @@ from stereoroto.core.media.editorial.timecode import exact_rate
 from stereoroto.core.media.limits import MOST_PIXELS, check_size
 from stereoroto.core.media.locations import open_file
 from stereoroto.core.media.readers.frames import Orientation, deinterlace, side_data, tagged_colourspace, to_rgb
-from stereoroto.core.media.readers.movie_index import index_movie, pack_timestamps, unpack_timestamps
+from stereoroto.core.media.readers.movie_index import (
+    cadence,
+    index_movie,
+    is_unordered,
+    pack_timestamps,
+    unpack_timestamps,
+)
 from stereoroto.core.media.readers.source import Layout, Source, Views
 from stereoroto.core.media.settings import Fields, MediaSettings
 
@@ -51,10 +58,25 @@ class Movie(Source):
     orientation: Orientation
     fields: Fields
     variable_rate: bool
+    tick: Fraction | None = None
+    """The seconds in one step of the timestamps."""
+    track: int = 0
+    """Which of the streams of pictures is the film."""
+    delay: int | None = None
+    """If the timestamps only count packets, how many of those the decoder takes before it gives a frame."""
+    lost: tuple[tuple[int, int], ...] = ()
+    """As in `movie_index.Index`."""
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.location).stem
+
+    def times(self, frames: range) -> list[Fraction] | None:
+        """List when each of some frames is shown, in seconds after the first of them, or None if the rate is steady."""
+        if not (self.variable_rate and self.tick):
+            return None
+        stamps = unpack_timestamps(self.timestamps)[frames.start : frames.stop]
+        return [self.tick * since for since in (stamps - stamps[0]).tolist()]
 
     def read(self, frames: range, *, deep: bool) -> Iterator[Views | None]:
         if frames.step > _SEEK_BEYOND:
@@ -78,7 +100,7 @@ class Movie(Source):
         damaged only if it still is after a run-up through the GOP before.
         """
         stamps = unpack_timestamps(self.timestamps)
-        with _decoding_from(self.location, stamps, start) as (key, decoded):
+        with _decoding_from(self, start) as (key, decoded):
             for views in self._picked(decoded, stamps[start:stop]):
                 if views is None and key > stamps[0]:
                     break
@@ -86,7 +108,7 @@ class Movie(Source):
                 start += 1
             else:
                 return
-        with _decoding_from(self.location, stamps, int(stamps.searchsorted(key)) - 1, run_up_to=key) as (_, decoded):
+        with _decoding_from(self, int(stamps.searchsorted(key)) - 1, run_up_to=key) as (_, decoded):
             yield from self._picked(decoded, stamps[start:stop])
 
     def _picked(self, decoded: Iterator[Decoded], stamps: np.ndarray) -> Iterator[Decoded | None]:
@@ -109,30 +131,37 @@ class Movie(Source):
             before, views = views, after
 
     def _is_intact(self, views: Decoded, stamp: int) -> bool:
-        return len(views) >= self.view_count and all(
-            view.pts == stamp and not view.is_corrupt and self.orientation.size(view) == self.size for view in views
+        is_lost = any(first <= stamp <= last for first, last in self.lost)
+        return (
+            not is_lost
+            and len(views) >= self.view_count
+            and all(
+                view.pts == stamp and not view.is_corrupt and self.orientation.size(view) == self.size for view in views
+            )
         )
 
 
 def probe_movie(location: str, settings: MediaSettings) -> Movie:
     """Index a movie and read its metadata. Raises InputError if it cannot be used."""
     try:
-        with opened(location) as (container, stream):
+        track = _film_track(location)
+        with opened(location, track) as (container, stream):
             if stream.width:
                 check_size(location, stream.width, stream.height)
-            stamps, first_key = index_movie(location, container, stream)
-        with opened(location) as (container, stream):
-            errors: list[Exception] = []
-            opening = _moments(container.demux(stream), errors)
+            index = index_movie(location, container, stream)
+        with opened(location, track) as (container, stream):
+            errors: list[int] = []
+            stamps, delay = index.stamps, _delay(location, track, index.stamps) if is_unordered(stream) else None
+            opening = _moments(container.demux(stream), errors, stamps, delay)
             views = next(opening, None)
             if views is None:
                 raise InputError(f"{location} has no frame that can be decoded.")
             frame = views[0]
             check_size(location, frame.width, frame.height)
             # A file cut from a longer one may open with frames that refer to the part that is gone.
-            stamps = stamps[stamps >= min(first_key, _timestamp(frame))]
+            stamps = stamps[stamps >= min(index.first_key, _timestamp(frame))]
             shown = [_timestamp(later[0]) for later in chain([views], islice(opening, 7))]
-            if not errors and shown != stamps[: len(shown)].tolist():
+            if not (errors or index.lost) and shown != stamps[: len(shown)].tolist():
                 raise InputError(f"The timestamps of {location} do not match its frames; transcode it to ProRes.")
 
             layout, right_first = (None, False) if settings.packing else _stereo(location, stream, views)
@@ -157,23 +186,26 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
                 orientation=orientation,
                 fields=settings.fields or (fields if frame.interlaced_frame else "progressive"),
                 variable_rate=variable_rate,
+                tick=stream.time_base,
+                track=track,
+                delay=delay,
+                lost=index.lost,
             )
     except av.FFmpegError as error:
         raise InputError(f"{location} is not a movie that can be read, or it is cut off.") from error
 
 
 @contextmanager
-def opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def opened(location: str, track: int = 0) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     limit = {"max_pixels": str(MOST_PIXELS)}
     options = {"format_whitelist": _CONTAINERS}
     with (
         open_file(location) as file,
         av.open(file, "r", options=limit, container_options=options, metadata_errors="replace") as container,
     ):
-        pictures = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
-        if not pictures:
+        if len(pictures := _pictures(container)) <= track:
             raise InputError(f"{location} holds no video.")
-        stream = pictures[0]
+        stream = pictures[track]
         if stream.codec_context is None:
             raise InputError(f"{location} is cut off, or in a codec that FFmpeg cannot decode, such as a camera raw.")
         stream.codec_context.thread_count = 1
@@ -182,44 +214,89 @@ def opened(location: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         yield container, stream
 
 
+def _pictures(container: InputContainer) -> list[av.VideoStream]:
+    return [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
+
+
+def _film_track(location: str) -> int:
+    """Find the first stream of pictures that has several. Cover art is not always marked as such."""
+    with opened(location) as (container, _):
+        if len(pictures := _pictures(container)) == 1:
+            return 0
+        counts = Counter(packet.stream_index for packet in islice(container.demux(pictures), 100) if packet.size)
+        return next((track for track, stream in enumerate(pictures) if counts[stream.index] > 1), 0)
+
+
+def _delay(location: str, track: int, stamps: np.ndarray) -> int:
+    """Count the packets after its own that the decoder takes before it gives the first frame."""
+    with opened(location, track) as (container, stream):
+        first = next(_intact_frames(container.demux(stream), [], -np.inf), None)
+        return len(stamps) if first is None or first.dts is None else int(stamps.searchsorted(first.dts))
+
+
 @contextmanager
-def _decoding_from(
-    location: str, stamps: np.ndarray, frame: int, *, run_up_to: float = -np.inf
-) -> Iterator[tuple[int, Iterator[Decoded]]]:
+def _decoding_from(movie: Movie, frame: int, *, run_up_to: float = -np.inf) -> Iterator[tuple[int, Iterator[Decoded]]]:
     """Decode from `frame` or before it, and give the timestamp at which that began.
 
     A seek can land late: containers seek by decoding time, and the first frames of an open GOP need the one before.
     So where it landed is checked, and it is tried again from further back.
     """
-    back = 0
+    back, stamps = 0, unpack_timestamps(movie.timestamps)
     while frame - back > 0:
-        with opened(location) as (container, stream):
+        with opened(movie.location, movie.track) as (container, stream):
             try:
                 container.seek(int(stamps[frame - back]), stream=stream)
             except av.FFmpegError:
                 break
             packets = container.demux(stream)
             key = next((packet for packet in packets if packet.is_keyframe), None)
-            if key is not None and key.pts is not None and key.pts <= stamps[frame]:
-                errors: list[Exception] = []
-                moments = _moments(chain([key], packets), errors, run_up_to)
+            at = None if key is None else key.pts if movie.delay is None else key.dts
+            if key is not None and at is not None and at <= stamps[frame]:
+                errors: list[int] = []
+                moments = _moments(chain([key], packets), errors, stamps, movie.delay, run_up_to)
                 first = next(moments, None)
                 if errors or (first and _timestamp(first[0]) <= stamps[frame]):
-                    yield key.pts, chain([first] if first else [], moments)
+                    yield at, chain([first] if first else [], moments)
                     return
         back = 4 * back or 4
-    with opened(location) as (container, stream):
-        yield int(stamps[0]), _moments(container.demux(stream), [])
+    with opened(movie.location, movie.track) as (container, stream):
+        yield int(stamps[0]), _moments(container.demux(stream), [], stamps, movie.delay)
 
 
-def _moments(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float = -np.inf) -> Iterator[Decoded]:
-    """Yield the decoded views of each timestamp, left first. Damage leaves a gap, and an entry in `errors`."""
-    for _, moment in groupby(_intact_frames(packets, errors, run_up_to), _timestamp):
+def _moments(
+    packets: Iterator[av.Packet],
+    errors: list[int],
+    stamps: np.ndarray,
+    delay: int | None,
+    run_up_to: float = -np.inf,
+) -> Iterator[Decoded]:
+    """Yield the decoded views of each timestamp, left first. Damage leaves a gap, and its time in `errors`."""
+    frames = _intact_frames(packets, errors, run_up_to)
+    for _, moment in groupby(frames if delay is None else _in_turn(frames, errors, stamps, delay, run_up_to), _timestamp):
         views = list(moment)
         yield sorted(views, key=lambda view: _stereo_3d(view)[2] == _RIGHT_VIEW) if len(views) > 1 else views
 
 
-def _intact_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up_to: float) -> Iterator[av.VideoFrame]:
+def _in_turn(
+    frames: Iterator[av.VideoFrame], errors: list[int], stamps: np.ndarray, delay: int, run_up_to: float
+) -> Iterator[av.VideoFrame]:
+    """Stamp each frame by the packet that brought it out. Damage upsets that count until the next keyframe."""
+    place, known = -1 if delay == len(stamps) else None, 0
+    for frame in frames:
+        if frame.key_frame and _timestamp(frame) > max(errors, default=-1):
+            known = len(errors)
+        if known < len(errors) and errors[-1] >= run_up_to:
+            place = None
+        elif frame.dts is not None:
+            place = int(stamps.searchsorted(frame.dts)) - delay
+        elif place is not None:  # The last frames are drained from the decoder, by no packet.
+            place += 1
+        if place is not None and 0 <= place < len(stamps):
+            frame.pts = int(stamps[place])
+            yield frame
+
+
+def _intact_frames(packets: Iterator[av.Packet], errors: list[int], run_up_to: float) -> Iterator[av.VideoFrame]:
     """Decode the packets, leaving out the frames that may be predicted from a damaged one.
 
     A decoder makes those of some other frame, and does not flag them.
@@ -240,7 +317,7 @@ def _intact_frames(packets: Iterator[av.Packet], errors: list[Exception], run_up
         except av.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise
-            errors.append(error)
+            errors.append(packet.pts or 0)
             spoilt.add(packet.pts)
             if key >= run_up_to and not packet.is_disposable:
                 broken, leading_broken = broken or not leading, True
@@ -306,12 +383,9 @@ def _rate(stream: av.VideoStream, stamps: np.ndarray) -> tuple[Fraction | None, 
     stated = stream.guessed_rate or stream.average_rate
     if len(stamps) < 2 or not stream.time_base:
         return (exact_rate(stated) if stated else None), False
-    intervals = np.diff(stamps)
-    usual = int(np.median(intervals))
-    # Matroska rounds timestamps to milliseconds, so a steady rate's intervals differ by one tick.
-    slack = max(usual // 50, 1) if usual > 4 else 0
-    steady = intervals[abs(intervals - usual) <= slack]
-    step = Fraction(int(steady.sum()), len(steady)) if len(steady) else Fraction(usual)
+    step, is_steady = cadence(stamps)
     measured = 1 / (step * stream.time_base)
-    rate = stated if stated and abs(stated / measured - 1) < 0.03 else measured
-    return exact_rate(rate), len(steady) < len(intervals)
+    # A stream with soft pulldown states the rate of the video, and has four frames for every five of that.
+    rates = (stated, stated * Fraction(4, 5), stated * Fraction(2, 5)) if stated else ()
+    rate = next((rate for rate in rates if abs(rate / measured - 1) < 0.03), measured)
+    return exact_rate(rate), not is_steady

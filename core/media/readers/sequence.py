@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from itertools import islice
 from statistics import mode
@@ -10,16 +11,10 @@ from typing import Any, Literal
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.timecode import USUAL_RATE, exact_rate, is_drop_frame, to_frames, to_timecode
 from stereoroto.core.media.limits import MOST_PIXELS
-from stereoroto.core.media.locations import read_file
-from stereoroto.core.media.readers.exr import describe_exr, read_exr
 from stereoroto.core.media.readers.listing import Listing
 from stereoroto.core.media.readers.source import Source, Views
-from stereoroto.core.media.readers.stills import describe_still, read_still
-from stereoroto.core.media.readers.tiff import describe_tiff, read_tiff
+from stereoroto.core.media.readers.stills import open_still
 from stereoroto.core.media.settings import MediaSettings
-
-_DESCRIBERS = {b"v/": describe_exr, b"II": describe_tiff, b"MM": describe_tiff}
-"""By a file's first two bytes."""
 
 
 class ImageSequence(Source):
@@ -31,6 +26,7 @@ class ImageSequence(Source):
     """A file is named by `head`, its padded number and `tail`."""
     odd_names: tuple[tuple[int, str], ...] = ()
     """Frames whose files are spelt otherwise, such as one with its suffix in capitals."""
+    layer: str | None = None
 
     @property
     def name(self) -> str:
@@ -48,9 +44,9 @@ class ImageSequence(Source):
 
     def read(self, frames: range, *, deep: bool) -> Iterator[Views | None]:
         for frame in frames:
-            file = self.file_of(frame)
             try:
-                views = _decode(file, read_file(file), self.codec, deep=deep)
+                with open_still(self.file_of(frame)) as still:
+                    views = still.views(self.layer)
             except (FileNotFoundError, ValueError, InputError):
                 yield None
                 continue
@@ -60,19 +56,20 @@ class ImageSequence(Source):
 
 def probe_sequence(listing: Listing, settings: MediaSettings) -> ImageSequence:
     """Describe the sequence of a listing. Raises InputError if it cannot be used."""
-    head, digits, tail = listing.head, listing.digits, listing.tail
+    head, padding, tail = listing.head, listing.padding or 4, listing.tail
     numbered = enumerate(listing.names, listing.first_number)
     return ImageSequence(
         location=listing.folder,
         head=head,
         tail=tail,
-        padding=len(digits) or 4,
+        padding=padding,
+        layer=settings.layer,
         first_number=listing.first_number,
         frame_count=len(listing.names),
         odd_names=tuple(
             (number - listing.first_number, name)
             for number, name in numbered
-            if name != f"{head}{number:0{len(digits) or 4}}{tail}"
+            if name != f"{head}{number:0{padding}}{tail}"
         ),
         **_describe(listing, settings),
     )
@@ -83,7 +80,7 @@ def _describe(listing: Listing, settings: MediaSettings) -> dict[str, Any]:
 
     So a damaged or odd frame fails only its shot, even if it opens the film.
     """
-    intact = list(islice(_intact_frames(listing), 3))
+    intact = list(islice(_intact_frames(listing, settings.layer), 3))
     if not intact:
         first = posixpath.join(listing.folder, listing.names[0])
         if not listing.sizes[0]:
@@ -99,16 +96,12 @@ def _describe(listing: Listing, settings: MediaSettings) -> dict[str, Any]:
     return described | {"rate": rate, "timecode": timecode}
 
 
-def _intact_frames(listing: Listing, *, tries: int = 24) -> Iterator[tuple[int, dict[str, Any]]]:
+def _intact_frames(listing: Listing, layer: str | None, *, tries: int = 24) -> Iterator[tuple[int, dict[str, Any]]]:
     for frame, name in enumerate(listing.names[:tries]):
-        file = posixpath.join(listing.folder, name)
-        content = read_file(file)
-        try:
-            described = _DESCRIBERS.get(content[:2], describe_still)(file, content)
-            views = _decode(file, content, described["codec"], deep=False)
-        except ValueError:
-            continue
-        yield frame, described | {"size": views[0].shape[1::-1], "view_count": len(views)}
+        with suppress(ValueError):
+            with open_still(posixpath.join(listing.folder, name)) as still:
+                described = still.describe(layer)
+            yield frame, described
 
 
 def _earlier(timecode: str, frames: int, rate: Fraction) -> str | None:
@@ -122,9 +115,3 @@ def _earlier(timecode: str, frames: int, rate: Fraction) -> str | None:
     except ValueError:
         return timecode
     return to_timecode(time, rate, drop=drop) if time >= 0 else None
-
-
-def _decode(file: str, content: bytes, codec: str, *, deep: bool) -> Views:
-    if codec == "tiff":
-        return read_tiff(file, content, deep=deep)
-    return read_exr(file, content) if codec == "exr" else read_still(content, codec, deep=deep)

@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.settings import Colourspace
 
 Layout = Literal["mono", "side-by-side", "over-under"]
 
@@ -29,10 +28,12 @@ class Source(Frozen):
     padding: int = 4
     size: tuple[int, int]
     """Width and height, upright."""
+    corner: tuple[int, int] = (0, 0)
+    """Where an EXR's display window begins."""
     pixel_aspect: Fraction = Fraction(1)
     rate: Fraction | None = None
     timecode: str | None = None
-    colourspace: Colourspace | None = None
+    colourspace: str | None = None
     view_count: int = 1
     layout: Layout | None = None
     right_first: bool = False
@@ -47,7 +48,7 @@ class Source(Frozen):
     def read(self, frames: range, *, deep: bool) -> Iterator[Views | None]:
         """Yield the views of each of `frames`, which count from 0 and rise; None for a damaged one.
 
-        Unless `deep` asks for all the precision that the file has, integer pictures come as uint8.
+        Unless `deep` asks for all the precision that the file has, integer pictures may come as uint8.
         """
 
     def file_of(self, frame: int) -> str:

@@ -2,14 +2,17 @@
 
 import hashlib
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePosixPath
+from typing import Any
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.colour import choose_colour
 from stereoroto.core.media.editorial.cuts import FIND, KEPT, locate_cuts, read_cuts, read_list
 from stereoroto.core.media.editorial.plate_list import PLATE_LISTS
 from stereoroto.core.media.editorial.shots import Shot
@@ -70,11 +73,12 @@ class Arrival:
     failure: str | None = None
     has_shots: bool = False
     """Whether the store has any of it."""
+    cuts_notes: list[str] = field(default_factory=list)
 
     def list_shots(self) -> None:
         """Read its shots from its cut list, if it has one. Raises InputError."""
         if self.film and self.cuts and self.is_cut_by_list and (self.is_recut or self.plate is None):
-            self.shots = read_cuts(self.cuts, self.film)
+            self.shots = read_cuts(self.cuts, self.film, self.cuts_notes)
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,12 @@ class Intake:
             return self.arrivals[0].film.name if self.arrivals[0].film else ""
         parts = [part for part in PurePosixPath(self.show).parts if not {"*", "?"} & set(part)]
         return posixpath.splitext(parts[-1])[0] if self.show.lower().endswith(PLATE_LISTS) else parts[-1]
+
+    @property
+    def notes(self) -> list[str]:
+        """List what was assumed or decided of the plates that have been probed, and what their lists hold unread."""
+        told = (note for one in self.arrivals for note in (*(one.film.notes if one.film else ()), *one.cuts_notes))
+        return list(dict.fromkeys(told))
 
     @property
     def needs_pictures(self) -> bool:
@@ -110,7 +120,7 @@ def look(store: Store, wanted: Wanted) -> Intake:
             raise InputError(f"{show} has many plates, so name each one's cut list in a CSV file, or give --cuts find.")
     scanned, chosen = store.keys.listing(DATA), _chosen_plates(store, wanted) if show else None
 
-    with_shots = {shot.plate for shot in store.root.shots}
+    with_shots, colour_of = {shot.plate for shot in store.root.shots}, cache(choose_colour)
 
     def arrive(plate: ListedPlate) -> Arrival:
         known = store.plates.get(plate.name)
@@ -121,7 +131,7 @@ def look(store: Store, wanted: Wanted) -> Intake:
         try:
             if plate.failure:
                 raise InputError(plate.failure)
-            _stamp_files(arrival, scanned)
+            _stamp_files(arrival, scanned, colour_of)
             forgets = wanted.reset and not wanted.is_selective
             _choose_cuts(
                 arrival, plate.cuts or (wanted.cuts if is_chosen else None), None if show else FIND, forgets=forgets
@@ -145,12 +155,11 @@ def _chosen_plates(store: Store, wanted: Wanted) -> set[str] | None:
     return set()
 
 
-def _stamp_files(arrival: Arrival, scanned: Mapping[str, Listed]) -> None:
+def _stamp_files(arrival: Arrival, scanned: Mapping[str, Listed], colour_of: Callable[[MediaSettings], Any]) -> None:
     """Stamp a plate's files, and take the known plate if that stands."""
     arrival.media = media = arrival.choices.media(arrival.listed.media).model_copy(update={"pixels": WORKING_AREA})
     files = [file for left, right in arrival.listed.reels for file in files_of(left, right)]
-    files += [locate(media.lut)] if media.lut else []
-    arrival.stamp, known = fingerprint(media, files, list(map(stamp, files))), arrival.known
+    arrival.stamp, known = fingerprint(media, *colour_of(media), files, list(map(stamp, files))), arrival.known
     if known and known.stamp == arrival.stamp:
         arrival.film, sizes = known.film, [len(frames) * FRAME.itemsize for frames in chunk_frames(known.film)]
         if [key in scanned and scanned[key].size for key in known.chunks] == sizes:

@@ -71,3 +71,40 @@ def run_nuke_script(tclsh, path):
     named = {node.get("name", "root"): node for node in knobs}
     assert len(named) == len(knobs)
     return named
+
+
+_BLENDER = """
+import json, sys, bpy
+wanted, size, folder = json.loads(sys.argv[-1])
+scene = bpy.context.scene
+scene.use_nodes, scene.render.use_multiview = True, True
+(scene.render.resolution_x, scene.render.resolution_y), scene.render.resolution_percentage = size, 100
+scene.render.image_settings.file_format, scene.render.image_settings.views_format = "OPEN_EXR", "INDIVIDUAL"
+nodes, link = scene.node_tree.nodes, scene.node_tree.links.new
+for place, (format, path, name, eye) in enumerate(wanted):
+    nodes.clear()
+    node = nodes.new("CompositorNodeCryptomatteV2" if format == "cryptomatte" else "CompositorNodeImage")
+    image = bpy.data.images.load(path)
+    image.use_multiview = format == "exr"
+    image.size[:]  # It is read only once it is asked for.
+    if format == "cryptomatte":
+        node.source, node.image, node.matte_id = "IMAGE", image, name
+    else:
+        node.image = image
+    link(node.outputs["Matte" if format == "cryptomatte" else name], nodes.new("CompositorNodeComposite").inputs[0])
+    scene.render.filepath = f"{folder}/blender{place}"
+    bpy.ops.render.render(write_still=True)
+"""
+
+
+def run_blender(blender, *arguments):
+    command = [blender, "--background", "--factory-startup", "--threads", "1", "--python-exit-code", "1", *arguments]
+    # Blender finds its own Python by the PATH.
+    ended = subprocess.run(command, env={"PATH": "/usr/bin:/bin"}, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout[-2000:] + ended.stderr[-2000:]
+
+
+def mattes_from_blender(blender, wanted, size, folder):
+    """What its compositor gives for each format, file, person's name or layer, and eye."""
+    run_blender(blender, "--python-expr", _BLENDER, "--", json.dumps([wanted, size, str(folder)]))
+    return [read_exr(folder / f"blender{k}_{eye[0].upper()}.exr")[1]["R"] for k, (*_, eye) in enumerate(wanted)]

@@ -3,6 +3,7 @@ import html
 import json
 import subprocess
 from fractions import Fraction
+from itertools import product
 
 import av
 import cv2
@@ -14,11 +15,13 @@ from pycocotools.coco import COCO
 import stereoroto
 from stereoroto.core.export.formats import NAMES
 from stereoroto.core.export.formats.cryptomatte import id_of
-from stereoroto.core.media.colour import to_unit
+from stereoroto.core.export.formats.exr import layer_of
+from stereoroto.core.media.colour import STUDIO_CONFIG, to_unit
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.review.builder import FixBuilder
-from tests.core.export.readers import decode_cryptomatte, read_exr, read_prores, run_nuke_script
+from tests.core.export.readers import decode_cryptomatte, mattes_from_blender, read_exr, read_prores, run_nuke_script
 from tests.helpers import stores
+from tests.helpers.forms import FORMS, Written, exr_channels, linear, window, write_exr, write_movie, write_sequence
 from tests.helpers.scenes import SHARED, needs_shared
 from tests.helpers.stores import AWKWARD_NAMES, DISPARITIES, GREEN, RED, iou, make_store, truth
 
@@ -193,10 +196,45 @@ def test_prores(film, tmp_path):
     for shot, eye in ((shot, eye) for shot in film for eye in EYES):
         for name, person in (PEOPLE | {"all": None}).items():
             facts, frames = read_prores(tmp_path / f"{shot.name}/prores/{shot.name}_{name}_{eye}.mov")
-            assert facts == ("ap4h", film.film.rate, film.film.timecode(shot.shot.start), film.film.pixel_aspect)
+            rate = facts[1] if film.film.times(shot.shot.frames) else film.film.rate
+            assert facts == ("ap4h", rate, film.film.timecode(shot.shot.start), film.film.pixel_aspect)
             for frame, (alpha, brightness) in zip(shot.frames, frames, strict=True):
                 assert_is_the_matte(np.rint(alpha), shot, frame, eye, person)
                 assert np.abs(brightness - alpha).max() < 4
+
+
+def test_a_prores_matte_keeps_step_with_a_variable_rate_and_each_frame_has_its_colour_tags(tmp_path):
+    film = make_store(tmp_path, "variable-rate", shots=(("a", 1), ("b", 6)), mono=True)
+    matte = exported(film, "prores", tmp_path / "out") / "b/prores/b_all_left.mov"
+    with av.open(str(tmp_path / "plates/left.mp4")) as plate, av.open(str(matte)) as ours:
+        theirs = [frame.time for frame in plate.decode(video=0)][1:]
+        packets = [packet for packet in ours.demux(video=0) if packet.size]
+        assert [float(one.pts * one.time_base) for one in packets] == pytest.approx(
+            [time - theirs[0] for time in theirs]
+        )
+        # In SMPTE RDD 36, bytes 22 to 24 of a frame are its primaries, transfer and matrix.
+        codec = ours.streams.video[0].codec_context
+        assert (
+            {bytes(one)[22:25] for one in packets}
+            == {bytes([codec.color_primaries, codec.color_trc, codec.colorspace])}
+            == {b"\1\1\1"}
+        )
+
+
+@pytest.mark.parametrize("format", ["cryptomatte", "exr", "foreground"])
+def test_an_exported_exr_has_the_plates_display_window(tmp_path, format, monkeypatch):
+    def write(path, picture):
+        windows = {"displayWindow": window(30, -20, *stores.SIZE), "dataWindow": window(28, -22, 260, 148)}
+        write_exr(path, exr_channels(np.pad(linear(picture), ((2, 2), (2, 2), (0, 0)))), **windows)
+
+    monkeypatch.setitem(
+        FORMS, "moved", lambda folder, left, _: Written(write_sequence(folder, left, "a.{:04}.exr", write=write))
+    )
+    film = make_store(tmp_path, "moved", shots=(("a", 1),), mono=True)
+    for path in (paths := list(exported(film, format, tmp_path / "out").rglob("*.exr"))):
+        header, _ = read_exr(path)
+        assert np.array_equal([header["displayWindow"], header["dataWindow"]], [window(30, -20, *stores.SIZE)] * 2)
+    assert paths
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -270,14 +308,41 @@ def test_otio_has_the_shots_in_their_places_and_marks_a_lost_track(tmp_path):
     assert [track.name for track in timeline.tracks] == list(EYES)
     (clip,) = timeline.tracks[1].find_clips()
     assert (clip.name, clip.range_in_parent().start_time.value, clip.duration().value) == ("b", 2, 8)
-    assert clip.source_range.start_time.to_timecode() == "01:00:00:02"
-    assert clip.media_reference.target_url_for_image_number(2).endswith("/right/000002.png")
+    assert clip.source_range.start_time.to_timecode() == "00:00:00:02", "the media's own, and not the film's"
+    assert timeline.global_start_time.to_timecode() == "01:00:00:00"
+    assert clip.media_reference.target_url_for_image_number(2) == str(tmp_path / "plates/right/000002.png")
     (marker,) = [marker for marker in clip.markers if marker.color == "RED"]
     last_seen = film["b"].track(GREEN)["frame"].max()
     assert (marker.name, marker.marked_range.start_time.to_timecode()) == (
         "track lost: person2",
-        f"01:00:00:{last_seen + 1:02}",
+        f"00:00:00:{last_seen + 1:02}",
     )
+
+
+@pytest.mark.parametrize(("own", "start"), [(None, "00:00:00:00"), ("10:00:00:05", "10:00:00:05")])
+def test_otio_ranges_lie_within_a_movies_own_timecode(tmp_path, monkeypatch, own, start):
+    def write(folder, left, _):
+        return Written(write_movie(folder / "take 1.mov", left, tags=own and {"timecode": own}))
+
+    monkeypatch.setitem(FORMS, "timed", write)
+    film = make_store(tmp_path, "timed", mono=True, first_frame=1001, timecode="01:00:00:00")
+    (clip,) = otio.adapters.read_from_file(str(exported(film, "otio", tmp_path / "out"))).find_clips()
+    assert clip.source_range == clip.available_range() and clip.source_range.start_time.to_timecode() == start
+    assert clip.media_reference.target_url == str(tmp_path / "plates/take 1.mov")
+
+
+def test_blender_gets_each_persons_matte_back(tmp_path, program):
+    film = make_store(tmp_path, shots=(("a", 1),))
+    stores.fix(film, film["a"], FixBuilder(film["a"]).name(RED, "Zoë Ann"))
+    shot, wanted = film["a"], {}
+    for format in ("cryptomatte", "exr"):
+        exported(film, format, tmp_path)
+    for (person, name), eye in product(shot.names.items(), EYES):
+        wanted["cryptomatte", str(tmp_path / f"a/cryptomatte/a_{eye}.000000.exr"), name, eye] = person, eye
+        wanted["exr", str(tmp_path / "a/exr/a.000000.exr"), layer_of(name), eye] = person, eye
+    mattes = mattes_from_blender(program("blender"), list(wanted), stores.SIZE, tmp_path)
+    for matte, (person, eye) in zip(mattes, wanted.values(), strict=True):
+        assert_is_the_matte(255 * matte, shot, 0, eye, person, tolerance=0.2)
 
 
 def test_oiiotool_reads_every_exr(awkward, tmp_path, program):
@@ -333,6 +398,34 @@ def test_the_nuke_script_unpacks_a_movie_and_starts_it_at_the_films_first_frame(
     assert [nodes[f"Half_{eye}"]["box"] for eye in EYES] == ["0 144 256 288", "0 0 256 144"]
     timings = [[nodes[name][knob] for knob in ("first", "last", "frame")] for name in ("Plate_left", "Matte2")]
     assert timings == [["1", "4", "1001"], ["1", "2", "1002"]]
+
+
+def test_the_nuke_script_of_a_right_eye_and_some_frames_has_those(tmp_path, program):
+    film = make_store(tmp_path, "exr-multi-view")
+    for frames, ends in (("1001-1004", ["1001", "1004"]), ("1002-1003", ["1002", "1003"])):
+        folder = exported(film, "png", tmp_path / "out", eye="right", frames=frames)
+        nodes = run_nuke_script(program("tclsh"), folder / "nuke/sh0010_png.nk")
+        assert (
+            [nodes["root"]["first_frame"], nodes["root"]["last_frame"]]
+            == [nodes["Matte2"]["first"], nodes["Matte2"]["last"]]
+            == ends
+        )
+    assert nodes["root"]["views"].split()[::2] == ["right", "left"] and nodes["View_right"]["view"] == "right"
+
+
+@pytest.mark.parametrize(
+    ("form", "config", "space"),
+    [
+        ("png", None, "sRGB"),
+        ("h264", None, "rec709"),
+        ("dpx-log", None, "Cineon"),
+        ("exr-acescg", STUDIO_CONFIG, "ACEScg"),
+    ],
+)
+def test_the_plates_read_has_its_colourspace(tmp_path, program, form, config, space):
+    film = make_store(tmp_path, form, shots=(("a", 1),), mono=True)
+    nodes = run_nuke_script(program("tclsh"), exported(film, "png", tmp_path / "out") / "nuke/a_png.nk")
+    assert (nodes["root"].get("customOCIOConfigPath"), nodes["Plate_left"]["colorspace"]) == (config, space)
 
 
 def test_names_stay_names_in_manifests_and_spreadsheets(awkward, tmp_path):

@@ -12,7 +12,6 @@ from rich.console import Console
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media import limits
-from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.media.scanning import scan_frames
 from stereoroto.core.media.settings import MediaSettings
@@ -125,12 +124,19 @@ def test_a_packed_film_with_long_titles_does_not_pass_as_mono(tmp_path):
     assert film_of(write_movie(tmp_path / "a.mp4", pictures)).eyes == ("left", "right")
 
 
-def test_doubt_about_the_packing_names_the_option(tmp_path):
+def test_a_picture_that_repeats_both_ways_is_mono_unless_it_is_said_to_be_packed(tmp_path):
     left, right = twins()
     quartered = write_movie(tmp_path / "a.mp4", [np.tile(np.hstack([left[0], right[0]]), (2, 1, 1))])
-    assert "--packing" in refusal(quartered)
+    assert film_of(quartered).eyes == ("left",)
     assert film_of(quartered, packing="over-under").size == (640, 180)
     assert film_of(quartered, packing="full-side-by-side").working_size == (320, 360)
+
+
+def test_the_two_walls_of_a_corridor_are_not_two_eyes(tmp_path):
+    lit = np.linspace(0.15, 1, 320)[:, None]
+    wall = twins()[0][0]
+    write_still(tmp_path / "a.png", np.hstack([wall * lit, wall * lit[::-1]]).astype(np.uint8))
+    assert film_of(tmp_path).eyes == ("left",)
 
 
 def test_bars_are_left_out_but_a_dark_scene_is_not(tmp_path):
@@ -215,7 +221,16 @@ def test_the_report_says_what_was_understood(tmp_path):
     film = film_of(written.left, first_frame=1001, timecode="01:00:00:00", rate="23.976")
     console = Console(width=300)
     with console.capture() as report:
-        print_probe(console, film, [Shot(name="[b]10", start=1, stop=4)])
-    for fact in ("stereo", "1001-1004", "(24000/1001)", "160×180, pixel aspect 2", "[b]10", "01:00:00:01 to"):
+        (tmp_path / "cuts.csv").write_text("shot,first,artist\n[b]10,1002,Ann\n")
+        print_probe(console, film, str(tmp_path / "cuts.csv"))
+    for fact in (
+        "stereo",
+        "1001-1004",
+        "(24000/1001)",
+        "160×180, pixel aspect 2",
+        "[b]10",
+        "01:00:00:01 to",
+        "column artist",
+    ):
         assert fact in report.get()
     assert re.search(r"left eye +the right half of", report.get())

@@ -4,7 +4,7 @@ import opentimelineio as otio
 import pytest
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial import cuts, sheet
+from stereoroto.core.media.editorial import cuts, events
 from stereoroto.core.media.editorial.cuts import read_cuts
 
 EXPECTED = [("A", 0, 24), ("B", 24, 60), ("C", 60, 100)]
@@ -59,8 +59,9 @@ def read(tmp_path, film):
         EDL.replace(" V ", " AA/V "),
         EDL.replace(" V ", " B "),
         EDL.replace("AX", "A001 C002"),
+        EDL.replace("11:00:00:00 11:00:01:12", "00:00:00:45 00:00:07:59"),
     ],
-    ids=["plain", "windows", "floppy", "tabs", "dissolve", "retimed", "with-sound", "both", "spaced-reel"],
+    ids=["plain", "windows", "floppy", "tabs", "dissolve", "retimed", "with-sound", "both", "spaced-reel", "at-60"],
 )
 def test_an_edl_gives_named_shots(read, text):
     assert read("Reel 1.EDL", text) == EXPECTED
@@ -160,6 +161,7 @@ def test_names_become_distinct_folder_names(read):
         ("a.edl", EDL[:-40], "line 13"),
         ("a.edl", EDL.replace("01:00:04:04", "01:00:04:27"), "give --rate"),
         ("a.edl", EDL.replace(LAST_EVENT, "").replace(" 01:", " 05:"), "runs from 05:00:00:00"),
+        ("a.edl", EDL.replace("01:00:02:12 01:00:04", "01:00:02:00 01:00:04"), "B and C overlap"),
         ("a.otio", "{", "not an OTIO file"),
         ("a.otio", "[]", "no timeline"),
     ],
@@ -172,14 +174,59 @@ def test_a_bad_list_is_refused_with_its_cause(read, name, text, cause):
 def test_a_list_that_cannot_be_read_is_refused(read, tmp_path, film):
     with pytest.raises(InputError, match="does not exist"):
         read_cuts(tmp_path / "gone.edl", film)
-    with pytest.raises(InputError, match="save it as UTF-8"):
-        read("a.csv", "shot,start\nA,1001\n", encoding="utf-16")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("name", ["Scène 1", "Zoë’s café – B", "Åß", "€"])
+def test_a_list_is_read_as_excel_saves_it(read, encoding, name):
+    text = "\ufeff" * (encoding == "utf-16-be") + f"shot;first;last\r\n{name};1001;1100\r\n"
+    assert read("a.csv", text, encoding=encoding) == [(name, 0, 100)]
+
+
+@pytest.mark.parametrize("text", ["shot,first,last\n#10,1001,1024\n#20,1025,1100\n", "# cuts\n#10,1001\n#20,1025\n"])
+def test_a_hash_before_a_name_is_no_comment(read, text):
+    assert read("a.csv", text) == [("#10", 0, 24), ("#20", 24, 100)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "VFX ID,Start,Duration\nA,1001,10\nB,1025,76\n",
+        "Shot,First Frame,Frames\nA,1001,10\nB,1025,76\n",
+        "Shot,TC In,Length\nA,01:00:00:00,00:00:00:10\nB,01:00:01:00,76\n",
+        "Shot,In,Out,Duration\nA,1001,1011,10\nB,1025,1101,76\n",
+    ],
+)
+def test_a_length_ends_a_shot(read, text):
+    assert read("a.csv", text) == [("A", 0, 10), ("unlisted", 10, 24), ("B", 24, 100)]
+
+
+def test_whatever_is_not_read_is_told(tmp_path, film):
+    text = "shot,first,last,length,artist,empty\nA,1001,1024,24,Ann,\n# later\nB,1025,1100,92,,\nTotal,,,100\n"
+    (tmp_path / "a.csv").write_text(text)
+    assert len(read_cuts(tmp_path / "a.csv", film, notes := [])) == 2
+    assert [note.partition(": ")[2] for note in notes] == [
+        "no shot is read from line 3, 5.",
+        "nothing is read from column artist.",
+        "on line 4 the length does not fit the start and the end, which are used.",
+    ]
+
+
+def test_a_sheet_may_have_negative_frames(read, manifest):
+    text = "shot,first,last\nA,-24,-1\nB,0,35\nC,36,75\n"
+    assert read("a.csv", text, manifest(first_number=-24, first_timecode=0)) == EXPECTED
+
+
+def test_a_no_break_space_in_a_clips_name_is_a_space(read):
+    assert read("a.edl", EDL.replace("NAME: B", "NAME:\u00a0B\u00a02"))[1] == ("B 2", 24, 60)
 
 
 def test_limits_are_stated(read, monkeypatch):
-    monkeypatch.setattr(sheet, "MOST_SHOTS", 2)
+    monkeypatch.setattr(events, "MOST_SHOTS", 2)
     with pytest.raises(InputError, match="limit of 2 shots"):
         read("a.csv", "1001\n1025\n1061\n")
+    with pytest.raises(InputError, match="limit of 2 shots"):
+        read("a.edl", EDL)
     monkeypatch.setattr(cuts, "LARGEST_LIST", 2**20)
     with pytest.raises(InputError, match="limit of 1 MB"):
         read("a.edl", EDL + "*" * 2**20)

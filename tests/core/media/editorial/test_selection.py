@@ -1,7 +1,7 @@
 import pytest
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.selection import select_shots
+from stereoroto.core.media.editorial.selection import frame_spans, select_shots
 from stereoroto.core.media.editorial.shots import Shot
 
 NAMES = ["sh0010", "sh0020", "12-A [take 2]", "sh0040"]
@@ -48,3 +48,8 @@ def test_whole_shots_are_chosen_by_what_the_user_sees(film, frames, names, place
 def test_a_bad_selection_is_refused(film, frames, names, cause):
     with pytest.raises(InputError, match=cause):
         select_shots(lambda _: film, SHOTS, frames, names)
+
+
+@pytest.mark.parametrize(("typed", "span"), [("-6--1", range(6)), ("-2-1", range(4, 8)), ("-3", range(3, 4))])
+def test_a_dash_is_a_minus_in_a_film_with_negative_frames(manifest, typed, span):
+    assert frame_spans(manifest(first_number=-6, first_timecode=0), typed, may_overrun=False) == [span]

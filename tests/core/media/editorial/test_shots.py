@@ -86,6 +86,61 @@ def test_a_fade_is_one_boundary(cuts, length, hold, level):
     assert cuts(pictures) == [pytest.approx(16 + length + hold / 2, abs=2)]
 
 
+WIPES = {
+    "across": lambda y, x: x / 160,
+    "down": lambda y, x: y / 96,
+    "iris": lambda y, x: np.hypot(x - 80, y - 48) / 94,
+    "clock": lambda y, x: np.arctan2(y - 48, x - 80) / (2 * np.pi) + 0.5,
+}
+
+
+@pytest.mark.parametrize("length", [6, 12, 30])
+@pytest.mark.parametrize("wipe", WIPES)
+def test_a_wipe_is_one_boundary(cuts, wipe, length):
+    when, count = 16 + length * WIPES[wipe](*np.mgrid[:96, :160])[..., None], 32 + length
+    outgoing, incoming = ([each for each in pan(name, 31) for _ in range(2)] for name in ("astronaut", "coffee"))
+    pictures = [np.where(frame > when, incoming[frame], outgoing[frame]) for frame in range(count)]
+    assert cuts(pictures) == [pytest.approx(16 + length / 2, abs=length / 4 + 1)]
+
+
+@pytest.mark.parametrize("hold", [2, 3, 4, 6])
+def test_held_frames_are_no_cuts_and_hide_none(cuts, hold):
+    wall = np.hstack([scenery(name)[70:166] for name in ("astronaut", "chelsea")])
+    steps = [wall[:, x : x + 160] for x in range(0, 8 * 28, 28)]
+    assert cuts([picture for picture in steps for _ in range(hold)]) == []
+    calm = pan("astronaut", 5) + pan("coffee", 5)
+    assert cuts([picture for picture in calm for _ in range(hold)]) == [5 * hold]
+
+
+def test_stills_that_follow_each_other_are_shots(cuts):
+    assert cuts([pan(name, 1)[0] for name in ("astronaut", "coffee", "chelsea") * 2 for _ in range(12)]) == [
+        12,
+        24,
+        36,
+        48,
+        60,
+    ]
+
+
+@pytest.mark.parametrize(("length", "hold"), [(8, 0), (16, 6), (16, 32), (40, 4)])
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_fade_under_a_watermark_and_a_burn_in_is_one_boundary(cuts, length, hold, level):
+    flat = [BLACK + level]
+    down, up = mixed(pan("astronaut", length, 16), flat * length), mixed(flat * length, pan("coffee", length))
+    pictures = pan("astronaut", 16) + down + flat * hold + up + pan("coffee", 16, length)
+    marked = [
+        cv2.putText(one.copy(), f"STUDIO COPY {n:04}", (8, 88), 0, 0.4, (150,) * 3) for n, one in enumerate(pictures)
+    ]
+    assert cuts(marked) == [pytest.approx(16 + length + hold / 2, abs=3)]
+
+
+def test_a_cut_between_two_figures_in_the_dark_is_found(cuts):
+    def lit(name, x):
+        return [np.pad(one[30:70, 60:100], ((28, 28), (x, 120 - x), (0, 0))) for one in pan(name, 12)]
+
+    assert cuts(pan("chelsea", 12) + lit("astronaut", 10) + lit("coffee", 100)) == [12, 24]
+
+
 def test_a_film_that_fades_in_and_out_is_one_shot(cuts):
     flat = [BLACK] * 10
     pictures = flat + mixed(flat, pan("coffee", 10)) + pan("coffee", 15, 10) + mixed(pan("coffee", 10, 25), flat) + flat

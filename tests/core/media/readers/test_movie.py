@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from fractions import Fraction
 from itertools import accumulate
 from pathlib import Path
@@ -33,6 +34,10 @@ MOVIES = {
     "intra.mov": PRORES,
     "intra.avi": {"codec": "mjpeg", "pixels": "yuvj420p", "full_range": True, "options": {}},
     "predicted.avi": {"codec": "mpeg4", "options": {"g": "12", "b": "2M"}},
+    "b-frames.avi": h264("keyint=20:bframes=2:b-adapt=0"),
+    "open-gop.avi": OPEN_GOP,
+    "xvid.avi": {"codec": "mpeg4", "options": {"g": "12", "bf": "2", "b": "2M"}},
+    "mpeg2.avi": MPEG2,
 }
 
 
@@ -154,6 +159,14 @@ def test_damage_in_a_long_gop_never_moves_a_frame(tmp_path, suffix, packet):
         assert {frame // 12 for frame in read.keys() - sound} <= {packet // 12}
 
 
+@pytest.mark.parametrize("packet", [12, 13, 14, 17, 23])
+def test_damage_among_the_b_frames_of_an_avi_never_moves_a_frame(tmp_path, packet):
+    closed = h264("keyint=12:min-keyint=12:bframes=2:b-adapt=0:scenecut=0")
+    film = film_of(damaged(write_movie(tmp_path / "a.avi", numbered(48), **closed), packet))
+    read = [number_of(plates[0]) if type(plates) is tuple else None for plates in read_or_report(film, range(48))]
+    assert all(number in (None, frame) for frame, number in enumerate(read)) and None not in read[:9] + read[24:]
+
+
 @pytest.mark.parametrize("packet", [13, 18])
 def test_damage_in_an_open_gop_is_the_same_wherever_the_reading_starts(tmp_path, packet):
     film = film_of(damaged(write_movie(tmp_path / "a.mp4", numbered(60), **OPEN_GOP), packet))
@@ -176,6 +189,56 @@ def test_frames_that_a_transport_stream_lost_keep_their_numbers(tmp_path):
     path.write_bytes(content[:start] + content[start + 188 :])
     film = film_of(path)
     assert (film.frame_count, numbers_of(film, range(36, 48))) == (48, list(range(36, 48)))
+
+
+@pytest.mark.parametrize("suffix", ["ts", "mkv"])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_loss_never_moves_a_frame_or_passes_off_a_wrong_one(tmp_path, suffix, seed):
+    random = np.random.default_rng(seed)
+    form = [OPEN_GOP, h264("keyint=12:bframes=0"), MPEG2][seed % 3]
+    muxer = {"cluster_time_limit": "300"} if suffix == "mkv" else {}
+    path = Path(write_movie(tmp_path / f"a.{suffix}", numbered(96), **form, muxer=muxer))
+    sound, content = pictures_of(film_of(path)), path.read_bytes()
+    start = packets(path)[random.integers(14, 50)][0]
+    if suffix == "ts":
+        path.write_bytes(content[:start] + content[start + 188 * random.integers(1, 30) :])
+    else:
+        path.write_bytes(
+            content[: start - 3] + bytes(length := random.integers(8, 900)) + content[start - 3 + length :]
+        )
+    film = film_of(path)
+    read = {frame: plates[0] for frame, plates in enumerate(read_or_report(film, range(96))) if type(plates) is tuple}
+    assert film.frame_count == 96 and 48 < len(read) < 96 and film.rate == 24
+    assert [frame for frame, picture in read.items() if not np.array_equal(picture, sound[frame])] == []
+
+
+def remux(path, sources):
+    """Put the pictures of some movies into one file, a stream for each."""
+    with ExitStack() as stack:
+        output = stack.enter_context(av.open(str(path), "w"))
+        opened = [stack.enter_context(av.open(*source)) for source in sources]
+        streams = [output.add_stream_from_template(one.streams.video[0]) for one in opened]
+        for container, stream in zip(opened, streams, strict=True):
+            for packet in (packet for packet in container.demux(video=0) if packet.size):
+                packet.stream = stream
+                output.mux(packet)
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "mov"])
+def test_cover_art_is_not_the_film(tmp_path, suffix):
+    cover = write_movie(tmp_path / "cover.mov", large(1), **MOVIES["intra.avi"])
+    movie = write_movie(tmp_path / "film.mov", numbered(30), **OPEN_GOP)
+    film = film_of(remux(tmp_path / f"a.{suffix}", [(cover,), (movie,)]))
+    assert (film.size, numbers_of(film, range(20, 30))) == ((64, 48), list(range(20, 30)))
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "ts", "mp4"])
+@pytest.mark.parametrize("count", [47, 48])
+def test_soft_pulldown_is_film_at_its_own_rate(tmp_path, suffix, count):
+    fields = list(accumulate([3, 2] * 24))[:count]
+    film = film_of(write_movie(tmp_path / f"a.{suffix}", numbered(count), rate=Fraction(60000, 1001), stamps=fields))
+    assert (film.rate, film.notes, numbers_of(film)) == (Fraction(24000, 1001), (), list(range(count)))
 
 
 def test_mvc_is_refused_by_name(tmp_path):

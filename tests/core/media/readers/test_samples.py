@@ -50,15 +50,15 @@ LISTS = {
     "nucoda_example.edl": (2, [31, 50]),
     "premiere_example.edl": (2, [31, 50]),
     "screening_example.edl": (9, [31, 50, 28, 115]),
-    "speed_effects.edl": (545, [126, 22, 204, 47]),
+    "speed_effects.edl": (547, [126, 22, 204, 47]),
     "speed_effects_small.edl": (5, [126, 17, 1, 18, 36]),
+    "timecode_mismatch.edl": (20, [161, 200, 86, 47]),
     "transition_duration.edl": (4, [106, 74, 73, 155]),
     "wipe_test.edl": (2, [9, 11]),
 }
 REFUSED = {
     "dissolve_test_fail.edl": "no outgoing clip",
     "multi_audio.edl": "no picture events",
-    "timecode_mismatch.edl": "does not add up.*sq001_s004",
 }
 
 
@@ -141,6 +141,6 @@ def test_eyes_and_packing_are_told_from_the_pictures(name):
     assert find_handedness(pairs) == "right way round"
     assert find_handedness([pair[::-1] for pair in pairs]) == "swapped"
     greys = [[cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pair] for pair in pairs]
-    assert find_layout(name, [left for left, _ in greys]) == "mono"
+    assert find_layout([left for left, _ in greys]) == "mono"
     for layout, stack in (("side-by-side", np.hstack), ("over-under", np.vstack)):
-        assert find_layout(name, [stack(pair) for pair in greys]) == layout
+        assert find_layout([stack(pair) for pair in greys]) == layout

@@ -3,14 +3,16 @@ import unicodedata
 import zlib
 from fractions import Fraction
 
+import cv2
 import numpy as np
 import OpenEXR
+import OpenImageIO as oiio
 import pytest
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.plates import read_or_report
+from stereoroto.core.media.plates import read_or_report, read_plates
 from tests.helpers.forms import cineon, exr_channels, linear, window, write_dpx, write_exr, write_sequence, write_still
-from tests.helpers.scenes import film_of, number_of, numbered, numbers_of, pictures_of
+from tests.helpers.scenes import distance, film_of, number_of, numbered, numbers_of, pictures_of, twins
 
 WRITERS = {
     "png": write_still,
@@ -42,6 +44,17 @@ WRITERS = {
         ("sh010.{:04}.cam2.png", "", 1001),
         ("sh010.{:04}.cam2.png", "sh010.1001.cam2.png", 1001),
         ("sh010.{:04}.cam2.png", "sh010.####.cam2.png", 1001),
+        ("a.{:04}.png", "", -6),
+        ("a.{:04}.png", "", -1),
+        ("a.{:04}.png", "a.-001.png", -1),
+        ("a_{:04}.png", "a_%04d.png", -2),
+        ("a{:04}.png", "a####.png", -1),
+        ("a.{}.png", "a.[-10--8].png", -10),
+        ("a.{:04}.png", "a.-1-1#.png", -1),
+        ("a.{:04}.png", "a.1001-1003@@@@.png", 1001),
+        ("a-{:04}.png", "", 1001),
+        ("a-{:04}.png", "a-####.png", -1),
+        ("take #2.{:04}.png", "take #2.####.png", 1001),
         ("素材 {:04}.png", "素材 ####.png", 1001),
         (unicodedata.normalize("NFD", "été.{:04}.png"), "été.####.png", 1001),
     ],
@@ -189,3 +202,93 @@ def test_a_dpx_with_a_vague_header_is_told_by_its_levels(tmp_path):
     write_dpx(tmp_path / "video.dpx", ramp / 255, transfer=0)
     found = [film_of(tmp_path / name).reels[0].colourspace for name in ("log.dpx", "video.dpx")]
     assert found == ["cineon", "display"]
+
+
+def write_with_oiio(path, pixels, kind, *, names=None, tile=0, **attributes):
+    spec = oiio.ImageSpec(*pixels.shape[1::-1], pixels.shape[2], kind)
+    spec.channelnames, spec.tile_width, spec.tile_height = names or spec.channelnames, tile, tile
+    for name, value in attributes.items():
+        spec.attribute(name, value)
+    output = oiio.ImageOutput.create(str(path))
+    assert output.open(str(path), spec) and output.write_image(np.ascontiguousarray(pixels)) and output.close()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind", "channels", "form"),
+    [
+        ("tif", "uint16", 3, {"planarconfig": "separate"}),
+        ("tif", "uint8", 4, {"planarconfig": "separate", "tile": 64}),
+        ("tif", "half", 3, {"tiff:half": 1}),
+        ("tif", "float", 4, {"planarconfig": "separate"}),
+        ("tif", "double", 3, {}),
+        ("tif", "uint16", 7, {}),
+        ("tif", "uint16", 3, {"oiio:BitsPerSample": 12}),
+        ("tif", "uint16", 2, {}),
+        ("dpx", "uint16", 1, {"oiio:BitsPerSample": 10, "dpx:Packing": "Packed"}),
+        ("dpx", "uint16", 3, {"oiio:BitsPerSample": 12, "oiio:Endian": "little"}),
+        ("dpx", "uint16", 4, {"oiio:BitsPerSample": 10}),
+        ("dpx", "uint8", 3, {}),
+        ("dpx", "float", 3, {}),
+        ("exr", "float", 9, {"tile": 32}),
+        ("exr", "half", 1, {}),
+        ("exr", "half", 3, {"compression": "dwaa"}),
+        ("jp2", "uint16", 3, {}),
+    ],
+)
+def test_every_layout_of_a_still_gives_the_same_picture(tmp_path, suffix, kind, channels, form):
+    picture = twins()[0][0][:, :317] // 5 * 4  # An odd width, and below the roll-off of highlights.
+    picture = picture if channels > 2 else picture[..., [1, 1, 1]]
+    values = picture / np.float32(255) if kind.startswith("uint") else linear(picture)
+    pixels = np.dstack([values[..., : 3 if channels > 2 else 1], np.ones((*values.shape[:2], 6))])[..., :channels]
+    write_with_oiio(tmp_path / f"a.{suffix}", pixels.astype(np.float32), kind, **form)
+    assert distance(pictures_of(film_of(tmp_path))[0], picture) < 1
+
+
+@pytest.mark.parametrize("code", range(1, 9))
+def test_a_turned_still_is_stood_upright(tmp_path, code):
+    write_with_oiio(path := tmp_path / "a.tif", next(numbered(1, first=77)), "uint8", Orientation=code)
+    expected = oiio.ImageBufAlgo.reorient(oiio.ImageBuf(str(path))).get_pixels("uint8")
+    np.testing.assert_array_equal(pictures_of(film_of(path))[0], expected)
+
+
+def test_colour_under_a_clear_alpha_is_kept(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.full((32, 32, 4), (90, 90, 90, 0), np.uint8))
+    assert (pictures_of(film_of(tmp_path))[0] == 90).all()
+
+
+def flat(level, prefix=""):
+    return exr_channels(np.full((32, 32, 3), level), prefix)
+
+
+@pytest.mark.parametrize("names", [("Beauty.R", "Beauty.G", "Beauty.B"), ("plate.red", "plate.green", "plate.blue")])
+def test_the_only_colour_layer_is_the_picture(tmp_path, names):
+    others = {f"N.{axis}": np.ones((32, 32), np.float32) for axis in "XYZ"}
+    write_exr(tmp_path / "a.exr", dict(zip(names, flat(0.18).values(), strict=True)) | others)
+    assert (pictures_of(film_of(tmp_path))[0] == 118).all()
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_one_of_several_layers_must_be_named(tmp_path, in_parts):
+    if in_parts:
+        parts = [OpenEXR.Part({}, flat(level), name) for name, level in (("denoised", 0.18), ("grain", 0))]
+        OpenEXR.File(parts).write(str(tmp_path / "a.exr"))
+    else:
+        write_exr(tmp_path / "a.exr", flat(0.18, "denoised.") | flat(0, "grain."))
+    for layer in (None, "beauty"):
+        with pytest.raises(InputError, match="--layer and one of denoised, grain"):
+            film_of(tmp_path, layer=layer)
+    films = [film_of(tmp_path, layer=layer) for layer in ("Denoised", "grain")]
+    assert [pictures_of(film)[0].max() for film in films] == [118, 0] and films[0].reading != films[1].reading
+
+
+def test_a_layer_has_its_own_two_views(tmp_path):
+    channels = flat(1) | flat(1, "right.") | flat(0.18, "clean.left.") | flat(0, "clean.right.")
+    write_exr(tmp_path / "a.exr", channels, multiView=["left", "right"])
+    (plates,) = read_plates(film_of(tmp_path, layer="clean", swap_eyes=False), range(1))
+    assert [picture.max() for picture in plates] == [118, 0]
+
+
+def test_a_range_with_a_step_is_refused(tmp_path):
+    write_sequence(tmp_path, numbered(3))
+    with pytest.raises(InputError, match="leaves frames out"):
+        film_of(tmp_path / "plate.1001-1003x2#.png")
