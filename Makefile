@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEBIAN := blender chromium iproute2 openimageio-tools postgresql slurm-client slurmctld slurmd tcl
 # The programs are fetched beside the packages, and the lint runs beside the tests.
 MAKEFLAGS += --jobs=2
 
@@ -18,8 +19,8 @@ demo: install
 
 # The tests drive these. One that cannot be had (no root, no apt, no micromamba) has its tests skipped, or in CI failed.
 programs:
-	-{ command -v chromium && command -v oiiotool && command -v tclsh && ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null || \
-		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium openimageio-tools postgresql tcl; }
+	-dpkg --status $(DEBIAN) >/dev/null 2>&1 || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(DEBIAN); }
 	-test -x build/programs/bin/weed -a -x build/programs/bin/docker-compose || \
 		micromamba create --quiet --yes --prefix build/programs --channel conda-forge seaweedfs docker-compose
 

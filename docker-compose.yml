@@ -2,7 +2,7 @@
 #
 #   FOOTAGE=/mnt/films docker compose up --detach --build --scale worker=8
 #
-# Only Prefect's UI is published, and on loopback. The first start makes the secrets, in a volume.
+# Only Prefect's UI and the review page are published, on loopback. The first start makes the secrets, in a volume.
 name: stereoroto
 
 x-stereoroto: &stereoroto
@@ -13,7 +13,7 @@ x-stereoroto: &stereoroto
   environment: &environment
     STEREOROTO_SECRETS: /secrets
     STEREOROTO_HOME: /state
-    PREFECT_API_URL: http://prefect:4200/api
+    PREFECT_API_URL: https://prefect:4200/api
     DASK_SCHEDULER_ADDRESS: tls://scheduler:8786
     FSSPEC_S3_ENDPOINT_URL: http://s3:8333
     AWS_SHARED_CREDENTIALS_FILE: /secrets/s3-credentials
@@ -23,6 +23,7 @@ x-stereoroto: &stereoroto
     - secrets:/secrets:ro
     - cache:/home/stereoroto/.cache
     - ${FOOTAGE:-./tests/clips}:/footage:ro
+    - ${EXPORTS:-exports}:/exports
   depends_on: &after-secrets
     secrets: {condition: service_completed_successfully}
 
@@ -69,7 +70,7 @@ services:
 
   prefect:
     <<: *stereoroto
-    command: [serve, prefect, --host=0.0.0.0, --port=4200]
+    command: [serve, prefect, --host=0.0.0.0, --port=4200, --tls]
     environment:
       <<: *environment
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect@postgres:5432/prefect
@@ -79,7 +80,7 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:4200/api/health')"]
+      test: [CMD, python, -c, "import httpx; httpx.get('https://127.0.0.1:4200/api/health', verify=False, trust_env=False).raise_for_status()"]
       interval: 10s
       start_period: 2m
 
@@ -109,7 +110,16 @@ services:
       scheduler: {condition: service_started}
       s3: {condition: service_started}
 
+  # STORE=s3://films/feature docker compose up review
+  review:
+    <<: *stereoroto
+    profiles: [review]
+    restart: "no"
+    command: [review, "${STORE:-}", --serve, --host=0.0.0.0, --port=4300, "--scheduler=tls://scheduler:8786"]
+    ports: ["127.0.0.1:4300:4300"]
+
 volumes:
+  exports:
   secrets:
   cache:
   postgres:

@@ -2,8 +2,8 @@
 
     python -m benchmarks.shots MOVIE=30,76 MOVIE= ...
 
-Each movie is followed by the frames on which its later shots start. Two real movies' ends are also joined by a dissolve,
-a fade and a wipe. It needs the `scenedetect` package.
+Each movie is followed by the frames on which its later shots start. Those of one shot are also joined in pairs by a
+dissolve, a fade and a wipe. It needs the `scenedetect` package.
 """
 
 import argparse

@@ -1,14 +1,20 @@
-# One image for every part of a farm. On x86-64, PyPI's torch brings CUDA, so it serves GPU workers too.
+# One image for every part of a farm, on x86-64 or Arm. PyPI's torch brings CUDA, so it serves GPU workers too.
 #
 #   docker build --file deploy/Dockerfile --tag stereoroto:local .
-FROM python:3.11-slim-bookworm
 
+# The full image has a compiler, which PyMaxflow needs on Arm.
+FROM python:3.11-bookworm AS build
 RUN --mount=type=bind,target=/source,rw \
-    pip install --no-cache-dir --constraint /source/constraints.txt "/source[s3]"
+    python -m venv /opt/stereoroto \
+    && /opt/stereoroto/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[s3]"
+
+FROM python:3.11-slim-bookworm
+COPY --from=build /opt/stereoroto /opt/stereoroto
+ENV PATH=/opt/stereoroto/bin:$PATH
 
 # A new volume takes its owner from the folder that it is mounted on. SeaweedFS's user has the same id.
 RUN useradd --uid 1000 --create-home stereoroto \
-    && install --directory --owner stereoroto --mode 700 /secrets /state /home/stereoroto/.cache
+    && install --directory --owner stereoroto --mode 700 /secrets /state /exports /home/stereoroto/.cache
 USER stereoroto
 WORKDIR /home/stereoroto
 

@@ -9,15 +9,17 @@ metadata:
 spec:
   scheduler:
     spec:
-      securityContext: &user {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
+      # No fsGroup: at each start it would change the group and the mode of every file in the claim.
+      securityContext: &user {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000}
       containers:
         - name: scheduler
           image: &image stereoroto:local
-          args: [serve, scheduler, --host=0.0.0.0, --port=8786]
+          args: [serve, scheduler, --host=0.0.0.0, --port=8786, --http-port=8787]
           env: &environment
             - {name: STEREOROTO_SECRETS, value: /secrets}
           ports:
             - {name: tcp-comm, containerPort: 8786}
+            - {name: http-dashboard, containerPort: 8787}
           readinessProbe:
             tcpSocket: {port: tcp-comm}
           resources:
@@ -25,7 +27,7 @@ spec:
           volumeMounts:
             - &secrets-mount {name: secrets, mountPath: /secrets, readOnly: true}
       volumes:
-        - &secrets {name: secrets, secret: {secretName: stereoroto, defaultMode: 0440}}
+        - &secrets {name: secrets, secret: {secretName: stereoroto, defaultMode: 0444}}
     service:
       type: ClusterIP
       selector:
@@ -33,6 +35,8 @@ spec:
         dask.org/component: scheduler
       ports:
         - {name: tcp-comm, port: 8786, targetPort: tcp-comm}
+        # To scale down, the operator must be answered here. It is refused, and so removes the newest workers.
+        - {name: http-dashboard, port: 8787, targetPort: http-dashboard}
   worker:
     replicas: 16
     spec:

@@ -24,9 +24,10 @@ def main() -> None:
     from dask_jobqueue import SLURMCluster
     from distributed import Security
 
-    from stereoroto.flows.cluster import NO_DASHBOARD, WORKER_ARGUMENTS, WORKER_ENVIRONMENT, dask_options
+    from stereoroto.flows.cluster import NO_DASHBOARD, WORKER_ARGUMENTS, dask_options
 
     dask.config.set(dask_options())
+    dask.config.set(dask_options(), config=(inherited := {}))
     with SLURMCluster(
         queue=arguments.queue,
         interface=arguments.interface,
@@ -38,10 +39,8 @@ def main() -> None:
         security=Security(),
         scheduler_options={"port": 8786, "dashboard": False, "dashboard_address": NO_DASHBOARD},
         worker_extra_args=list(WORKER_ARGUMENTS),
-        job_script_prologue=[
-            f"export DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON__{name}={value}"
-            for name, value in WORKER_ENVIRONMENT.items()
-        ],
+        # As variables of their own, the settings would have the names in the workers' environment made lower case.
+        job_script_prologue=[f"export DASK_INTERNAL_INHERIT_CONFIG={dask.config.serialize(inherited)}"],
     ) as cluster:
         cluster.scale(jobs=arguments.jobs)
         print(f"DASK_SCHEDULER_ADDRESS={cluster.scheduler_address}", flush=True)

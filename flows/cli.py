@@ -45,9 +45,19 @@ def main() -> None:
     # The terminal has the progress and the summary. Workers inherit this; a server's UI still gets every log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     try:
+        if os.environ.get("PREFECT_API_URL", "").startswith("https:") and os.environ.get("STEREOROTO_SECRETS"):
+            _join_farm()
         app()
     except (InputError, DamagedFrameError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)
     except DamagedStoreError as error:
         sys.exit(str(error))
+
+
+def _join_farm() -> None:
+    """Take the login and the certificates from a farm's secrets, unless a login is given or they are yet to be made."""
+    from stereoroto.flows.credentials import LOGIN, adopt_secrets, secrets_folder
+
+    if "PREFECT_API_AUTH_STRING" not in os.environ and (secrets_folder() / LOGIN).exists():
+        adopt_secrets()

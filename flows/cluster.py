@@ -17,7 +17,6 @@ _WORKER_MEMORY = 4 * 10**9
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 # Dask's low trim threshold has every picture's pages given back and faulted in again.
 _KEEP_PAGES = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
-WORKER_ENVIRONMENT = _ONE_THREAD | _KEEP_PAGES
 
 NO_DASHBOARD = "127.0.0.1:0"
 """Even with no dashboard, a scheduler and a worker each listen for HTTP, by default on every interface."""
@@ -29,7 +28,7 @@ WORKER_ARGUMENTS = f"--preload={_PRELOAD}", "--memory-limit=0", *_NO_WEB_PAGES
 
 def dask_options() -> dict[str, Any]:
     """List the Dask settings that every scheduler and worker is started with."""
-    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | WORKER_ENVIRONMENT
+    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | _ONE_THREAD | _KEEP_PAGES
     return {
         "distributed.nanny.pre-spawn-environ": environment,
         "distributed.worker.preload": [_PRELOAD],
@@ -78,10 +77,11 @@ def local_cluster(
         yield cluster
 
 
-def run_scheduler(host: str, port: int) -> None:
+def run_scheduler(host: str, port: int, http_port: int | None) -> None:
     """Run Dask's own scheduler command until it is stopped. The certificate comes from Dask's settings."""
+    http = [f"--dashboard-address={host}:{http_port}"] if http_port else []
     with dask.config.set(dask_options()):
-        dask_scheduler.main([f"--host={host}", f"--port={port}", "--protocol=tls", *_NO_WEB_PAGES])
+        dask_scheduler.main([f"--host={host}", f"--port={port}", "--protocol=tls", *_NO_WEB_PAGES, *http])
 
 
 def run_workers(scheduler: str, workers: int | None) -> None:

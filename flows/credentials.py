@@ -3,18 +3,19 @@
 import json
 import os
 import secrets
-from datetime import UTC, datetime, timedelta
+import socket
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from filelock import FileLock
 from platformdirs import user_data_path
 
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.proxies import AUTHORITY, bypass_proxies
+from stereoroto.flows.certificates import for_server, self_signed, without_key
 
-LOGIN, CERTIFICATE = "prefect-login", "dask.pem"
+LOGIN, CERTIFICATE, _AUTHORITY_KEY = "prefect-login", "dask.pem", "prefect-ca-key.pem"
 
 
 def home() -> Path:
@@ -32,11 +33,10 @@ def make_secrets() -> Path:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
-            if not (folder / LOGIN).exists():
-                for name, content in _new_secrets().items():
-                    (folder / "partial").touch(mode=0o600)
-                    (folder / "partial").write_text(content)
-                    (folder / "partial").replace(folder / name)
+            # The last file of each set marks it as whole.
+            for last, make in ((LOGIN, _new_secrets), (AUTHORITY, _new_authority)):
+                for name, content in () if (folder / last).exists() else make().items():
+                    _write_private(folder / name, content)
     except OSError as error:
         raise InputError(f"The secrets cannot be kept in {folder}: {error.strerror}.") from error
     return folder
@@ -53,22 +53,53 @@ def read_login() -> str:
 
 
 def adopt_secrets() -> None:
-    """Put the login and the certificate into the environment, for this process and its children.
+    """Put the login and the certificates into the environment, for this process and its children.
 
     Call it before Prefect and Dask are imported, which is when they read it.
     """
     os.environ["PREFECT_API_AUTH_STRING"] = read_login()
+    trust_server()
     os.environ["DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION"] = "True"
-    for use in ("CA_FILE", "CLIENT__CERT", "SCHEDULER__CERT", "WORKER__CERT"):
+    for use in (
+        "CA_FILE",
+        *(f"{role}__{part}" for role in ("CLIENT", "SCHEDULER", "WORKER") for part in ("CERT", "KEY")),
+    ):
         os.environ[f"DASK_DISTRIBUTED__COMM__TLS__{use}"] = str(secrets_folder() / CERTIFICATE)
 
 
+def trust_server() -> None:
+    """Have Prefect's client trust the farm's own server, unless it has been told whom to trust."""
+    if (secrets_folder() / AUTHORITY).exists():
+        os.environ.setdefault("PREFECT_API_SSL_CERT_FILE", str(secrets_folder() / AUTHORITY))
+    bypass_proxies(os.environ.get("PREFECT_API_URL", ""))
+
+
+def server_certificate(host: str) -> Path:
+    """Issue a certificate for a server on this machine, under every name that it is known to go by."""
+    try:
+        authority = (secrets_folder() / _AUTHORITY_KEY).read_text()
+    except OSError as error:
+        raise InputError(f"{secrets_folder()} has no {_AUTHORITY_KEY}; `stereoroto serve secrets` adds it.") from error
+    names = [host, "localhost", "127.0.0.1", socket.gethostname(), socket.getfqdn()]
+    with suppress(OSError):
+        names += socket.gethostbyname_ex(socket.gethostname())[2]
+    names.append(urlsplit(os.environ.get("PREFECT_API_URL", "")).hostname or host)
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return _write_private(home() / "server.pem", for_server(authority, dict.fromkeys(names)))
+
+
+def _write_private(path: Path, content: str) -> Path:
+    (partial := path.with_name("partial")).touch(mode=0o600)
+    partial.write_text(content)
+    return partial.replace(path)
+
+
 def _new_secrets() -> dict[str, str]:
-    """Generate each secret's content, by file name. The login comes last, and so marks a whole set."""
+    """Generate each secret's content, by file name."""
     database, key, secret = secrets.token_hex(24), secrets.token_hex(10), secrets.token_hex(24)
     identity = {"name": "stereoroto", "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
     return {
-        CERTIFICATE: _certificate(),
+        CERTIFICATE: self_signed("stereoroto"),
         "postgres-password": database,
         "pgpass": f"*:*:*:prefect:{database}\n",
         "s3-identities.json": json.dumps({"identities": [identity]}),
@@ -77,15 +108,6 @@ def _new_secrets() -> dict[str, str]:
     }
 
 
-def _certificate() -> str:
-    """Generate a key and its self-signed certificate. Whoever has them belongs to the cluster.
-
-    Dask's own temporary certificate would expire in a year.
-    """
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "stereoroto")])
-    valid = now - timedelta(days=1), now + timedelta(days=3650)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *valid)
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return (private + certificate.sign(key, hashes.SHA256()).public_bytes(pem)).decode()
+def _new_authority() -> dict[str, str]:
+    authority = self_signed(f"stereoroto farm {secrets.token_hex(4)}", is_authority=True)
+    return {_AUTHORITY_KEY: authority, AUTHORITY: without_key(authority)}

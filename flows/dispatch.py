@@ -19,6 +19,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
 from stereoroto.core.base.errors import PlainError
+from stereoroto.flows.reaching import keep_off_proxies, settings_for_workers
 from stereoroto.tasks.watchdog import HANGS
 
 _POLL_EVERY = 1.0
@@ -78,6 +79,7 @@ class _Dispatcher:
 
     def __init__(self, plans: Iterable[Plan]) -> None:
         self._client = _client()
+        keep_off_proxies(self._client)
         self._unopened = (_OpenPlan(plan, place) for place, plan in enumerate(plans))
         self._ready: list[tuple[int, int, _OpenPlan, Call]] = []
         self._in_flight: dict[str, tuple[Future, _OpenPlan, Call]] = {}
@@ -119,7 +121,8 @@ class _Dispatcher:
     def _submit(self, active: _OpenPlan, call: Call) -> None:
         # Through the task runner's client, which takes a key. Without one, Dask would hash every argument.
         key, task = f"{call.task.name}-{uuid.uuid4().hex}", call.task.with_options(task_run_name=_literal(call.name))
-        future = self._client.submit(task, *call.arguments, key=key, return_type="state")
+        with settings_for_workers():
+            future = self._client.submit(task, *call.arguments, key=key, return_type="state")
         self._in_flight[key] = future, active, call
         future.add_done_callback(lambda _: self._ended.put(key))
 

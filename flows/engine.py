@@ -1,9 +1,8 @@
 """The Prefect server and the Dask cluster that a command uses: the ones that it is given, or else its own."""
 
-import ipaddress
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,7 +16,7 @@ from prefect_dask import DaskTaskRunner
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.proxies import bypass_proxies
 from stereoroto.flows.cluster import fitting_workers, local_cluster
-from stereoroto.flows.server import Server, prefect_server
+from stereoroto.flows.server import Server, is_loopback, prefect_server
 
 
 @contextmanager
@@ -80,12 +79,22 @@ def check_server() -> None:
     except httpx.HTTPError as error:
         if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == httpx.codes.UNAUTHORIZED:
             raise InputError(f"The Prefect server at {where} wants its login in PREFECT_API_AUTH_STRING.") from error
-        raise InputError(f"No Prefect server answers at {where}; `stereoroto serve` starts one.") from error
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise InputError(
+                f"The certificate of {where} is not trusted, or is for another name; set STEREOROTO_SECRETS to the"
+                " farm's secrets, and see docs/farm.md."
+            ) from error
+        hint = (
+            " Beyond loopback, its address starts with https."
+            if (_api_url() or "").startswith("http:") and not is_loopback(where)
+            else ""
+        )
+        raise InputError(f"No Prefect server answers at {where}; `stereoroto serve` starts one.{hint}") from error
 
 
 def check_encrypted(scheduler: str) -> None:
     """Raise InputError if a scheduler beyond loopback has no TLS, since every task carries Prefect's login."""
-    if not scheduler.startswith("tls://") and not _is_loopback(scheduler):
+    if not scheduler.startswith("tls://") and not is_loopback(scheduler):
         raise InputError(f"{scheduler} is not on loopback, so it must be a tls:// address; see docs/farm.md.")
 
 
@@ -97,16 +106,9 @@ def _count_threads(scheduler: str) -> int:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         hint = ", or its certificate is not in Dask's settings" if scheduler.startswith("tls://") else ""
         raise InputError(f"No Dask scheduler answers at {scheduler}{hint}.") from error
-    if not all(map(_is_loopback, (scheduler, *threads))) and not _api_url():
+    if not all(map(is_loopback, (scheduler, *threads))) and not _api_url():
         raise InputError("Workers on other machines need a Prefect server that they can reach; set PREFECT_API_URL.")
     return sum(threads.values())
-
-
-def _is_loopback(address: str) -> bool:
-    with suppress(ValueError):
-        host = urlsplit(f"//{address.rpartition('://')[2]}").hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    return False
 
 
 def _api_url() -> str | None:

@@ -105,13 +105,15 @@ class ServedPage:
 
 
 @contextmanager
-def serving(store: str | os.PathLike[str], *, shots: str | None = None, port: int = 0) -> Iterator[ServedPage]:
-    """Serve the review page on loopback for the length of the context. Port 0 is any that is free."""
+def serving(
+    store: str | os.PathLike[str], *, shots: str | None = None, host: str = "127.0.0.1", port: int = 0
+) -> Iterator[ServedPage]:
+    """Serve the review page for the length of the context. Port 0 is any that is free."""
     opened = Store.open(store)
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server((host, port))
     except OSError as error:
-        raise InputError(f"Port {port} is taken or not allowed; give another --port, or none.") from error
+        raise InputError(f"Port {port} of {host} is taken or not allowed; give another --port, or none.") from error
     with listener, tempfile.TemporaryDirectory(prefix="stereoroto-review-") as cache:
         served = ServedPage(opened, opened.select(None, shots), Path(cache))
         app, path = application(served.service)

@@ -1,6 +1,7 @@
 """Prefect's server, as a child process that cannot outlive its parent: `python -m stereoroto.flows.server`."""
 
 import asyncio
+import ipaddress
 import os
 import shutil
 import socket
@@ -10,14 +11,15 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
-from platformdirs import user_cache_path
 
+from stereoroto.core.base.caches import cache_folder
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.proxies import bypass_proxies
 
@@ -33,6 +35,11 @@ _ALWAYS = {
     # On a machine whose every core has a worker, the defaults of 5 and 10 seconds are too few.
     "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+}
+_SHEDDING = {
+    # Left alone, Prefect keeps every run for ever, with its thumbnails of the film.
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": "P30D",
 }
 _TEMPORARY_SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
@@ -54,26 +61,30 @@ class Server:
 
     def wait_until_ready(self) -> None:
         # The port has been listening from the start, so the request is answered as soon as it can be.
-        httpx.get(f"{self.api_url}/health", timeout=600, trust_env=False).raise_for_status()
+        # Nothing is sent but the question, so it does not matter who answers.
+        httpx.get(f"{self.api_url}/health", timeout=600, trust_env=False, verify=False).raise_for_status()
 
 
 @contextmanager
-def prefect_server(login: str, *, home: Path | None = None, host: str = "127.0.0.1", port: int = 0) -> Iterator[Server]:
+def prefect_server(
+    login: str, *, home: Path | None = None, host: str = "127.0.0.1", port: int = 0, certificate: Path | None = None
+) -> Iterator[Server]:
     """Start a Prefect server, which is still starting when this yields.
 
-    With no `home` it has no UI, and its database ends with it.
+    With no `home` it has no UI, and its database ends with it. With a `certificate` it speaks TLS.
     """
     environment = os.environ | _ALWAYS | {"PREFECT_SERVER_API_AUTH_STRING": login}
     environment |= _persistent_settings(home) if home else _TEMPORARY_SETTINGS
     with listening("Prefect", host, port) as listener:
         address, port = listener.getsockname()
         command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "persistent" if home else "temporary"]
+        command += [str(certificate)] if certificate else []
         # In its own session, Ctrl-C passes it by, and it is still there to be told that the flow was interrupted.
         process = subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], start_new_session=True
         )
     with process:
-        bypass_proxies(url := f"http://{reachable(address)}:{port}")
+        bypass_proxies(url := f"{'https' if certificate else 'http'}://{reachable(address)}:{port}")
         yield Server(url, process)
 
 
@@ -84,6 +95,14 @@ def listening(who: str, host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = (error.strerror or "").partition(" (while")[0]
         raise InputError(f"{who} cannot listen on {host}:{port}: {cause}.") from error
+
+
+def is_loopback(address: str) -> bool:
+    """Tell whether a host, with or without a scheme and a port, is this machine's loopback."""
+    with suppress(ValueError):
+        host = urlsplit(f"//{address.rpartition('://')[2]}").hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
 
 
 def reachable(host: str) -> str:
@@ -97,10 +116,11 @@ def _persistent_settings(home: Path) -> Mapping[str, str]:
     Its database is there too, unless PREFECT_SERVER_DATABASE_CONNECTION_URL names another.
     """
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return {"PREFECT_HOME": str(home), "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui")}
+    shedding = {name: os.environ.get(name, value) for name, value in _SHEDDING.items()}
+    return shedding | {"PREFECT_HOME": str(home), "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui")}
 
 
-def _serve(listener: socket.socket, *, temporary: bool) -> None:
+def _serve(listener: socket.socket, certificate: str | None = None, *, temporary: bool) -> None:
     with ExitStack() as stack:
         threading.Thread(target=_end_with_parent, args=(stack,), daemon=True).start()
         if temporary:
@@ -112,7 +132,9 @@ def _serve(listener: socket.socket, *, temporary: bool) -> None:
         from prefect.server.api.server import create_app
 
         app = create_app(ephemeral=temporary, final=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="critical" if temporary else "error")).run([listener])
+        uvicorn.Server(
+            uvicorn.Config(app, log_level="critical" if temporary else "error", ssl_certfile=certificate)
+        ).run([listener])
 
 
 def _end_with_parent(stack: ExitStack) -> None:
@@ -129,8 +151,8 @@ def _end_with_parent(stack: ExitStack) -> None:
 
 def _empty_database(path: Path) -> None:
     """Make an empty database. Prefect's migrations take five seconds, so their result is kept for each version."""
-    kept = user_cache_path("stereoroto", ensure_exists=True) / f"prefect-{version('prefect')}.db"
-    if kept.exists():
+    kept = cache_folder() / f"prefect-{version('prefect')}.db"
+    if kept.exists() and _is_sound(kept):
         shutil.copyfile(kept, path)
         return
     from prefect.server.database import provide_database_interface
@@ -141,5 +163,12 @@ def _empty_database(path: Path) -> None:
         Path(scratch, "copy").replace(kept)
 
 
+def _is_sound(path: Path) -> bool:
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as database:
+        is_whole = database.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+        return is_whole and bool(database.execute("SELECT * FROM alembic_version").fetchall())
+    return False
+
+
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])), temporary=sys.argv[2] == "temporary")
+    _serve(socket.socket(fileno=int(sys.argv[1])), *sys.argv[3:], temporary=sys.argv[2] == "temporary")

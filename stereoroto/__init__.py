@@ -4,6 +4,7 @@ import importlib
 import os
 from typing import Any
 
+from stereoroto.core.base.caches import move_caches_if_homeless
 from stereoroto.core.base.proxies import bypass_proxies
 
 # Footage is confidential. Prefect, OpenVINO and the hub's client each report use unless they are told otherwise
@@ -15,7 +16,8 @@ os.environ.update(
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
 )
-bypass_proxies(os.environ.get("PREFECT_API_URL", ""))
+bypass_proxies(*(os.environ.get(name, "") for name in ("PREFECT_API_URL", "FSSPEC_S3_ENDPOINT_URL")))
+move_caches_if_homeless()
 
 # Each name is imported when it is first used, so that reading a store does not load Prefect.
 _API = {

@@ -1,6 +1,7 @@
 """Running networks on a processor, through OpenVINO."""
 
 import functools
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,26 +12,34 @@ import numpy as np
 import openvino as ov
 from filelock import FileLock
 
+from stereoroto.core.base.caches import cache_folder
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.models import eight_bits
 from stereoroto.core.models.network import GRAPHS_VERSION, Network
-from stereoroto.core.models.weights import Weights, cache_folder
+from stereoroto.core.models.weights import Weights, file_digest
 
 _FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
 
 
 def converted(kind: str, weights: Weights) -> Path:
-    """Find the folder of a model's OpenVINO networks. They are converted once on each machine."""
+    """Find the folder of a model's OpenVINO networks. They are converted once on each machine, and again if damaged."""
     target = cache_folder() / f"{kind}-{weights.digest}-{GRAPHS_VERSION}-{ov.__version__.split('-')[0]}"
+    listed = target / "checksums"
     with FileLock(f"{target}.lock"):
-        if not target.exists():
+        if not (listed.exists() and listed.read_bytes() == _checksums(target)):
+            shutil.rmtree(target, ignore_errors=True)
             # In a process of its own, which takes torch and two gigabytes with it when it ends.
             command = [sys.executable, "-m", "stereoroto.core.models.conversion", kind, weights.folder(), target]
             ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
             if ended.returncode:
                 cause = (ended.stderr.strip().splitlines() or [f"exit status {ended.returncode}"])[-1]
                 raise InputError(f"The {kind} {weights.source} cannot be converted for OpenVINO: {cause}")
+            listed.write_bytes(_checksums(target))
     return target
+
+
+def _checksums(folder: Path) -> bytes:
+    return "".join(f"{file_digest(path).hex()}  {path.name}\n" for path in sorted(folder.glob("*.*"))).encode()
 
 
 def openvino_network(path: Path, *, exact: bool) -> Network:

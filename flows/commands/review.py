@@ -16,6 +16,9 @@ def review(
     serve: Annotated[
         bool, typer.Option("--serve", help="Serve the page on this machine, to make fixes on it.")
     ] = False,
+    host: Annotated[
+        str, typer.Option(help="For --serve in a container whose port is published on loopback.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="For --serve. By default, any that is free.", min=0, max=65535)] = 0,
     shots: options.Shots = None,
     scheduler: options.Scheduler = None,
@@ -31,7 +34,7 @@ def review(
         print(f"Open {page}", *(f"{shot} has no pictures: {why}" for shot, why in failures.items()), sep="\n")
         raise typer.Exit(1 if failures else 0)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with serving(store, shots=shots, port=port) as served:
+    with serving(store, shots=shots, host=host, port=port) as served:
         print(
             f"Open {served.url}\nAnyone on this machine who has that address can make fixes. Ctrl-C stops.", flush=True
         )

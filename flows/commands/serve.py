@@ -6,7 +6,8 @@ Prefect and Dask read their settings from the environment as they are imported, 
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +18,10 @@ from stereoroto.flows.commands import options
 if TYPE_CHECKING:
     from prefect.schedules import Schedule
 
+    from stereoroto.flows.server import Server
+
 PORT, _SCHEDULER_PORT, _LOOPBACK = 4200, 8786, "127.0.0.1"
+_ADDRESS_FILE = "address"
 _NIGHTLY = "0 19,22,1,4 * * *"
 """In the evening, and again through the night, to resume whatever has died."""
 
@@ -25,6 +29,7 @@ Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(help="Prefect's port.", min=0, max=65535)]
 SchedulerPort = Annotated[int, typer.Option(help="The Dask scheduler's port.", min=0, max=65535)]
 Cron = Annotated[str, typer.Option(help="When to look at the registered films, in this machine's time zone.")]
+Tls = Annotated[bool, typer.Option("--tls", help="Serve Prefect over TLS on loopback too. Beyond it, it always is.")]
 
 serve = typer.Typer(invoke_without_command=True)
 
@@ -37,17 +42,18 @@ def everything(
     scheduler_port: SchedulerPort = _SCHEDULER_PORT,
     workers: options.Workers = None,
     cron: Cron = _NIGHTLY,
+    tls: Tls = False,
 ) -> None:
     """Start Prefect's server and UI, a Dask cluster and the deployments. A subcommand starts one part of a farm."""
     if context.invoked_subcommand:
         return
-    from stereoroto.flows.credentials import LOGIN, adopt_secrets, home, make_secrets, read_login
-    from stereoroto.flows.server import prefect_server, reachable
+    from stereoroto.flows.credentials import LOGIN, adopt_secrets, make_secrets
+    from stereoroto.flows.server import reachable
 
     folder = make_secrets()
     adopt_secrets()
     _check_free(host, scheduler_port)
-    with suppress(KeyboardInterrupt), prefect_server(read_login(), home=home(), host=host, port=port) as server:
+    with suppress(KeyboardInterrupt), _prefect_server(host, port, tls=tls) as server:
         os.environ["PREFECT_API_URL"] = server.api_url
         import dask.config
         from distributed import Security
@@ -78,12 +84,9 @@ def secrets() -> None:
 
 
 @serve.command()
-def prefect(host: Host = _LOOPBACK, port: Port = PORT) -> None:
+def prefect(host: Host = _LOOPBACK, port: Port = PORT, tls: Tls = False) -> None:
     """Prefect's server and UI, behind the farm's login."""
-    from stereoroto.flows.credentials import home, read_login
-    from stereoroto.flows.server import prefect_server
-
-    with suppress(KeyboardInterrupt), prefect_server(read_login(), home=home(), host=host, port=port) as server:
+    with suppress(KeyboardInterrupt), _prefect_server(host, port, tls=tls) as server:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         server.wait_until_ready()
         print(f"Prefect UI      {server.url}", flush=True)
@@ -91,7 +94,13 @@ def prefect(host: Host = _LOOPBACK, port: Port = PORT) -> None:
 
 
 @serve.command()
-def scheduler(host: Host = _LOOPBACK, port: SchedulerPort = _SCHEDULER_PORT) -> None:
+def scheduler(
+    host: Host = _LOOPBACK,
+    port: SchedulerPort = _SCHEDULER_PORT,
+    http_port: Annotated[
+        int | None, typer.Option(help="Answer HTTP here, with nothing but 404, for Dask's operator.", min=1, max=65535)
+    ] = None,
+) -> None:
     """The Dask scheduler, for holders of the farm's certificate."""
     from stereoroto.flows.credentials import adopt_secrets
 
@@ -99,7 +108,7 @@ def scheduler(host: Host = _LOOPBACK, port: SchedulerPort = _SCHEDULER_PORT) -> 
     _check_free(host, port)
     from stereoroto.flows.cluster import run_scheduler
 
-    run_scheduler(host, port)
+    run_scheduler(host, port, http_port)
 
 
 @serve.command()
@@ -123,9 +132,32 @@ def flows(cron: Cron = _NIGHTLY) -> None:
     """The deployments, for the server at PREFECT_API_URL and the cluster at DASK_SCHEDULER_ADDRESS."""
     from stereoroto.flows.credentials import adopt_secrets
 
+    find_server()
     adopt_secrets()
-    os.environ.setdefault("PREFECT_API_URL", f"http://{_LOOPBACK}:{PORT}/api")
     _serve_flows(_schedule(cron), [])
+
+
+def find_server() -> None:
+    """Unless PREFECT_API_URL is set, set it to the server that this user runs on this machine."""
+    from stereoroto.flows.credentials import home
+
+    noted = home() / _ADDRESS_FILE
+    os.environ.setdefault("PREFECT_API_URL", noted.read_text() if noted.exists() else f"http://{_LOOPBACK}:{PORT}/api")
+
+
+@contextmanager
+def _prefect_server(host: str, port: int, *, tls: bool) -> Iterator["Server"]:
+    """Start a lasting server. One with TLS notes its address, as it does not answer at the usual one."""
+    from stereoroto.flows.credentials import home, read_login, server_certificate
+    from stereoroto.flows.server import is_loopback, prefect_server
+
+    login, noted = read_login(), home() / _ADDRESS_FILE
+    certificate = server_certificate(host) if tls or not is_loopback(host) else None
+    with prefect_server(login, home=home(), host=host, port=port, certificate=certificate) as server:
+        noted.unlink(missing_ok=True)
+        if certificate:
+            noted.write_text(server.api_url)
+        yield server
 
 
 def _serve_flows(schedule: "Schedule", lines: list[str]) -> None:

@@ -11,7 +11,7 @@ import typer
 from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
 from stereoroto.flows.commands.run import Exemplar, First, Models, Quality, Reset, Store, Timeout
-from stereoroto.flows.commands.serve import PORT
+from stereoroto.flows.commands.serve import find_server
 
 
 def submit(
@@ -34,9 +34,10 @@ def submit(
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and exit 1 unless it completes.")] = False,
 ) -> None:
     """Hand a film to `stereoroto serve`, or to the server at PREFECT_API_URL, and register it for reruns."""
-    from stereoroto.flows.credentials import read_login
+    from stereoroto.flows.credentials import read_login, trust_server
 
-    os.environ.setdefault("PREFECT_API_URL", f"http://127.0.0.1:{PORT}/api")
+    find_server()
+    trust_server()
     os.environ["PREFECT_API_AUTH_STRING"] = os.environ.get("PREFECT_API_AUTH_STRING") or read_login()
     from prefect.deployments import run_deployment
     from prefect.exceptions import ObjectNotFound

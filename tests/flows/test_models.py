@@ -1,8 +1,13 @@
+import hashlib
+import shutil
+
 import pytest
 from huggingface_hub import constants
 
+from stereoroto.core.base.caches import cache_folder
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.models import weights
+from stereoroto.core.models.openvino_engine import converted
 
 
 @pytest.fixture
@@ -53,3 +58,40 @@ def test_a_folder_of_models_is_filled_used_and_listed(hub, tmp_path, command):
     assert command("models", "use", shelf).status == 0
     assert command("models", "list", "--config", config).out.count(str(shelf)) == 3
     assert weights.resolve(source) == pinned
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json"])
+def test_a_damaged_file_of_the_hubs_cache_is_fetched_again(tmp_path, monkeypatch, name):
+    hashes = {"model.safetensors": hashlib.sha256(b"{}"), "config.json": hashlib.sha1(b"blob 2\0{}")}
+
+    def download(*_, **__):
+        (folder := tmp_path / ("a" * 40)).mkdir(exist_ok=True)
+        for file, digest in hashes.items():
+            if not (folder / file).exists():
+                (tmp_path / digest.hexdigest()).write_bytes(b"{}")
+                (folder / file).symlink_to(tmp_path / digest.hexdigest())
+        return folder
+
+    monkeypatch.setattr(weights, "snapshot_download", download)
+    before = weights.resolve("studio/people")
+    (before.folder() / name).write_bytes(b"{")
+    assert weights.resolve("studio/people") == before and (before.folder() / name).read_bytes() == b"{}"
+
+
+def test_a_damaged_conversion_is_made_again(tmp_path, monkeypatch):
+    edges = weights.resolve(weights.EDGES)
+    sound = converted("edges", edges)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    copy = shutil.copytree(sound, cache_folder() / sound.name)
+    (network, *_), size = sorted(copy.glob("*.bin")), min(copy.glob("*.bin")).stat().st_size
+    network.write_bytes(bytes(size))
+    assert converted("edges", edges) == copy and network.read_bytes() == (sound / network.name).read_bytes()
+
+
+def test_a_damaged_pose_model_does_not_count_as_fetched(hub, tmp_path, monkeypatch):
+    sound = weights.resolve(weights.BLAZEPOSE).folder()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    copy = shutil.copytree(sound, cache_folder() / weights.BLAZEPOSE)
+    assert weights.local_copy(weights.BLAZEPOSE) == copy
+    next(copy.glob("*.tflite")).write_bytes(b"cut off")
+    assert weights.local_copy(weights.BLAZEPOSE) is None

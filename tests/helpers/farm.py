@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ import yaml
 REPOSITORY = Path(__file__).parents[2]
 STEREOROTO = str(Path(sys.executable).with_name("stereoroto"))
 SERVICES = yaml.safe_load((REPOSITORY / "docker-compose.yml").read_text())["services"]
-_PORTS = {"prefect": 4200, "scheduler": 8786, "s3": 8333, "postgres": 5432}
+_PORTS = {"prefect": 4200, "scheduler": 8786, "s3": 8333, "postgres": 5432, "review": 4300}
 
 
 def find_program(name):
@@ -84,7 +85,8 @@ def listeners(processes):
 
 def api_client(url, secrets):
     login = (secrets / "prefect-login").read_text().split(":")
-    return httpx.Client(base_url=url, auth=tuple(login), timeout=120, trust_env=False)
+    trust = ssl.create_default_context(cafile=secrets / "prefect-ca.pem")
+    return httpx.Client(base_url=url, auth=tuple(login), timeout=120, trust_env=False, verify=trust)
 
 
 @contextmanager
@@ -125,7 +127,7 @@ class Farm:
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.ports['prefect']}"
+        return f"https://127.0.0.1:{self.ports['prefect']}"
 
     @property
     def scheduler(self):
@@ -141,8 +143,9 @@ class Farm:
         return bare_environment() | given | {"TZ": "UTC"} | self._extra
 
     def client_environment(self):
-        """What docs/farm.md tells a user of `run --scheduler` to set."""
+        """What docs/farm.md tells a user of the Python API to set."""
         login = {"PREFECT_API_AUTH_STRING": (self.secrets / "prefect-login").read_text()}
+        login["PREFECT_API_SSL_CERT_FILE"] = str(self.secrets / "prefect-ca.pem")
         return self.environment() | login | _tls_environment(self.secrets / "dask.pem")
 
     def filesystem(self):
@@ -159,6 +162,7 @@ class Farm:
             if name == "postgres":
                 self._await(name, "ready to accept connections")
         ready = {"prefect": "Prefect UI", "scheduler": "Scheduler at", "worker": "Registered to", "flows": "Ready"}
+        ready["review"] = "Open http"
         for name in names:
             if words := ready.get(name.split()[0]):
                 self._await(name, words)
@@ -183,6 +187,7 @@ class Farm:
         for name, port in _PORTS.items():
             text = text.replace(f"{name}:{port}", f"127.0.0.1:{self.ports[name]}")
             text = re.sub(rf"port={port}$", f"port={self.ports[name]}", text)
+        text = text.replace("${STORE:-}", self._extra.get("STORE", ""))
         text = re.sub(r"(^|=)/(secrets|state|data)\b", lambda found: f"{found[1]}{self.folder}/{found[2]}", text)
         return text.replace("0.0.0.0", "127.0.0.1")
 

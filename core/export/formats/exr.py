@@ -27,7 +27,7 @@ def layer_of(name: str) -> str:
 def write_exr(excerpt: Excerpt) -> None:
     eyes, stereo = excerpt.eyes, len(excerpt.film.eyes) == 2
     for frame in excerpt.frames:
-        channels = {}
+        channels: dict[str, np.ndarray] = {}
         for eye in eyes:
             view = f"{eye}." if stereo else ""
             for name, alpha in excerpt.alphas(frame, eye):

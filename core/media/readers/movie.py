@@ -272,7 +272,9 @@ def _moments(
 ) -> Iterator[Decoded]:
     """Yield the decoded views of each timestamp, left first. Damage leaves a gap, and its time in `errors`."""
     frames = _intact_frames(packets, errors, run_up_to)
-    for _, moment in groupby(frames if delay is None else _in_turn(frames, errors, stamps, delay, run_up_to), _timestamp):
+    for _, moment in groupby(
+        frames if delay is None else _in_turn(frames, errors, stamps, delay, run_up_to), _timestamp
+    ):
         views = list(moment)
         yield sorted(views, key=lambda view: _stereo_3d(view)[2] == _RIGHT_VIEW) if len(views) > 1 else views
 
