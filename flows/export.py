@@ -12,11 +12,10 @@ from stereoroto.core.export.formats import known_format, load_format
 from stereoroto.core.export.options import parse_spec
 from stereoroto.core.export.spec import ExportSpec
 from stereoroto.core.export.units import ExportUnit, choose_excerpts, split_into_units
-from stereoroto.core.fixes.kinds import Name
 from stereoroto.core.media.locations import local_folder
 from stereoroto.core.pipeline.manifests import ExportFolder, register_folder
 from stereoroto.core.store.catalogue import StoredShot
-from stereoroto.core.store.fixes import Fixes
+from stereoroto.core.store.fixes import Fixes, pending_names
 from stereoroto.core.store.integrity import DAMAGED, READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
@@ -195,15 +194,8 @@ def export_during_run(
 
 def _pending_name(spec: ExportSpec, shot: ShotResult, fixes: Fixes) -> str | None:
     """Find a chosen name that has been given in a shot, if its result does not know of that yet."""
-    wanted, applied = {one.casefold() for one in spec.people}, shot.result.recipe.get("names")
-    for entry in fixes.of(shot.whole) if wanted else ():
-        # A result of format 1 does not list its fixes.
-        is_pending = not entry.undone and (
-            entry.made > shot.result.finished if applied is None else entry.key not in applied
-        )
-        if is_pending and isinstance(entry.fix, Name) and entry.fix.name.casefold() in wanted:
-            return entry.fix.name
-    return None
+    wanted = {one.casefold() for one in spec.people}
+    return next((name for name in pending_names(shot, fixes) if name.casefold() in wanted), None) if wanted else None
 
 
 def _files(units: Iterable[ExportUnit]) -> list[str]:

@@ -32,6 +32,8 @@ class Submission(Frozen):
     """classic, or a folder that `train` made, in place of the networks."""
     exemplar: str = ""
     """Follow only the performer whom `exemplar make` described in this file."""
+    find: str = ""
+    """The detector's classes to matte, as in person,horse,car."""
     cuts: str = ""
     """The shots, as an EDL, OTIO or CSV file; or find."""
     reels: list[str] = Field(default_factory=list)
@@ -53,7 +55,7 @@ class Submission(Frozen):
         An empty field counts as not given: for one that may be None, the UI's form would have two tabs.
         """
         chosen: dict[str, Any] = {name: getattr(self, name) or None for name in ("cuts", "frames", "shots", "first")}
-        overrides = choices(self.quality, self.models or None, self.exemplar or None)
+        overrides = choices(self.quality, self.models or None, self.exemplar or None, self.find or None)
         return Request(
             reels=((self.left, self.right or None), *((reel, None) for reel in self.reels)),
             store=self.store,

@@ -25,7 +25,7 @@ _API = {
     "Settings": "core.pipeline.settings:Settings",
     "export": "flows.export:export",
     "load_settings": "core.pipeline.settings:load_settings",
-    "open": "core.store.reading:FilmResult",
+    "open": "core.pipeline.requests:Results",
     "run": "flows.api:run",
     "train": "flows.train:train",
 }

@@ -5,9 +5,12 @@ from stereoroto.core.backends.exemplar.backend import EXEMPLAR
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.backends.neural.backend import neural_methods
 from stereoroto.core.backends.protocols import Methods, Setup
+from stereoroto.core.base.detection import PERSON
+from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.frozen import Tables
 from stereoroto.core.models.cardboard import load_exemplar
 from stereoroto.core.models.weights import Models, resolve
+from stereoroto.core.tracking.settings import DetectSettings
 
 BACKENDS = (
     CLASSIC,
@@ -27,9 +30,12 @@ def pin_models(settings: Tables) -> Setup:
     """Fetch the models that the settings name, and pin each to its content. Raises InputError."""
     models, file = settings.table(Models), settings.table(ExemplarSettings).file
     exemplar = None if file is None else load_exemplar(file)
+    detector = None if exemplar else resolve(models.detector)
+    if settings.table(DetectSettings).find != (PERSON,) and (detector is None or detector.is_classic):
+        raise InputError("The classic models and an exemplar find only people, so they cannot go with --find.")
     return Setup(
         settings=settings,
-        detector=None if exemplar else resolve(models.detector),
+        detector=detector,
         segmenter=resolve(models.segmenter),
         pose=resolve(models.pose),
         matte=resolve(models.matte),

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from pydantic import Field
 
-from stereoroto.core.base.detection import Detection, Recognise
+from stereoroto.core.base.detection import PERSON, Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frozen import Frozen, Tables
 from stereoroto.core.base.geometry import Patch
@@ -57,8 +57,8 @@ class Detector(Method, Protocol):
     def detect(self, footage: Footage) -> list[Detection]:
         """Find boxes around people on some of the frames, in order of time."""
 
-    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
-        """Score whether a mask, seen alone, is of a person. A detector that cannot tell says 1."""
+    def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
+        """Score whether a mask, seen alone, is of a class. A detector that cannot tell says 1."""
 
     def at_interval(self, frames: int) -> "Detector":
         """Make the same detector, looking once in so many frames."""
@@ -111,7 +111,7 @@ class NoDetector:
     def detect(self, footage: Footage) -> list[Detection]:
         return []
 
-    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+    def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         return 1
 
     def at_interval(self, frames: int) -> "NoDetector":

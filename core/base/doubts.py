@@ -18,6 +18,7 @@ Reason = Literal[
     "eyes disagree",
     "right eye unsure",
     "low confidence",
+    "fix stopped",
 ]
 """No two have the same initial, by which the review page knows them."""
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stereoroto.core.base.geometry import Box, Patch, regions
+
 
 @dataclass(frozen=True)
 class Matte:
@@ -19,3 +21,12 @@ class Matte:
     def alpha(self, person: int) -> np.ndarray:
         """Compute a person's coverage in 255ths, or the background's for 0."""
         return (self.owner == person) * (255 - self.share) + (self.other == person) * self.share
+
+    def alphas(self) -> dict[int, Patch]:
+        """Compute the coverage of everyone who has any, each within their own box."""
+        boxes, shared = regions(self.owner), regions(self.other * (self.share > 0))
+        boxes |= {person: Box.hull([box, boxes.get(person, box)]) for person, box in shared.items()}
+        return {person: Patch(box, self.within(box).alpha(person)) for person, box in sorted(boxes.items())}
+
+    def within(self, box: Box) -> "Matte":
+        return Matte(self.owner[box.slices], self.other[box.slices], self.share[box.slices])

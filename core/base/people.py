@@ -11,6 +11,11 @@ SHARED = EVERYONE, CHOSEN = "all", "chosen"
 """The names of a matte that holds several people."""
 
 
+def usual_name(label: str, identity: int) -> str:
+    """Name someone or something that has been given no name, as in person3 or dining_table4."""
+    return f"{label.replace(' ', '_')}{identity}"
+
+
 def colour_of(person: int) -> tuple[int, ...]:
     """Choose a person's RGB colour. Steps of the golden ratio keep neighbouring ids far apart in hue."""
     return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.93 + person * 0.618034) % 1, 0.8, 1))

@@ -23,12 +23,12 @@ def clicked_region(
     outside: Sequence[Point],
     box: Box | None,
     *,
-    kind: Literal["add", "remove"],
+    kind: Literal["add", "remove", "prop"],
     own: Patch | None,
 ) -> np.ndarray:
     """Segment the region that some clicks or a box point at, as a whole picture of booleans.
 
-    `own` is the present mask of the person to add to or remove from. With none, the region is a whole person.
+    `own` is the present mask of the person to add to or remove from. With none, the region is a whole person or prop.
     """
     frame = Box.of(picture)
     if box:
@@ -41,7 +41,10 @@ def clicked_region(
         )
         candidates = segmenter.click(segmenter.view(picture, window, pixels=_PIXELS), inside, outside)
         candidates = [one for one in candidates if _covers(one.mask, inside)] or candidates
-        chosen = _part_of_person(candidates, own, kind) if own else _whole_person(candidates)
+        if own:
+            chosen = _part_of_person(candidates, own, kind)
+        else:
+            chosen = _prop(candidates) if kind == "prop" else _whole_person(candidates)
         if not own and chosen.mask.area:  # A click only finds the person. The box around them draws them.
             return clicked_region(segmenter, picture, (), outside, chosen.mask.extent, kind=kind, own=None)
     return chosen.mask.over(frame) > 0
@@ -52,6 +55,13 @@ def _whole_person(candidates: Sequence[Outline]) -> Outline:
     best = max(one.quality for one in candidates)
     plausible = [one for one in candidates if one.quality >= _PLAUSIBLE * best]
     return max(plausible, key=lambda one: one.mask.area if one.mask.area < 0.7 * one.mask.box.area else 0)
+
+
+def _prop(candidates: Sequence[Outline]) -> Outline:
+    """Choose the surest candidate short of the largest, which is apt to be whoever holds the thing."""
+    smallest, *_, largest = sorted(one.mask.area for one in [*candidates, *candidates])
+    apart = [one for one in candidates if one.mask.area < largest / 2] if smallest < largest / 2 else candidates
+    return max(apart, key=lambda one: one.quality)
 
 
 def _part_of_person(candidates: Sequence[Outline], own: Patch, kind: str) -> Outline:

@@ -3,7 +3,6 @@
 An edit is kept as a function and applied to a batch as that is loaded, so only a batch or two is ever in memory.
 """
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from stereoroto.core.base.tracks import Keyframe, Track, seen
 from stereoroto.core.fixes import masks
-from stereoroto.core.fixes.kinds import MaskAnchor, PersonRef
+from stereoroto.core.fixes.kinds import MaskAnchor
 from stereoroto.core.fixes.masks import Greys
 
 _SAME, _VERY_SAME = 0.5, 0.98
@@ -73,24 +72,13 @@ class EditedTracks:
         """Find the mask of everyone who is in view on a frame."""
         return {person: key for person in self.people(self.batch_of(frame)) if (key := self.at(person, frame))}
 
-    def find(self, who: PersonRef) -> int | None:
-        """Find a person's present id, by the first of their anchors that matches anyone."""
-        return next((person for anchor in who if (person := self._match(anchor))), None)
+    def in_view(self, frame: int) -> list[int]:
+        """List the tracks that are in view on a frame, without drawing them."""
+        people = self.people(self.batch_of(frame))
+        return [person for person, track in people.items() if masks.nearest_keyframes(track, frame)]
 
-    def find_all(self, who: PersonRef) -> list[int]:
-        """Find every id of someone who may now be several tracks.
-
-        A track is theirs if it matches most of the anchors on whose frames it is in view.
-        """
-        votes = Counter[int]()
-        for anchor in who:
-            match = self._match(anchor)
-            for person, track in self.people(self.batch_of(anchor.frame)).items():
-                if masks.nearest_keyframes(track, anchor.frame):
-                    votes[person] += 1 if person == match else -1
-        return [person for person, count in votes.items() if count > 0]
-
-    def _match(self, anchor: MaskAnchor) -> int | None:
+    def match(self, anchor: MaskAnchor) -> int | None:
+        """Find the track that lies where an anchor does."""
         mask = anchor.mask(self.size)
         for person, track in self.people(self.batch_of(anchor.frame)).items():
             if (key := track.get(anchor.frame)) and key.mask.iou(mask) > _VERY_SAME:

@@ -60,6 +60,12 @@ class Drop(_Fix):
 
     kind: Literal["drop"] = "drop"
     who: PersonRef
+    onward: bool = False
+    """Whether it holds only from its frame on."""
+
+    @property
+    def starts_at_frame(self) -> bool:
+        return self.onward
 
 
 class Relation(_Fix):
@@ -72,6 +78,12 @@ class Relation(_Fix):
 
     kind: Literal["merge", "split", "swap"]
     pairs: tuple[tuple[PersonRef, PersonRef], ...]
+    onward: bool = False
+    """Whether a merge holds only from its frame on, as the others always do."""
+
+    @property
+    def starts_at_frame(self) -> bool:
+        return self.onward or self.kind != "merge"
 
 
 class Region(_Fix):
@@ -80,7 +92,9 @@ class Region(_Fix):
     kind: Literal["add", "remove", "paint"]
     eye: Eye
     who: PersonRef
-    """Empty for someone who was missed."""
+    """Empty for someone who was missed, and for a prop."""
+    prop: str | None = None
+    """The name of the thing that the region is, if it is to have a matte of its own."""
 
 
 Fix = Annotated[Name | Drop | Relation | Region, Field(discriminator="kind")]

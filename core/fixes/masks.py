@@ -77,15 +77,15 @@ def joined(track: Track, other: Track, greys: Greys) -> Track:
     return result
 
 
-def without(track: Track, other: Track, greys: Greys) -> Track:
+def without(track: Track, other: Track, greys: Greys, *, rim: int = _RIM) -> Track:
     """Take one track's masks away from another's.
 
-    A little more than `other` is taken, since from a rim that was left the cut would grow it all back.
+    A little more than `other` is taken, since from a `rim` that was left the cut would grow it all back.
     """
     result = dict(track)
     for frame, own in track.items():
         if own and (less := at(other, frame, greys)):
-            wider = Patch(less.mask.box, cv2.dilate(less.mask.values, np.ones((_RIM, _RIM), np.uint8)))
+            wider = Patch(less.mask.box, cv2.dilate(less.mask.values, np.ones((rim, rim), np.uint8)))
             rest = difference(own.mask, wider)
             result[frame] = replace(own, mask=rest) if rest.area else None
     return result

@@ -27,8 +27,12 @@ def moved(
         )
 
     frame = place(fix.frame)
+    # Anchors lie from the frame on, so if only that frame is gone, the fix holds for all that is left.
+    onward = {} if isinstance(fix, Name | Region) else {"onward": fix.onward and frame is not None}
     if isinstance(fix, Name | Drop):
-        return fix.model_copy(update={"frame": who[0].frame, "who": who}) if (who := known(fix.who)) else None
+        if not (who := known(fix.who)):
+            return None
+        return fix.model_copy(update={"frame": frame if onward.get("onward") else who[0].frame, "who": who, **onward})
     if isinstance(fix, Region):
         who = known(fix.who)
         is_known = who or not fix.who or fix.kind == "paint"
@@ -36,4 +40,4 @@ def moved(
     pairs = tuple(pair for first, second in fix.pairs if all(pair := (known(first), known(second))))
     if not pairs or (frame is None and fix.kind != "merge"):
         return None
-    return fix.model_copy(update={"frame": pairs[0][0][0].frame if frame is None else frame, "pairs": pairs})
+    return fix.model_copy(update={"frame": pairs[0][0][0].frame if frame is None else frame, "pairs": pairs, **onward})

@@ -1,19 +1,21 @@
-"""Applying a shot's fixes, in order, to the tracks that a run has found."""
+"""Applying a shot's regions, in order, to the tracks that a run has found."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from functools import partial
 
 import cv2
 import numpy as np
 
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
-from stereoroto.core.base.tracks import Keyframe, Track
+from stereoroto.core.base.relabelling import Relabelling
+from stereoroto.core.base.tracks import Keyframe, Track, seen
 from stereoroto.core.fixes import masks
 from stereoroto.core.fixes.edited_tracks import EditedTracks, People
-from stereoroto.core.fixes.kinds import Drop, Name, Region, Relation
+from stereoroto.core.fixes.identities import Identities, Place
+from stereoroto.core.fixes.kinds import PersonRef, Region
 from stereoroto.core.fixes.masks import Greys
 from stereoroto.core.fixes.other_eye import in_left_eye
 from stereoroto.core.fixes.propagation import FollowedFrame, Propagation
@@ -27,6 +29,8 @@ _MOVED_WELL = 0.75
 """The agreement to be expected of a right eye's mask once disparity has moved it to the left."""
 _FREE_RIM = 5
 """The width in pixels of the band along a clicked outline that is left to the cut."""
+_SHORT_OF = 4
+"""Frames. A region that is lost at least so long before its person is has stopped short."""
 
 
 @dataclass(frozen=True)
@@ -49,32 +53,17 @@ class Replay:
         follow: Follow,
         right_grey: Callable[[int], np.ndarray],
     ) -> None:
-        self._edited, self._footage, self._follow, self._right_grey = edited, footage, follow, right_grey
-        self._fresh_ids = count(last_id + 1)
+        self.edited, self._footage, self._follow, self._right_grey = edited, footage, follow, right_grey
         self._frames = range(edited.batches[0].start, edited.batches[-1].stop)
+        self.identities = Identities(edited, Relabelling(), last_id)
         self.constraints: list[FixConstraint] = []
-
-    def apply_identity(self, fix: Drop | Relation) -> bool:
-        """Apply a drop, a merge, a split or a swap, and return whether its people were found.
-
-        What the fix states may be true already, and then nothing is done.
-        """
-        if isinstance(fix, Drop):
-            for person in self._edited.find_all(fix.who):
-                self._drop(person)
-            return True
-        found = True
-        for first, second in fix.pairs:
-            one, other = self._edited.find(first), self._edited.find(second)
-            if one is None or other is None:
-                found = False
-            elif fix.kind == "merge" and one != other:
-                self._merge(one, other)
-            elif fix.kind == "swap" and one != other:
-                self._exchange(one, other, fix.frame)
-            elif fix.kind == "split" and one == other:
-                self._exchange(one, next(self._fresh_ids), fix.frame)
-        return found
+        self.lost: list[str] = []
+        """The keys of the fixes that found nobody."""
+        self.props: dict[str, tuple[Place, str]] = {}
+        self.reaches: dict[str, tuple[int, int]] = {}
+        """The first and the last frame that each region was followed to. Both are by the fix's key."""
+        self.stops: list[Place] = []
+        """Where a region was lost although its person goes on."""
 
     def apply_region(self, fix: Region, key: str, inside: np.ndarray) -> bool:
         """Apply an added, removed or painted region, and return whether its person was found.
@@ -83,23 +72,27 @@ class Replay:
         """
         frame, eye, left = fix.frame, int(fix.eye == "right"), inside
         if eye:
-            left = in_left_eye(inside, self._footage(self._edited.batch_of(frame)), frame, self._right_grey)
-        mask, present = masks.logits_of(left), self._edited.everyone_at(frame)
-        person = self._edited.find(fix.who)
+            left = in_left_eye(inside, self._footage(self.edited.batch_of(frame)), frame, self._right_grey)
+        mask, present = masks.logits_of(left), self.edited.everyone_at(frame)
+        person = self._track_of(fix.who, frame, present)
         if person is None and fix.who and fix.kind != "paint":
             return False
-        person = person or _person_within(mask, present)
-        own = present[person].mask if person in present else None
+        if person is None and not fix.prop:
+            person = _person_within(mask, {one: key for one, key in present.items() if self._id(one, frame)})
+        own, followed = present[person].mask if person in present else None, Track()
         # An error of the right eye alone is no reason to touch the left.
         spreads = not (eye and _is_true_already(fix, mask, own))
         if spreads and fix.kind == "remove" and person and own:
-            self._take_away(person, frame, mask, own)
+            followed = self._take_away(person, frame, mask, own)
         elif spreads and fix.kind == "add" and fix.who and person and own:
-            self._add_to(person, frame, mask, present)
+            followed = self._add_to(person, frame, mask, present)
         elif spreads and fix.kind != "remove":
-            person = self._redraw(person, frame, mask, present)
+            person, followed = self._redraw(person, frame, mask, present, is_prop=bool(fix.prop))
         if person is None:
             return False
+        self._note_reach(key, person, frame, followed, should_last=bool(fix.who) and fix.kind != "paint")
+        if fix.prop:
+            self.props[key] = Place(person, frame), fix.prop
 
         self.constraints = [_without_painting(one, frame, eye, person) for one in self.constraints]
         sign = -1 if fix.kind == "remove" else 1
@@ -117,69 +110,62 @@ class Replay:
         region = Patch(box, signs[box.slices].astype(np.int8))
         self.constraints.append(FixConstraint(Constraint(frame, eye, person, region), painting))
 
-    def _relabel(self, renamed: dict[int, int], start: int = 0) -> None:
-        """Give the constraints from a frame on their people's new ids."""
-        self.constraints = [
-            replace(one, constraint=replace(one.constraint, person=renamed[one.constraint.person]))
-            if one.constraint.person in renamed and one.constraint.frame >= start
-            else one
-            for one in self.constraints
-        ]
+    def _id(self, track: int, frame: int) -> int:
+        return self.identities.relabelling.id_at(track, frame)
 
-    def _drop(self, person: int) -> None:
-        self._edited.edit(lambda *_: {person: {}})
-        self.constraints = [one for one in self.constraints if one.constraint.person != person]
+    def _track_of(self, who: PersonRef, frame: int, present: Mapping[int, Keyframe]) -> int | None:
+        """Find which track is someone's on a frame: the largest of those in view, or else one that would be."""
+        if (person := self.identities.find(who)) is None:
+            return None
+        tracks = [track for track in range(1, self.identities.last_id + 1) if self._id(track, frame) == person]
+        return max(tracks, key=lambda track: present[track].mask.area if track in present else 0, default=None)
 
-    def _merge(self, person: int, into: int) -> None:
-        self._edited.edit(
-            lambda people, _, greys: {
-                person: {},
-                into: masks.joined(people.get(into, {}), people.get(person, {}), greys),
-            }
-        )
-        self._relabel({person: into})
+    def _stretches(self, track: int, frame: int) -> list[tuple[int, range]]:
+        """List the tracks that make up whoever a track is on a frame, each with its frames."""
+        if not (person := self._id(track, frame)):
+            return [(track, self._frames)]
+        return list(self.identities.relabelling.stretches(person, range(1, self.identities.last_id + 1), self._frames))
 
-    def _exchange(self, one: int, other: int, frame: int) -> None:
-        """Exchange two people's tracks from a frame on. Keyframes on both sides keep flow from crossing the seam."""
-        before, after = range(self._frames.start, frame), range(frame, self._frames.stop)
-        ends = {who: {frame - 1: self._edited.at(who, frame - 1, side=before)} for who in (one, other)}
-        starts = {who: {frame: self._edited.at(who, frame, side=after)} for who in (one, other)}
+    def _own_keys(self, track: int, frame: int, at: int) -> tuple[list[Keyframe], dict[int, Keyframe]]:
+        """Divide everyone on the frame `at` into whoever a track is on another, and the others by their ids."""
+        people = self.edited.everyone_at(at)
+        own = [people.pop(one) for one in list(people) if self._id(one, at) == self._id(track, frame)]
+        return own, {self._id(one, at): key for one, key in people.items()}
 
-        def exchanged(people: People, frames: range, _: Greys) -> People:
-            return {
-                head: masks.within(people.get(head, {}), before)
-                | masks.within(people.get(tail, {}), after)
-                | masks.within(ends[head] | starts[tail], frames)
-                for head, tail in ((one, other), (other, one))
-            }
+    def _note_reach(self, key: str, person: int, frame: int, followed: Track, *, should_last: bool) -> None:
+        """Record how far a region was followed, and where it stopped short of its person's own end."""
+        self.reaches[key] = first, last = min(seen(followed), default=frame), max(seen(followed), default=frame)
+        for end, step in ((first, -1), (last, 1)) if followed and should_last else ():
+            later = end + step * _SHORT_OF
+            tracks = self.edited.in_view(later) if later in self._frames else []
+            self.stops += [Place(one, end) for one in tracks if self._id(one, later) == self._id(person, frame)][:1]
 
-        self._edited.edit(exchanged)
-        self._relabel({one: other, other: one}, frame)
-
-    def _take_away(self, person: int, frame: int, region: Patch, own: Patch) -> None:
-        """Follow a region through the shot, and remove it from a person's masks."""
+    def _take_away(self, person: int, frame: int, region: Patch, own: Patch) -> Track:
+        """Follow a region through the shot, remove it from a person's masks, and return its track."""
         most = 2 * region.shared(own) / own.area + 0.05
 
         def is_plausible(at: int, mask: Patch) -> bool:
             """Tell whether the region has kept from spreading over the person themselves."""
-            key = self._edited.at(person, at)
-            return not key or mask.shared(key.mask) <= most * key.mask.area
+            return all(mask.shared(key.mask) <= most * key.mask.area for key in self._own_keys(person, frame, at)[0])
 
-        self._combine([person], frame, self._followed(frame, region, is_plausible), masks.without)
+        self._combine([person], frame, track := self._followed(frame, region, is_plausible), masks.without)
+        return track
 
-    def _add_to(self, person: int, frame: int, region: Patch, present: dict[int, Keyframe]) -> None:
-        """Follow a region through the shot, add it to a person's masks, and remove it from whoever had it."""
+    def _add_to(self, person: int, frame: int, region: Patch, present: dict[int, Keyframe]) -> Track:
+        """Follow a region through the shot, give it to a person from whoever had it, and return its track."""
         former_owners = _former_owners(difference(region, present[person].mask), present, person)
+        former = {self._id(one, frame) for one in former_owners}
 
         def is_plausible(at: int, mask: Patch) -> bool:
             """Tell whether its owner is in view, and the region has neither grown nor gone over to someone else."""
-            people = self._edited.everyone_at(at)
-            taken = sum(mask.shared(key.mask) for other, key in people.items() if other not in (person, *former_owners))
-            return person in people and mask.area < 3 * region.area and taken < 0.5 * mask.area
+            own, others = self._own_keys(person, frame, at)
+            taken = sum(mask.shared(key.mask) for other, key in others.items() if other not in former)
+            return bool(own) and mask.area < 3 * region.area and taken < 0.5 * mask.area
 
         track = self._followed(frame, region, is_plausible)
         self._combine([person], frame, track, masks.joined)
         self._combine(former_owners, frame, track, masks.without)
+        return track
 
     def _followed(self, frame: int, region: Patch, is_plausible: Callable[[int, Patch], bool]) -> Track:
         """Follow a region both ways, each until its mask is no longer plausible."""
@@ -198,45 +184,45 @@ class Replay:
 
         The fix's own frame becomes a keyframe, as the region is known best there.
         """
-        pinned = {person: {frame: self._edited.at(person, frame)} for person in people}
-        self._edited.edit(
-            lambda tracks, frames, greys: {
-                person: operation(tracks[person] | masks.within(key, frames), masks.within(region, frames), greys)
-                for person, key in pinned.items()
-                if person in tracks
-            }
-        )
+        for person in people:
+            pinned = {frame: self.edited.at(person, frame)}
+            for track, stretch in self._stretches(person, frame):
+                own = masks.closed(masks.within(region, stretch), self._frames)
+                self.edited.edit(partial(_combined, operation, track, pinned if track == person else {}, own))
 
-    def _redraw(self, person: int | None, frame: int, mask: Patch, present: dict[int, Keyframe]) -> int | None:
-        """Give a person, or a newcomer, a whole mask, follow it while it is the better, and return their id."""
+    def _redraw(
+        self, person: int | None, frame: int, mask: Patch, present: dict[int, Keyframe], *, is_prop: bool
+    ) -> tuple[int | None, Track]:
+        """Give a person, or a newcomer, a whole mask and follow it while it is the better. Return id and track."""
         if person is None and not mask.area:
-            return None
+            return None, {}
         own = present[person].mask if person in present else None
         former_owners = _former_owners(difference(mask, own) if own else mask, present, person)
         track: Track = {frame: masks.keyframe(mask)}
         if person is None:
-            person, same = next(self._fresh_ids), self._follow_newcomer(track, frame, mask, former_owners)
+            person, same = self.identities.fresh_id(), self._follow_newcomer(track, frame, mask, former_owners)
         else:
             same = None
             self._follow_known(track, person, frame, mask, own)
+            stretch = next(span for one, span in self._stretches(person, frame) if one == person and frame in span)
+            track = masks.within(track, stretch)
         redrawn = range(min(track), max(track) + 1)
 
-        def replaced(people: People, frames: range, _: Greys) -> People:
+        def replaced(people: People, frames: range, greys: Greys) -> People:
             kept = {at: key for at, key in people.get(person, {}).items() if at not in redrawn}
-            return {person: masks.closed(kept | masks.within(track, frames), frames)}
+            drawn = masks.closed(kept | masks.within(track, frames), frames)
+            return {same: masks.joined(people.get(same, {}), drawn, greys)} if same and not is_prop else {person: drawn}
 
-        self._combine(former_owners, frame, track, masks.without)
-        self._edited.edit(replaced)
-        if same:
-            self._merge(person, same)
-        return same or person
+        self._combine(former_owners, frame, track, partial(masks.without, rim=1) if is_prop else masks.without)
+        self.edited.edit(replaced)
+        return person if is_prop else same or person, track
 
     def _follow_known(self, track: Track, person: int, frame: int, mask: Patch, own: Patch | None) -> None:
         """Extend `track` until it meets the person's old track, or strays further from that than it began."""
         began = mask.iou(own) if own else 1.0
         for direction in self._propagations(frame, mask) if not own or began < _AGREED else ():
             for at, key in direction:
-                people = self._edited.everyone_at(at)
+                people = self.edited.everyone_at(at)
                 old = people.pop(person, None)
                 if old and not (own and key and 0.6 * began <= key.mask.iou(old.mask) < _AGREED):
                     break
@@ -252,31 +238,30 @@ class Replay:
         for direction in self._propagations(frame, mask):
             for at, key in direction:
                 track[at] = key
-                for other, theirs in self._edited.everyone_at(at).items() if key else ():
-                    if key and other not in former_owners:
+                for other, theirs in self.edited.everyone_at(at).items() if key else ():
+                    if key and other not in former_owners and self._id(other, at):
                         shared = key.mask.iou(theirs.mask) > 0.5
                         (together if shared else apart)[other] += 1
                         track[at] = None if shared else track[at]
-        apart.update(self._edited.everyone_at(frame).keys())
+        apart.update(self.edited.everyone_at(frame).keys())
         return next((other for other, times in together.most_common() if times > 4 * apart[other]), None)
 
     def _propagations(self, frame: int, mask: Patch) -> Iterable[Iterator[FollowedFrame]]:
-        return Propagation(self._edited, self._footage, self._follow, frame, mask).both_ways() if mask.area else ()
+        return Propagation(self.edited, self._footage, self._follow, frame, mask).both_ways() if mask.area else ()
 
 
-def give_names(edited: EditedTracks, fixes: Mapping[str, Name]) -> tuple[dict[int, str], list[str]]:
-    """Apply the naming fixes, and return the names by id and the keys of the fixes that found nobody.
-
-    A later name replaces the person's earlier one, and is taken from anyone else who has it.
-    """
-    names, lost = dict[int, str](), []
-    for key, fix in fixes.items():
-        if person := edited.find(fix.who):
-            names = {other: name for other, name in names.items() if name.casefold() != fix.name.casefold()}
-            names[person] = fix.name
-        else:
-            lost.append(key)
-    return names, lost
+def _combined(
+    operation: Callable[[Track, Track, Greys], Track],
+    track: int,
+    pinned: Track,
+    region: Track,
+    people: People,
+    frames: range,
+    greys: Greys,
+) -> People:
+    if track not in people:
+        return {}
+    return {track: operation(people[track] | masks.within(pinned, frames), masks.within(region, frames), greys)}
 
 
 def _person_within(mask: Patch, present: dict[int, Keyframe]) -> int | None:

@@ -7,6 +7,7 @@ import math
 from fractions import Fraction
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from stereoroto.core.base.fingerprint import fingerprint
@@ -136,6 +137,12 @@ class Film(Frozen):
         height = self.active.height / min(self.pixel_aspect, Fraction(1))
         scale = min(math.sqrt(self.working_area / (width * height)), 1)
         return round(width * scale), round(height * scale)
+
+    @property
+    def to_source(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give the scale and the offset, in x and y, from the working size to the source's pixels."""
+        active = self.active
+        return np.divide([active.width, active.height], self.working_size), np.array([active.x, active.y])
 
     @property
     def padding(self) -> int:

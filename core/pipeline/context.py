@@ -17,6 +17,8 @@ from stereoroto.core.stereo.disparity import estimate_disparity
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.output import Output, read_stereo
+from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.store.records import Result
 from stereoroto.core.store.scans import read_frames
 
 if TYPE_CHECKING:
@@ -32,6 +34,17 @@ class Job:
     store: str
     shot: StoredShot
     recipe: "Recipe"
+    result: Result | None = None
+    """What the stages on request are made from. The shot then has just the frames that this has."""
+
+    def outputs(self, store: Store) -> dict[str, Output]:
+        """Find where each of its stages' output lies, by name."""
+        if self.result is None:
+            return self.recipe.outputs(store, self.shot.basis)
+        prints = self.recipe.requested_prints(
+            self.shot.basis, self.result, ShotResult(store, self.shot, self.result).relabelling
+        )
+        return store.outputs(self.shot.basis, prints, self.recipe.settings.batch)
 
     @property
     def frames(self) -> range:
@@ -61,7 +74,13 @@ class StageContext:
     @cached_property
     def outputs(self) -> dict[str, Output]:
         """Each stage's output, by name."""
-        return self.recipe.outputs(self.store, self.job.shot.basis)
+        return self.job.outputs(self.store)
+
+    @cached_property
+    def result(self) -> ShotResult:
+        """What a stage on request reads."""
+        assert self.job.result
+        return ShotResult(self.store, self.job.shot, self.job.result)
 
     def plates(self, frames: range, eyes: Sequence[Eye] | None = None) -> Iterator[Plates]:
         """Read frames at the source's size."""

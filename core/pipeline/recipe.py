@@ -7,12 +7,15 @@ from stereoroto.core.backends.choice import choose_methods, pin_models
 from stereoroto.core.backends.protocols import Methods, Setup
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.relabelling import Relabelling
+from stereoroto.core.fixes.kinds import Name, Region
 from stereoroto.core.pipeline.settings import Settings
-from stereoroto.core.pipeline.stages import STAGES
+from stereoroto.core.pipeline.stages import ON_REQUEST, STAGES
 from stereoroto.core.store.catalogue import Basis, StoredShot
 from stereoroto.core.store.fixes import Entry, Fixes
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.output import Output
+from stereoroto.core.store.records import Result
 
 
 class Recipe(Setup):
@@ -20,8 +23,9 @@ class Recipe(Setup):
 
     settings: Settings
     fixes: tuple[str, ...] = ()
+    relabels: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
-    """The keys of the shot's fixes: those that change mattes, and those that only name people."""
+    """The keys of the shot's fixes: those that have a say in the mattes, those that only relabel, and the names."""
 
     @classmethod
     def resolved(cls, settings: Settings) -> Self:
@@ -45,10 +49,14 @@ class Recipe(Setup):
         return self.model_dump(mode="json")
 
     def with_fixes(self, entries: Iterable[Entry]) -> Self:
-        """Take other fixes. A name has no say in the mattes, so naming costs little."""
-        kinds = {entry.key: entry.fix.kind for entry in entries}
-        fixes, names = (tuple(key for key in kinds if (kinds[key] == "name") == is_name) for is_name in (False, True))
-        return self.model_copy(update={"fixes": fixes, "names": names})
+        """Take other fixes. A relabelling has a say in the mattes only if a region follows it, and a name never."""
+        fixes = {entry.key: entry.fix for entry in entries}
+        last = max((key for key, fix in fixes.items() if isinstance(fix, Region)), default="")
+        names = tuple(key for key, fix in fixes.items() if isinstance(fix, Name))
+        early, late = (
+            tuple(key for key in fixes if key not in names and (key > last) == side) for side in (False, True)
+        )
+        return self.model_copy(update={"fixes": early, "relabels": late, "names": names})
 
     def fingerprints(self, basis: Basis) -> dict[str, str]:
         """Name each stage's output for some pictures."""
@@ -62,6 +70,17 @@ class Recipe(Setup):
     def outputs(self, store: Store, basis: Basis) -> dict[str, Output]:
         """Find where each stage's output for some pictures lies, whether or not it is done."""
         return store.outputs(basis, self.fingerprints(basis), self.settings.batch)
+
+    def requested_prints(self, basis: Basis, result: Result, relabelling: Relabelling) -> dict[str, str]:
+        """Name the output of each stage on request, for some frames of a result. No name has a say in it."""
+        steps = [(step.start, step.ids) for step in relabelling.steps]
+        prints = result.fingerprints | {
+            "people": fingerprint(result.fingerprints["pose"], result.versions.get("people"), steps)
+        }
+        for name, stage in ON_REQUEST.items():
+            own = {"program": stage.version, "batch size": self.settings.batch} | stage.ingredients(self)
+            prints[name] = fingerprint(name, basis.start, basis.stop, own, [prints[before] for before in stage.inputs])
+        return {name: prints[name] for name in ON_REQUEST}
 
     def ingredient_prints(self, basis: Basis) -> dict[str, str]:
         """Hash each thing that the fingerprints depend on, so that a stale result can tell what has changed."""

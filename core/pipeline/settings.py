@@ -17,7 +17,7 @@ from stereoroto.core.media.locations import locate, read_file, refusing_unreadab
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.models.runtime import Runtime
 from stereoroto.core.models.weights import Models
-from stereoroto.core.pipeline.stages import STAGES
+from stereoroto.core.pipeline.stages import ON_REQUEST, STAGES
 
 Quality = Literal["draft", "standard", "best"]
 
@@ -38,7 +38,7 @@ class _Common(Tables):
 
 def _declared_tables() -> dict[str, Any]:
     """Gather the tables that the stages and the back ends declare, as pydantic's fields."""
-    tables = {name: stage.settings for name, stage in STAGES.items() if stage.settings}
+    tables = {name: stage.settings for name, stage in (STAGES | ON_REQUEST).items() if stage.settings}
     tables |= {name: table for backend in BACKENDS for name, table in backend.settings.items()}
     return {name: (table, table()) for name, table in tables.items()}
 
@@ -58,10 +58,11 @@ class Settings(create_model("_Declared", __base__=_Common, **_declared_tables())
         return merged(preset, given | {"quality": quality})
 
 
-def choices(quality: str | None, models: str | None, exemplar: str | None) -> dict[str, Any]:
+def choices(quality: str | None, models: str | None, exemplar: str | None, find: str | None = None) -> dict[str, Any]:
     """Turn the options that were given into `overrides` for `load_settings`. `models` fills every slot."""
     chosen: dict[str, Any] = {} if quality is None else {"quality": quality}
     chosen |= {} if models is None else {"models": dict.fromkeys(Models.model_fields, models)}
+    chosen |= {} if find is None else {"detect": {"find": find}}
     return chosen | ({} if exemplar is None else {"exemplar": {"file": exemplar}})
 
 

@@ -39,6 +39,8 @@ class Stage:
     """Whether it reads every batch of its inputs. One task then writes all of its batches."""
     reads_around: bool = False
     """Whether a batch reads its inputs' neighbouring batches too, and so must wait for them."""
+    on_request: bool = False
+    """Whether it is made from a finished result, and only when something asks for it."""
     settings: type[Frozen] | None = None
     """Its table in the settings file, which has its name."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -49,8 +49,8 @@ def wanted_prints(shot: StoredShot, recipe: Recipe, result: Result | None, fixes
     result and on frames that have gone is no change.
     """
     if result and result.recipe and result.basis != shot.basis and shot.lies_in(result.basis) and not shot.is_split:
-        then = {name: tuple(result.recipe[name]) for name in ("fixes", "names")}
-        keys, now = [key for own in then.values() for key in own], {*recipe.fixes, *recipe.names}
+        then = {name: tuple(result.recipe[name]) for name in ("fixes", "relabels", "names")}
+        keys, now = [key for own in then.values() for key in own], {*recipe.fixes, *recipe.relabels, *recipe.names}
         is_unfixed = now <= set(keys) and not any(entry.undone for entry in fixes.read(keys))
         if is_unfixed and recipe.model_copy(update=then).fingerprints(result.basis) == result.fingerprints:
             return result.fingerprints

@@ -14,7 +14,7 @@ from stereoroto.core.models.network import GRAPHS_VERSION, recording_precisions
 from stereoroto.core.pipeline.context import Job, StageContext
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stage import Stage
-from stereoroto.core.pipeline.stages import STAGES
+from stereoroto.core.pipeline.stages import ON_REQUEST, STAGES
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.integrity import tally
 from stereoroto.core.store.layout import Store
@@ -63,7 +63,7 @@ def perform(job: Job, step: Step, frames: range, guard: Guard = lambda _: nullco
     context = StageContext(job)
     for name in step.stages:
         with guard(f"The {name} stage of frames {context.film.numbers(job.in_plate(frames))}"):
-            run_stage(STAGES[name], context, frames)
+            run_stage((STAGES | ON_REQUEST)[name], context, frames)
 
 
 def run_stage(stage: Stage, context: StageContext, frames: range) -> None:

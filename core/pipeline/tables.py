@@ -1,12 +1,16 @@
 """Detections, tracks and constraints, to and from the store's tables."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from stereoroto.core.base.detection import KINDS, Detection
+from stereoroto.core.base.detection import KINDS, PERSON, PROP, Detection
 from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.parts import PartMap
+from stereoroto.core.base.shapes import Shape
 from stereoroto.core.base.torso import Torso
 from stereoroto.core.base.tracks import Keyframe, Track, merged
 from stereoroto.core.layers.constraints import Constraint
@@ -16,9 +20,11 @@ from stereoroto.core.tracking.linking import Traits
 
 _LOGIT_STEPS = 10
 """Logits are stored as int8, in tenths."""
+_SHAPE_COLUMNS = {"frames": "i4", "offsets": "c16", "turns": "c16", "points": "c16", "feathers": "f4"}
 
 
 def pack_detections(rows: Sequence[Detection]) -> Table:
+    """Make a row of each detection. Their labels belong in the batch's notes."""
     torsos = {"torso": np.array([row.torso for row in rows], np.float32)} if any(row.torso for row in rows) else {}
     return {
         "frame": np.array([row.frame for row in rows], np.int32),
@@ -29,10 +35,14 @@ def pack_detections(rows: Sequence[Detection]) -> Table:
     }
 
 
-def unpack_detections(table: Table) -> list[Detection]:
+def read_detections(output: Output, batch: range) -> list[Detection]:
+    table, labels = output.table(batch), output.notes(batch).get("labels", {})
     torsos = [Torso(*torso) for torso in table["torso"].tolist()] if "torso" in table else [None] * len(table["frame"])
     rows = zip(*(table[name].tolist() for name in ("frame", "box", "score", "kind")), torsos, strict=True)
-    return [Detection(frame, Box(*box), score, torso, KINDS[kind]) for frame, box, score, kind, torso in rows]
+    return [
+        Detection(frame, Box(*box), score, torso, KINDS[kind], labels.get(str(row), PERSON))
+        for row, (frame, box, score, kind, torso) in enumerate(rows)
+    ]
 
 
 def pack_tracks(tracks: Mapping[int, Track]) -> Table:
@@ -81,7 +91,16 @@ def read_tracklets(output: Output, batch: range) -> list[tuple[Track, Traits]]:
     table = output.table(batch)
     traits = zip(table["colours"], table["nearness"].tolist(), strict=True)
     tracks = unpack_tracks(table).values()
-    return [(track, Traits(colours, tuple(near))) for track, (colours, near) in zip(tracks, traits, strict=True)]
+    labels = output.notes(batch).get("classes", [PERSON] * len(tracks))
+    rows = zip(tracks, traits, labels, strict=True)
+    return [(track, Traits(colours, tuple(near), label)) for track, (colours, near), label in rows]
+
+
+def read_classes(outputs: Mapping[str, Output]) -> dict[int, str]:
+    """Read the class of each of a shot's tracks that is not a person's."""
+    linked, corrected = (outputs[stage].notes(outputs[stage].batches[0]) for stage in ("link", "correct"))
+    props = {track: PROP for (track, _), _ in corrected["props"].values()}
+    return {int(track): label for track, label in linked.get("classes", {}).items()} | props
 
 
 def read_people(tracked: Output, linked: Output, frames: range) -> dict[int, Track]:
@@ -137,3 +156,68 @@ def read_constraints(corrected: Output, frames: range) -> list[Constraint]:
                 own, verdicts = np.split(verdicts, [box.area])
                 constraints.append(Constraint(frame, eye, person, Patch(box, own.reshape(box.height, box.width))))
     return constraints
+
+
+def pack_part_maps(maps: Mapping[tuple[int, int, int], PartMap]) -> Table:
+    """Make a row of each map, by its frame, eye and person. Their pixels follow one another in `parts`."""
+    return {
+        "place": np.array(list(maps), np.int32).reshape(-1, 3),
+        "box": np.array([one.box for one in maps.values()], np.int32).reshape(-1, 4),
+        "size": np.array([one.parts.shape for one in maps.values()], np.int32).reshape(-1, 2),
+        "parts": np.concatenate([np.empty(0, np.uint8), *(one.parts.ravel() for one in maps.values())]),
+    }
+
+
+def unpack_part_maps(table: Table) -> dict[tuple[int, int, int], PartMap]:
+    pixels = np.split(table["parts"], table["size"].prod(axis=1).cumsum())
+    rows = zip(table["place"].tolist(), table["box"].tolist(), table["size"], pixels, strict=False)
+    return {tuple(place): PartMap(Box(*box), own.reshape(size)) for place, box, size, own in rows}
+
+
+def pack_shapes(people: Mapping[int, Sequence[tuple[Shape, Shape]]]) -> tuple[list[dict[str, Any]], Table]:
+    """Describe each shape of each eye, left first. Their numbers follow one another in the table's columns."""
+    shapes = [(person, shape) for person, pairs in people.items() for pair in pairs for shape in pair]
+    facts = [
+        {
+            "person": person,
+            "part": one.part,
+            "name": one.name,
+            "keys": one.keys,
+            "points": one.points.shape[1],
+            "frames": len(one.frames),
+        }
+        for person, one in shapes
+    ]
+    return facts, {
+        name: np.concatenate([np.empty(0, kind), *(np.ravel(getattr(one, name)).astype(kind) for _, one in shapes)])
+        for name, kind in _SHAPE_COLUMNS.items()
+    }
+
+
+def unpack_shapes(
+    facts: Sequence[Mapping[str, Any]], table: Table, pixel_aspect: float
+) -> dict[int, list[tuple[Shape, Shape]]]:
+    rest, shapes = dict(table), []
+
+    def take(name: str, *shape: int) -> np.ndarray:
+        own, rest[name] = np.split(rest[name], [math.prod(shape)])
+        return own.reshape(shape)
+
+    for one in facts:
+        size, life = (len(one["keys"]), one["points"]), one["frames"]
+        numbers = take("points", *size, 3), take("feathers", *size), take("frames", life).tolist()
+        shapes.append(
+            Shape(
+                one["part"],
+                one["name"],
+                one["keys"],
+                *numbers,
+                take("offsets", life),
+                take("turns", life),
+                pixel_aspect,
+            )
+        )
+    people: dict[int, list[tuple[Shape, Shape]]] = {}
+    for one, left, right in zip(facts[::2], shapes[::2], shapes[1::2], strict=True):
+        people.setdefault(one["person"], []).append((left, right))
+    return people

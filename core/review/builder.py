@@ -1,6 +1,5 @@
 """Building a fix: from the names, ids and frame numbers that an artist sees to a record that outlasts them."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -9,15 +8,17 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from stereoroto.core.base.detection import PERSON, PROP
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box, Patch
-from stereoroto.core.base.people import SHARED
-from stereoroto.core.base.tracks import Keyframe, seen
+from stereoroto.core.base.people import SHARED, usual_name
+from stereoroto.core.base.tracks import seen
 from stereoroto.core.fixes.clicks import Point, clicked_region
 from stereoroto.core.fixes.kinds import Drop, MaskAnchor, Name, PersonRef, Region, Relation
 from stereoroto.core.media.film import Eye
 from stereoroto.core.media.plates import read_plates, to_working
 from stereoroto.core.pipeline.tables import read_edited_tracks
+from stereoroto.core.store.fixes import pending_names
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.tracking.segmenter import Segmenter
 
@@ -40,26 +41,22 @@ class FixBuilder:
 
     def name(self, person: NameOrId, name: str, frame: int | None = None) -> Name:
         """Build the fix that names a person. They are best known near `frame`, if it is given."""
-        identity, name = self.shot.id_of(person), unicodedata.normalize("NFC", name).strip()
-        if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
-            raise InputError(f"A name is one line of 1 to {_LONGEST_NAME} characters.")
-        if name.casefold() in SHARED or re.fullmatch(r"(person)?\d+", name.casefold()):
-            raise InputError(f"{name} could be taken for an id or for everyone's matte; choose another name.")
-        if any(other != identity and own.casefold() == name.casefold() for other, own in self.shot.names.items()):
-            raise InputError(f"{self.shot.name} already has {name}; if they are one person, merge them.")
+        identity = self.shot.id_of(person)
+        name = self._checked_name(name, identity)
         who = self._reference(identity, frame)
         return Name(frame=who[0].frame, who=who, name=name, summary=f"name {self._name_of(person)} {name}")
 
-    def drop(self, person: NameOrId) -> Drop:
-        """Build the fix that takes a person out of the shot."""
-        who = self._reference(person)
-        return Drop(frame=who[0].frame, who=who, summary=f"drop {self._name_of(person)}")
+    def drop(self, person: NameOrId, start: int | None = None) -> Drop:
+        """Build the fix that takes a person out of the shot, or out of its frames from `start` on."""
+        who, frame, since = self._from(person, start)
+        return Drop(frame=frame, who=who, onward=bool(since), summary=f"drop {self._name_of(person)}{since}")
 
-    def merge(self, person: NameOrId, into: NameOrId) -> Relation:
-        """Build the fix that makes two tracks one person, who has the id of `into`."""
+    def merge(self, person: NameOrId, into: NameOrId, start: int | None = None) -> Relation:
+        """Build the fix that makes two tracks one person, who has the id of `into`, perhaps only from `start` on."""
         self._check_distinct(person, into)
-        who, summary = self._reference(person), f"merge {self._name_of(person)} into {self._name_of(into)}"
-        return Relation(kind="merge", frame=who[0].frame, pairs=((who, self._reference(into)),), summary=summary)
+        who, frame, since = self._from(person, start)
+        pairs, summary = ((who, self._reference(into)),), f"merge {self._name_of(person)} into {self._name_of(into)}"
+        return Relation(kind="merge", frame=frame, pairs=pairs, onward=bool(since), summary=summary + since)
 
     def split(self, person: NameOrId, frame: int) -> Relation:
         """Build the fix that makes a track someone else from a frame on."""
@@ -89,12 +86,20 @@ class FixBuilder:
         inside: Sequence[Point] = (),
         outside: Sequence[Point] = (),
         box: tuple[float, float, float, float] | None = None,
+        prop: str | None = None,
     ) -> tuple[Region, np.ndarray]:
         """Segment the region at some points or in a box, and return the fix with the region's picture.
 
-        Places are in the source's pixels, from the top left. With no person, the fix adds one.
+        Places are in the source's pixels, from the top left. With no person, it adds one, or a `prop`.
         """
         fix, active = self._region(kind, person, frame, eye), self._film.active
+        if prop is not None:
+            if person is not None or kind != "add":
+                raise InputError("A prop is added by itself, and to nobody.")
+            prop = self._checked_name(prop, None)
+            fix = fix.model_copy(
+                update={"prop": prop, "summary": fix.summary.replace("a missed person", f"the prop {prop}")}
+            )
         if bool(inside) == bool(box):
             raise InputError("Give points on the region, or else a box around it.")
         corners = self._working([box[:2], box[2:]], slack=1) if box else []
@@ -111,7 +116,9 @@ class FixBuilder:
 
         ((plate,),) = read_plates(self._film, range(fix.frame, fix.frame + 1), eyes=[fix.eye])
         known = own if own and own.area else None
-        found = clicked_region(segmenter(), to_working(self._film, plate), *points, bounds, kind=kind, own=known)
+        found = clicked_region(
+            segmenter(), to_working(self._film, plate), *points, bounds, kind="prop" if prop else kind, own=known
+        )
         self._check_effect(kind, Patch(Box.of(found), found), known, now if person is None else {})
         picture = np.zeros(self._film.size[::-1], np.uint8)
         picture[active.slices] = cv2.resize(found * np.uint8(255), (active.width, active.height))
@@ -133,6 +140,27 @@ class FixBuilder:
         where = f"on frame {frame}, {eye} eye" if len(self._film.eyes) == 2 else f"on frame {frame}"
         who = () if person is None else self._reference(person, frame)
         return Region(kind=kind, frame=index, eye=eye, who=who, summary=f"{what} {where}")
+
+    def _checked_name(self, typed: str, identity: int | None) -> str:
+        """Tidy a name for someone. It must be nobody else's, also among the fixes that are yet to be computed."""
+        name = unicodedata.normalize("NFC", typed).strip()
+        if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
+            raise InputError(f"A name is one line of 1 to {_LONGEST_NAME} characters.")
+        stems = {"", *(usual_name(label, 0)[:-1] for label in (PERSON, PROP, *self.shot.classes.values()))}
+        if name.casefold() in SHARED or (name[-1].isdigit() and name.casefold().rstrip("0123456789") in stems):
+            raise InputError(f"{name} could be taken for an id or for everyone's matte; choose another name.")
+        taken = [own for other, own in self.shot.names.items() if other != identity] + pending_names(self.shot)
+        if name.casefold() in map(str.casefold, taken):
+            raise InputError(f"{self.shot.name} already has {name}; if they are one person, merge them.")
+        return name
+
+    def _from(self, person: NameOrId, start: int | None) -> tuple[PersonRef, int, str]:
+        """Refer to a person from a frame on, or all through. Also give the fix's frame, and words for the start."""
+        if start is None:
+            return (who := self._reference(person)), who[0].frame, ""
+        if not (who := self._sides(person, start)[1]):
+            raise InputError(f"{self._name_of(person)} is not seen from frame {start} on.")
+        return who, self._index(start), f" from frame {start}"
 
     def _check_effect(self, kind: str, region: Patch, own: Patch | None, others: dict[int, Patch]) -> None:
         """Raise InputError if a region would change nothing, or is one of `others` over again."""
@@ -190,15 +218,21 @@ class FixBuilder:
         # A stale result's tracks may be at another working size than the film now has.
         anchors, (*_, height, width) = {}, self.shot.outputs["cut"].volume("labels").shape
         spread = np.linspace(0, len(rows) - 1, max(_ANCHORS, len(rows) // _SPACING)).astype(int)
-        shift, batch_of = self.shot.shift, self.shot.outputs["correct"].batch_of
+        shift, batch_of, id_at = self.shot.shift, self.shot.outputs["correct"].batch_of, self.shot.relabelling.id_at
 
         @lru_cache(maxsize=1)
-        def keyframes(batch: range) -> dict[int, Keyframe]:
-            track = read_edited_tracks(self.shot.outputs, batch).get(identity, {})
-            return {at - shift: key for at, key in seen(track).items() if at - shift in among}
+        def keyframes(batch: range) -> dict[int, Patch]:
+            tracks = read_edited_tracks(self.shot.outputs, batch).items()
+            own = [
+                (at, key.mask) for one, track in tracks for at, key in seen(track).items() if id_at(one, at) == identity
+            ]
+            return {at - shift: mask for at, mask in sorted(own, key=lambda pair: pair[1].area) if at - shift in among}
 
         for frame in frames[[first, *rows[spread]]].tolist():
             if keys := keyframes(batch_of(frame + shift)):
                 nearest = min((abs(other - frame), other) for other in keys)[1]
-                anchors[nearest] = MaskAnchor.of(nearest, keys[nearest].mask, (width, height))
+                anchors[nearest] = MaskAnchor.of(nearest, keys[nearest], (width, height))
+        if not anchors and track["area"][first, 0]:  # They are seen only between two keyframes.
+            mask = self._mask(identity, int(track["frame"][first]), "left")
+            return (MaskAnchor.of(int(frames[first]), mask, self._film.working_size),)
         return tuple(anchors.values())

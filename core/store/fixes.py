@@ -22,11 +22,12 @@ import zarr
 from stereoroto.core.base.errors import DamagedStoreError, InputError
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.fixes.kinds import Fix
+from stereoroto.core.fixes.kinds import Fix, Name
 from stereoroto.core.fixes.moving import frames_of, moved
 from stereoroto.core.store.catalogue import FORMAT, StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import StoreBusyError, writable
+from stereoroto.core.store.reading import ShotResult
 
 _KEY = re.compile(r"(?P<number>\d+)-(?P<first>\d+)(-(?P<last>\d+)-(?P<scan>[0-9a-f]+))?-[0-9a-f]+")
 
@@ -190,3 +191,19 @@ def _write(store: Store, entry: Entry) -> None:
 def _check_unlocked(store: Store, shot: StoredShot) -> None:
     if store.record(shot).locked:
         raise InputError(f"The shot {shot.name} is locked as approved; unlock it with `stereoroto shots` first.")
+
+
+def pending_names(shot: ShotResult, known: Fixes | None = None) -> list[str]:
+    """List the names that have been given in a shot, and that its result does not know of yet."""
+    recipe, fixes = (
+        shot.result.recipe,
+        [entry for entry in (known or Fixes(shot.store)).of(shot.whole) if not entry.undone],
+    )
+    # A result of format 1 does not list its fixes.
+    applied = (
+        {*recipe["names"], *recipe["fixes"]}
+        if recipe
+        else {one.key for one in fixes if one.made < shot.result.finished}
+    )
+    waiting = (entry.fix for entry in fixes if entry.key not in applied)
+    return [name for fix in waiting if (name := fix.name if isinstance(fix, Name) else getattr(fix, "prop", None))]

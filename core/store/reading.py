@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import zarr
 
+from stereoroto.core.base.detection import PERSON
 from stereoroto.core.base.disparity import STEPS, Disparity
 from stereoroto.core.base.doubts import NOBODY, Doubt
 from stereoroto.core.base.errors import InputError
@@ -18,6 +19,7 @@ from stereoroto.core.base.frames import batches
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.matte import Matte
 from stereoroto.core.base.people import Person
+from stereoroto.core.base.relabelling import Relabelling
 from stereoroto.core.base.rig import Rig
 from stereoroto.core.media.film import Eye, Film
 from stereoroto.core.store.catalogue import StoredShot
@@ -51,11 +53,14 @@ class Mattes:
         frames = np.array(self.shot.frames)[rows]
         alphas = np.empty((frames.size, *np.broadcast_to(0, self.shape[1:])[tuple(region)].shape), self.dtype)
         for row, frame in enumerate(frames.ravel().tolist()):
-            alphas[row] = self.shot.alpha(frame, self.person, self.eye)[tuple(region)]
+            alphas[row] = self._alpha(frame)[tuple(region)]
         return alphas.reshape(frames.shape + alphas.shape[1:])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
+
+    def _alpha(self, frame: int) -> np.ndarray:
+        return self.shot.alpha(frame, self.person, self.eye)
 
 
 class ShotResult:
@@ -65,7 +70,7 @@ class ShotResult:
     """
 
     def __init__(self, store: Store, shot: StoredShot, result: Result) -> None:
-        basis, self.result, self.place = result.basis, result, store.place(shot)
+        basis, self.store, self.result, self.place = result.basis, store, result, store.place(shot)
         self.film, match = store.film(shot), shot.match_with(basis.scan, basis.frames)
         then = self.film if match and match.is_exact else read_plate(store.keys, basis.scan).film
         self.is_in_place = match is not None and (then.size, then.eyes) == (self.film.size, self.film.eyes)
@@ -101,6 +106,10 @@ class ShotResult:
             raise IndexError(f"{self.name} runs from frame {self.frames[0]} to {self.frames[-1]}, and has no {frame}")
         return self.shot.start + frame - self.frames.start
 
+    def number(self, index: int) -> int:
+        """Convert an index in its outputs to a frame's number."""
+        return index + self._to_number
+
     @property
     def rows(self) -> slice:
         """Where its frames lie in the arrays of `group`, which still have any that an edit has trimmed off."""
@@ -128,6 +137,16 @@ class ShotResult:
         is_trimmed = len(self.frames) < len(self.result.basis.frames)
         gone = {*self._whole_table["person"].tolist()} - {*self.table["person"].tolist()} if is_trimmed else set()
         return {int(person): name for person, name in self._notes["names"].items() if int(person) not in gone}
+
+    @cached_property
+    def classes(self) -> dict[int, str]:
+        """The class of everyone and everything in the shot, by id: `person`, `prop`, or one of the detector's."""
+        return {person: self._notes.get("classes", {}).get(str(person), PERSON) for person in self.names}
+
+    @cached_property
+    def relabelling(self) -> Relabelling:
+        """The way from the ids in the stages' outputs to those of the people. It counts frames as the outputs do."""
+        return Relabelling.model_validate(self._notes.get("relabelling", {}))
 
     @property
     def lost_fixes(self) -> list[str]:
@@ -159,9 +178,10 @@ class ShotResult:
         return {name: column[rows] for name, column in self.table.items()}
 
     def poses(self, person: int | str) -> np.ndarray:
-        """Read a person's keypoints through the shot as (frame, 17, 3), NaN where they are not in view."""
+        """Read a person's keypoints through the shot as (frame, 17, 3), NaN out of view, and for a thing."""
         track, poses = self.track(person), np.full((len(self.frames), 17, 3), np.nan, np.float32)
-        poses[track["frame"] - self.frames.start] = track["keypoints"]
+        if self.classes[self.id_of(person)] == PERSON:
+            poses[track["frame"] - self.frames.start] = track["keypoints"]
         return poses
 
     def mattes(self, person: int | str | None = None, eye: Eye = "left") -> Mattes:
@@ -185,21 +205,24 @@ class ShotResult:
         return [Person(person, Box(*box), *others) for person, box, *others in fields]
 
     def matte(self, frame: int, eye: Eye = "left") -> Matte:
-        """Read everyone's coverage of one frame, as it is stored."""
-        return Matte(*(self._plane(name, frame, eye) for name in ("owner", "other", "share")))
+        """Read everyone's coverage of one frame."""
+        stored = Matte(*(self._plane(name, frame, eye) for name in ("owner", "other", "share")))
+        return self.relabelling.matte(stored, self.index(frame) + self.shift)
 
     def labels(self, frame: int, eye: Eye = "left") -> np.ndarray:
         """Read who covers most of each pixel, or 0, as uint16 at the source's size."""
-        return self._plane("owner", frame, eye)
+        return self.relabelling.labels(self._plane("owner", frame, eye), self.index(frame) + self.shift)
 
     def disparity(self, frame: int) -> np.ndarray | None:
         """Read x_left − x_right for the left eye at the source's size, or return None if the frame has no depth.
 
         It is NaN in the bars.
         """
-        if (stereo := self.stereo(frame)) is None:
-            return None
-        steps, active = stereo[1].steps, self.result.active
+        return self.enlarged(stereo[1]) if (stereo := self.stereo(frame)) else None
+
+    def enlarged(self, disparity: Disparity) -> np.ndarray:
+        """Bring one of its disparity maps to the source's size and pixels."""
+        steps, active = disparity.steps, self.result.active
         whole = np.full(self.film.size[::-1], np.nan, np.float32)
         # Interpolation would invent depths between a person and the wall behind them.
         enlarged = cv2.resize(steps, (active.width, active.height), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -267,7 +290,7 @@ class FilmResult:
     def __iter__(self) -> Iterator[ShotResult]:
         for shot in self.store.root.shots:
             if result := self.store.record(shot).current:
-                yield ShotResult(self.store, shot, result)
+                yield self._opened(shot, result)
 
     def __getitem__(self, name: str) -> ShotResult:
         shot = next((shot for shot in self.store.root.shots if shot.name == name), None)
@@ -281,4 +304,7 @@ class FilmResult:
         if record.current is None:
             why = f"it failed: {record.failure.rstrip('.')}" if record.failure else "it has not been run"
             raise InputError(f"The shot {shot.name} has no result, as {why}.")
-        return ShotResult(self.store, shot, record.current)
+        return self._opened(shot, record.current)
+
+    def _opened(self, shot: StoredShot, result: Result) -> ShotResult:
+        return ShotResult(self.store, shot, result)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.optimize import linear_sum_assignment
 
+from stereoroto.core.base.detection import PERSON
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Track, seen
@@ -38,16 +39,17 @@ class Traits:
     colours: np.ndarray
     nearness: tuple[float, float]
     """When first and last well in view, since a sliver has the depth of whatever hides the rest. NaN if unknown."""
+    label: str = PERSON
 
     @classmethod
-    def of(cls, track: Track, footage: Footage) -> "Traits":
+    def of(cls, track: Track, footage: Footage, label: str = PERSON) -> "Traits":
         keys = seen(track)
         histograms = [appearance(footage.pictures[frame], key.mask) for frame, key in keys.items()]
         colours = np.average(histograms, axis=0, weights=[key.mask.area + 1 for key in keys.values()])
         least = _MOSTLY * max(key.mask.area for key in keys.values())
         depths = [footage.nearness_of(frame, key.mask) for frame, key in keys.items() if key.mask.area >= least]
         known = [depth for depth in depths if np.isfinite(depth)] or [float("nan")]
-        return cls(colours, (float(np.median(known[:3])), float(np.median(known[-3:]))))
+        return cls(colours, (float(np.median(known[:3])), float(np.median(known[-3:]))), label)
 
 
 @dataclass(frozen=True)
@@ -156,8 +158,14 @@ class Linker:
         self, givers: Mapping[Tracklet, Track], takers: dict[Tracklet, Track], place: int, frame: int
     ) -> None:
         """Join the tracks that share a frame, and follow into batch `place` whoever has no track there."""
+
+        def label(tracklet: Tracklet) -> str:
+            return self._summaries[tracklet].traits.label
+
         given, taken = (_masks(tracks, frame) for tracks in (givers, takers))
-        overlaps = np.array([[one.iou(other) for other in taken.values()] for one in given.values()])
+        overlaps = np.array(
+            [[mask.iou(taken[other]) * (label(one) == label(other)) for other in taken] for one, mask in given.items()]
+        )
         overlaps = overlaps.reshape(len(given), len(taken))
         for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
             if overlaps[row, column] > 0.3:
@@ -175,9 +183,9 @@ class Linker:
             track, same = _until_met(self._follow(footage, frame, mask), frame, takers)
             new = place, len(takers)
             self.added[new] = takers[new] = track
-            self._enter(new, track, Traits.of(track, footage))
+            self._enter(new, track, Traits.of(track, footage, label(tracklet)))
             self._people.merge(tracklet, new)
-            if same and not self._meet(tracklet, same):
+            if same and label(same) == label(tracklet) and not self._meet(tracklet, same):
                 self._people.merge(tracklet, same)
 
     def _bridge_gaps(self) -> None:
@@ -253,7 +261,7 @@ def _within(track: Track, frame: int) -> bool:
 def _gap_cost(gone: _ClearView, back: _ClearView) -> float:
     """Cost taking two for one person: under 1 if they may be. The longer the gap, the more alike they must look."""
     gap = back.frame - gone.frame
-    if not 0 < gap <= _LONGEST_GAP:
+    if not 0 < gap <= _LONGEST_GAP or gone.traits.label != back.traits.label:
         return np.inf
     sizes = [max(one.box.height, one.box.width) for one in (gone, back)]
     terms = (

@@ -1,7 +1,10 @@
 """How often and how closely people are looked for and followed."""
 
-from pydantic import Field
+from typing import Any
 
+from pydantic import Field, field_validator
+
+from stereoroto.core.base.detection import PERSON
 from stereoroto.core.base.frozen import Frozen
 
 
@@ -10,6 +13,18 @@ class DetectSettings(Frozen):
     """Frames from one detection to the next. Someone who is in view for fewer can be missed."""
     pixels: int = Field(832 * 480, ge=128**2, le=1920 * 1088)
     """The area of the picture that the detector is shown, at the finest of its scales."""
+    find: tuple[str, ...] = Field((PERSON,), min_length=1)
+    """Which of the detector's classes get mattes."""
+
+    @field_validator("find", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any) -> Any:
+        """Take a list or a line with commas, in any case and order."""
+        names = value.split(",") if isinstance(value, str) else value
+        if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
+            return value
+        plain = {" ".join(name.lower().replace("_", " ").split()) for name in names} - {""}
+        return tuple(sorted(plain, key=lambda name: (name != PERSON, name)))
 
 
 class TrackSettings(Frozen):

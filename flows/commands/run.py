@@ -19,6 +19,7 @@ Models = Annotated[
 Exemplar = Annotated[
     str | None, typer.Option(help="Follow only the performer whom `exemplar make` described.", metavar="FILE")
 ]
+Find = Annotated[str | None, typer.Option(help="The detector's classes to matte, as in person,horse,car.")]
 First = Annotated[str | None, typer.Option(help="Shots to do before the others, named as for --shots.")]
 Reset = Annotated[bool, typer.Option("--reset", help="Forget the options and the cut list that the store has kept.")]
 Timeout = Annotated[
@@ -40,6 +41,7 @@ def run(
     config: options.Config = None,
     models: Models = None,
     exemplar: Exemplar = None,
+    find: Find = None,
     frames: options.Frames = None,
     shots: options.Shots = None,
     first: First = None,
@@ -79,7 +81,7 @@ def run(
     request = Request(
         reels=((left, right), *((reel, None) for reel in reels or ())),
         store=store,
-        choices=Choices.typed(config, choices(quality, models, exemplar) | {"media": media}),
+        choices=Choices.typed(config, choices(quality, models, exemplar, find) | {"media": media}),
         reset=reset,
         exports=tuple(exports or ()),
         **options.given(cuts=cuts, frames=frames, shots=shots, first=first, timeout=timeout, export_to=export_to),

@@ -10,7 +10,7 @@ import typer
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
-from stereoroto.flows.commands.run import Exemplar, First, Models, Quality, Reset, Store, Timeout
+from stereoroto.flows.commands.run import Exemplar, Find, First, Models, Quality, Reset, Store, Timeout
 from stereoroto.flows.commands.serve import find_server
 
 
@@ -23,6 +23,7 @@ def submit(
     config: options.Config = None,
     models: Models = None,
     exemplar: Exemplar = None,
+    find: Find = None,
     cuts: options.Cuts = None,
     reels: options.Reels = None,
     frames: options.Frames = None,
@@ -59,7 +60,7 @@ def submit(
         reels=[locate(reel) for reel in reels or ()],
         quality=load_settings(None, {"quality": quality}).quality if quality else None,
         **options.given(
-            models=models, cuts=cuts, reset=reset, frames=frames, shots=shots, first=first, timeout=timeout
+            models=models, find=find, cuts=cuts, reset=reset, frames=frames, shots=shots, first=first, timeout=timeout
         ),
     )
     check_server()

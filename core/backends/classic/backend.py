@@ -14,7 +14,7 @@ from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.settings import PartsSettings
 from stereoroto.core.backends.classic.tracking import PartsTracker
 from stereoroto.core.backends.protocols import Backend, Methods, Needs, PoseEstimator, Setup
-from stereoroto.core.base.detection import Detection, Recognise
+from stereoroto.core.base.detection import PERSON, Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.frozen import Tables
@@ -50,7 +50,7 @@ class ClassicDetector:
         models, frames = _load(self.weights), spaced(footage.frames, self.every)
         return [found for frame in frames for found in models.detect(FramePlanes.of(footage.frame(frame)), frame)]
 
-    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+    def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         return 1  # It knows only whole, upright people in their surroundings.
 
     def at_interval(self, frames: int) -> "ClassicDetector":

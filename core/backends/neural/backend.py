@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from stereoroto.core.backends.neural.detector import ScoreRange, detect, score_cut_out, score_range
+from stereoroto.core.backends.neural.classes import Classes
+from stereoroto.core.backends.neural.detector import detect, score_cut_out
 from stereoroto.core.backends.neural.keypoints import check_keypoint_model, load_keypoint_model
 from stereoroto.core.backends.neural.matting import NeuralMatter
 from stereoroto.core.backends.neural.sam import Sam
 from stereoroto.core.backends.protocols import Methods, Needs, NoDetector, Setup
-from stereoroto.core.base.detection import Detection, Recognise
+from stereoroto.core.base.detection import PERSON, Detection, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.geometry import Patch
@@ -56,16 +57,17 @@ class NeuralDetector:
 
     def check(self) -> None:
         check_networks("detector", self.weights, self.runtime)
+        _classes(self.weights).check(self.settings.find)
 
     def detect(self, footage: Footage) -> list[Detection]:
         network = _networks("detector", self.weights, self.runtime)["detect"]
-        look = partial(detect, network, settings=self.settings, scores=_score_range(self.weights))
+        look = partial(detect, network, settings=self.settings, classes=_classes(self.weights))
         frames = spaced(footage.frames, self.settings.every)
         return [found for frame in frames for found in look(footage.pictures[frame], frame)]
 
-    def recognise(self, picture: np.ndarray, mask: Patch) -> float:
+    def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         network = _networks("detector", self.weights, self.runtime)["detect"]
-        return score_cut_out(network, picture, mask, _score_range(self.weights))
+        return score_cut_out(network, picture, mask, _classes(self.weights), label)
 
     def at_interval(self, frames: int) -> "NeuralDetector":
         return replace(self, settings=self.settings.model_copy(update={"every": frames}))
@@ -123,5 +125,5 @@ class NeuralPoses:
 
 
 @lru_cache(maxsize=1)
-def _score_range(weights: Weights) -> ScoreRange:
-    return score_range(weights.folder())
+def _classes(weights: Weights) -> Classes:
+    return Classes.of(weights.folder())

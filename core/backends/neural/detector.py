@@ -1,20 +1,18 @@
 """Boxes around people from a detection network, which is shown each picture at several scales."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations
-from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from stereoroto.core.backends.neural.classes import DETR, Classes
 from stereoroto.core.backends.neural.pictures import lifted
-from stereoroto.core.base.detection import FAINTEST, KINDS, Detection
+from stereoroto.core.base.detection import FAINTEST, PERSON, Detection
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.models.network import Network
 from stereoroto.core.tracking.identity import SMALL
@@ -40,53 +38,32 @@ _TINY = 0.0008
 """The share of the picture under which a closer look shows nothing more."""
 
 
-class ScoreRange(NamedTuple):
-    """What a kind of model scores. Settings and thresholds are on DETR's scale, to which the others are brought."""
-
-    faint: float
-    sure: float
-    clear: float
-    """For a person in a clear photograph."""
-
-    def as_detr(self, scores: np.ndarray) -> np.ndarray:
-        return np.interp(scores, [0, *self, 1], [0, *_DETR, 1])
-
-
-_DETR = ScoreRange(FAINTEST, 0.9, 0.999)
-_RT_DETR = ScoreRange(0.3, 0.6, 0.96)
-_FOCAL = ScoreRange(0.2, 0.45, 0.82)
-_RANGES = {"detr": _DETR, "yolos": _DETR, "rt_detr": _RT_DETR, "rt_detr_v2": _RT_DETR, "d_fine": _RT_DETR}
-
-
-def score_range(folder: Path) -> ScoreRange:
-    """Look up the scores of the model in a folder. Any other kind is taken to be like Conditional DETR."""
-    return _RANGES.get(json.loads((folder / "config.json").read_bytes())["model_type"], _FOCAL)
-
-
 def detect(
-    network: Network, picture: np.ndarray, frame: int, settings: DetectSettings, scores: ScoreRange = _DETR
+    network: Network, picture: np.ndarray, frame: int, settings: DetectSettings, classes: Classes
 ) -> list[Detection]:
-    """Find the people in one picture, each once, and the things that people carry."""
+    """Find the people in one picture, each once, what they carry, and the things that the settings ask for."""
     whole, picture = Box.of(picture), lifted(picture)
 
     def look(windows: Sequence[tuple[Box, float]]) -> list[list[Detection]]:
         calls = [(_scaled(picture[window.slices], pixels)[None],) for window, pixels in windows]
         answers = zip(windows, network.batch(calls), strict=True)
-        return [_detections(frame, window, scores.as_detr(kinds), boxes) for (window, _), (kinds, boxes) in answers]
+        return [_detections(frame, window, classes, settings.find, *answer) for (window, _), answer in answers]
 
     scales = look([(whole, share * settings.pixels) for share in _SCALES])
     people = reduce(merge_scales, ([one for one in seen if one.kind == "person"] for seen in scales))
     weak = _worth_a_closer_look(people, whole)
     closer = look([(_surroundings(one.box, whole), _CLOSER) for one in weak])
     judged = {one: _reconsidered(one, seen) for one, seen in zip(weak, closer, strict=True)}
-    things = [one for one in scales[0] if one.kind != "person"]
+    things = [one for one in scales[0] if one.kind in ("worn", "held")]
+    for label in (name for name in settings.find if name != PERSON):
+        things += reduce(merge_scales, ([one for one in seen if one.label == label] for seen in scales))
     return [one for one in (*without_pairs([judged.get(one, one) for one in people]), *things) if one.score >= FAINTEST]
 
 
 def without_pairs(people: Sequence[Detection]) -> list[Detection]:
     """Drop each sure box that is just the hull of two others side by side. It vouches for both, so they gain."""
     scores = {one: one.score for one in people}
-    for both in sorted((one for one in people if one.score >= _DETR.sure), key=lambda one: -one.box.area):
+    for both in sorted((one for one in people if one.score >= DETR.sure), key=lambda one: -one.box.area):
         parts = [one for one in scores if one is not both and _is_side_of(one.box, both.box)]
         pairs = [pair for pair in combinations(parts, 2) if _make_up(*pair, both)]
         if pairs:
@@ -109,32 +86,36 @@ def _make_up(first: Detection, second: Detection, both: Detection) -> bool:
     )
 
 
-def score_cut_out(network: Network, picture: np.ndarray, mask: Patch, scores: ScoreRange = _DETR) -> float:
-    """Score a mask as a person, on a plain ground. The scenery in a box around two people then owes them nothing."""
+def score_cut_out(network: Network, picture: np.ndarray, mask: Patch, classes: Classes, label: str = PERSON) -> float:
+    """Score a mask as a class, on a plain ground. The scenery in a box around two people then owes them nothing."""
     window = _surroundings(mask.extent, Box.of(picture))
     crop, inside = lifted(picture[window.slices]), mask.over(window) > 0
     weight, ground = cv2.blur(inside.astype(np.float32), (3, 3)), 200 if crop[inside].mean() < 130 else 70
-    kinds, _ = network(_scaled(cv2.blendLinear(crop, np.full_like(crop, ground), weight, 1 - weight), _CLOSER)[None])
-    return float(scores.as_detr(kinds[:, 0]).max())
+    scores, _ = network(_scaled(cv2.blendLinear(crop, np.full_like(crop, ground), weight, 1 - weight), _CLOSER)[None])
+    return float(classes.best(scores, {label}).max())
 
 
 def _surroundings(box: Box, picture: Box) -> Box:
     return box.grown(_AROUND * max(box.width, box.height)) & picture
 
 
-def _detections(frame: int, window: Box, scores: np.ndarray, boxes: np.ndarray) -> list[Detection]:
+def _detections(
+    frame: int, window: Box, classes: Classes, wanted: Sequence[str], scores: np.ndarray, boxes: np.ndarray
+) -> list[Detection]:
     centres, sizes = np.split(boxes * np.tile([window.width, window.height], 2), 2, axis=1)
     corners = np.rint(np.hstack([centres - sizes / 2, centres + sizes / 2])).astype(int).tolist()
     found = (
-        Detection(frame, Box(*corners[k]).moved(*window[:2]) & window, float(scores[k, kind]), kind=KINDS[kind])
-        for k, kind in np.argwhere(scores >= FAINTEST)
+        Detection(frame, Box(*corners[k]).moved(*window[:2]) & window, score, kind=kind, label=label)
+        for kind, label, names in classes.sought(wanted)
+        for k, score in enumerate(classes.best(scores, names).tolist())
+        if score >= FAINTEST
     )
     return [one for one in found if one.box.area]
 
 
 def _worth_a_closer_look(people: Sequence[Detection], picture: Box) -> list[Detection]:
     """Pick the boxes that are weak or small, but for those that are just another box around someone sure."""
-    sure = [one for one in people if one.score >= _DETR.sure]
+    sure = [one for one in people if one.score >= DETR.sure]
 
     def is_worth(found: Detection) -> bool:
         share = found.box.area / picture.area

@@ -18,7 +18,7 @@ from stereoroto.core.media.readers.source import Source
 _COLOURS = {
     **dict.fromkeys(("missed person", "track lost", "identity unsure"), "RED"),
     **dict.fromkeys(("eyes disagree", "right eye unsure"), "PURPLE"),
-    **dict.fromkeys(("low confidence", "box not filled", "area leaps", "holes"), "YELLOW"),
+    **dict.fromkeys(("low confidence", "box not filled", "area leaps", "holes", "fix stopped"), "YELLOW"),
 }
 
 

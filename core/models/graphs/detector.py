@@ -1,4 +1,4 @@
-"""Any of transformers' set-prediction detectors (DETR and its kin) that has a class called `person`."""
+"""Any of transformers' set-prediction detectors (DETR and its kin)."""
 
 from pathlib import Path
 
@@ -8,20 +8,13 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from stereoroto.core.models.graphs.loading import pretrained
 
-_KINDS = (
-    {"person"},
-    {"backpack", "handbag", "tie", "umbrella", "tennis racket", "baseball bat", "baseball glove"},
-    {"bottle", "wine glass", "cup", "cell phone", "book", "suitcase", "knife", "fork", "spoon", "remote"},
-)
-"""COCO's classes for each kind of detection: a person, what is worn, and what may be held."""
-
 
 def build(folder: Path) -> dict[str, nn.Module]:
     return {"detect": Detect(folder)}
 
 
 class Detect(nn.Module):
-    """RGB pixels, 0 to 255 → each query's score as each kind, and its (centre, size) in shares of the picture."""
+    """RGB pixels, 0 to 255 → each query's score as each class, and its (centre, size) in shares of the picture."""
 
     shapes = ((1, -448, -768, 3),)
 
@@ -29,10 +22,6 @@ class Detect(nn.Module):
         super().__init__()
         self.model = pretrained(AutoModelForObjectDetection, folder)
         processor = AutoImageProcessor.from_pretrained(folder)
-        names = [name.lower() for _, name in sorted(self.model.config.id2label.items())]
-        if "person" not in names:
-            raise ValueError("it has no class called person.")
-        self.register_buffer("kinds", torch.tensor([[float(name in kind) for name in names] for kind in _KINDS]))
         self.size = (processor.size["height"], processor.size["width"]) if processor.size.get("height") else None
         self.register_buffer("mean", 255 * torch.tensor(processor.image_mean if processor.do_normalize else [0] * 3))
         self.register_buffer("spread", 255 * torch.tensor(processor.image_std if processor.do_normalize else [1] * 3))
@@ -45,4 +34,4 @@ class Detect(nn.Module):
         # DETR has a last class for "nothing"; the later models score each class on its own.
         exclusive = self.model.config.model_type in ("detr", "yolos")
         scores = found.logits[0].softmax(-1) if exclusive else found.logits[0].sigmoid()
-        return (scores[:, None, : self.kinds.shape[1]] * self.kinds).amax(-1), found.pred_boxes[0]
+        return scores[:, : self.model.config.num_labels], found.pred_boxes[0]

@@ -15,7 +15,13 @@ _ORDER = (
     "pose",
     "matte",
     "people",
+    "parts",
+    "shapes",
+    "relabelled",
 )
 """Each comes after its inputs."""
 
-STAGES: dict[str, Stage] = {name: import_module(f"{__name__}.{name}").STAGE for name in _ORDER}
+_ALL: dict[str, Stage] = {name: import_module(f"{__name__}.{name}").STAGE for name in _ORDER}
+STAGES = {name: stage for name, stage in _ALL.items() if not stage.on_request}
+"""Those that make a result."""
+ON_REQUEST = {name: stage for name, stage in _ALL.items() if stage.on_request}

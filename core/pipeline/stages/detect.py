@@ -9,12 +9,14 @@ from stereoroto.core.tracking.settings import DetectSettings
 
 def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
     detector = context.methods.detector
-    pending.tabulate(tables.pack_detections(detector.detect(context.footage_for(detector.needs, batch))))
+    found = detector.detect(context.footage_for(detector.needs, batch))
+    pending.notes["labels"] = {row: one.label for row, one in enumerate(found) if one.kind == "thing"}
+    pending.tabulate(tables.pack_detections(found))
 
 
 STAGE = Stage(
     name="detect",
-    version=3,
+    version=4,
     compute=_compute,
     settings=DetectSettings,
     presets={"draft": {"every": 12, "pixels": 640 * 352}, "best": {"every": 4, "pixels": 1024 * 576}},

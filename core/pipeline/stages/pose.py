@@ -13,9 +13,11 @@ from stereoroto.core.store.output import PendingBatch
 
 def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
     masks: dict[int, dict[int, Patch]] = {}
+    things = tables.read_classes(context.outputs)
     for frame, labels in zip(batch, read_labels(context, batch), strict=True):
         for person, box in regions(labels[0]).items():
-            masks.setdefault(person, {})[frame] = Patch(box, labels[0][box.slices] == person)
+            if person not in things:
+                masks.setdefault(person, {})[frame] = Patch(box, labels[0][box.slices] == person)
     estimator = context.methods.pose
     tracks = tables.read_edited_tracks(context.outputs, batch) if estimator.needs.tracks else {}
     samples = estimator.estimate(context.footage_for(estimator.needs, batch), masks, tracks) if masks else []

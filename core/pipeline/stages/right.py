@@ -1,6 +1,6 @@
 """The right stage: the right eye's own keyframes, of whoever the left eye cannot vouch for."""
 
-from stereoroto.core.base.detection import FAINTEST, Recognise
+from stereoroto.core.base.detection import FAINTEST, PERSON, Recognise
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.tracks import Track, seen
@@ -22,12 +22,13 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
     if len(context.film.eyes) == 2 and tracker.needs.right_eye:
         left = context.footage_for(tracker.needs, batch)
         right, every = context.right_footage(left.frames, left), _SPARSER * context.settings.table(DetectSettings).every
-        known = list(tables.unpack_tracks(context.outputs["track"].table(batch)).values())
+        tracked = tables.read_tracklets(context.outputs["track"], batch)
+        known, people = [track for track, _ in tracked], [track for track, own in tracked if own.label == PERSON]
         threshold = context.settings.table(TrackSettings).threshold
         found = detector.at_interval(every).detect(right)
         detections = [one for one in found if one.kind == "person" and one.score >= threshold]
         tracks = tracker.track(
-            right, right_eye_seeds(known, detections, left, right, spaced(left.frames, every)), detector.recognise
+            right, right_eye_seeds(people, detections, left, right, spaced(left.frames, every)), detector.recognise
         )
         traits = [Traits.of(track, right) for track in tracks]
         alone = [k for k in right_only(tracks, known, left, right) if _is_person(tracks[k], right, detector.recognise)]

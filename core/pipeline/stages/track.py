@@ -3,21 +3,19 @@
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
 from stereoroto.core.pipeline.stage import Cost, Stage
+from stereoroto.core.pipeline.things import track_classes
 from stereoroto.core.store.output import PendingBatch
 from stereoroto.core.tracking.identity import credible, unexplained
 from stereoroto.core.tracking.linking import Traits
-from stereoroto.core.tracking.settings import TrackSettings
+from stereoroto.core.tracking.settings import DetectSettings, TrackSettings
 
 
 def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
     tracker = context.methods.tracker
     footage = context.footage_for(tracker.needs, batch)
-    detections = tables.unpack_detections(context.outputs["detect"].table(batch)) if tracker.needs.detections else []
-    tracks = tracker.track(
-        footage,
-        [one for one in detections if tracker.needs.props or one.kind == "person"],
-        context.methods.detector.recognise,
-    )
+    detections = tables.read_detections(context.outputs["detect"], batch) if tracker.needs.detections else []
+    found = track_classes(context.methods, footage, detections, context.settings.table(DetectSettings).find)
+    pending.notes["classes"], tracks = [label for label, _ in found], [track for _, track in found]
     settings = context.settings.table(TrackSettings)
     missed = unexplained(credible(detections, footage.box, settings), tracks, footage.box, settings.threshold)
     pending.notes["unexplained"] = [(one.frame, one.box, one.score) for one in missed]
@@ -27,7 +25,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="track",
-    version=6,
+    version=7,
     compute=_compute,
     settings=TrackSettings,
     presets={

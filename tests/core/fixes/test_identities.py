@@ -48,8 +48,11 @@ def who_is(person, shot):
 def test_a_swap_uncrosses_tracks_and_does_not_cross_those_that_a_rerun_gets_right(tmp_path):
     film, shot = tracked_by(crossed, tmp_path)
     assert who_is(RED, shot)[::9] == [1, 2]
-    shot = fix(film, shot, FixBuilder(shot).swap(1, 2, SEAM))
-    assert (who_is(RED, shot), who_is(GREEN, shot)) == ([1] * 10, [2] * 10)
+    before, shot = shot, fix(film, shot, FixBuilder(shot).swap(1, 2, SEAM))
+    # The made-up tracks leap across the picture just before the seam, which no cut can follow.
+    assert [who_is(one, shot)[: SEAM - 1] + who_is(one, shot)[SEAM:] for one in (RED, GREEN)] == [[1] * 9, [2] * 9]
+    for frame, eye in ((frame, eye) for frame in shot.frames for eye in shot.film.eyes):
+        assert np.array_equal(shot.alpha(frame, 1, eye), before.alpha(frame, 1 + (frame >= SEAM), eye))
     retrack(film, renumbered)
     assert (who_is(RED, film["a"]), who_is(GREEN, film["a"]), film["a"].lost_fixes) == ([2] * 10, [1] * 10, [])
 

@@ -3,14 +3,17 @@ import json
 import numpy as np
 import pytest
 
-from stereoroto.core.backends.neural.detector import detect, merge_scales, score_range, without_pairs
+from stereoroto.core.backends.neural.classes import Classes
+from stereoroto.core.backends.neural.detector import detect, merge_scales, without_pairs
 from stereoroto.core.backends.neural.pictures import lifted
 from stereoroto.core.base.detection import Detection
+from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.models.network import Network
 from stereoroto.core.tracking.settings import DetectSettings, TrackSettings
 
 PICTURE = np.zeros((540, 960, 3), np.uint8)
+CLASSES = Classes(("person", "backpack", "horse"))
 
 
 def network(score_at):
@@ -24,7 +27,9 @@ def network(score_at):
 
 
 def test_someone_whom_only_a_small_picture_shows_is_found():
-    (found,) = detect(network(lambda width, _: (0.95 if width < 300 else 0, (0.5, 0.9))), PICTURE, 0, DetectSettings())
+    (found,) = detect(
+        network(lambda width, _: (0.95 if width < 300 else 0, (0.5, 0.9))), PICTURE, 0, DetectSettings(), CLASSES
+    )
     assert found.score == pytest.approx(0.95) and found.box == Box(240, 27, 720, 513)
 
 
@@ -33,7 +38,7 @@ def test_a_small_box_is_sure_only_if_a_closer_look_agrees(closer, is_sure):
     def scores(width, height):
         return (0.95, (0.05, 0.2)) if width > height else (closer, (0.5, 0.67))
 
-    found = detect(network(scores), PICTURE, 0, DetectSettings())
+    found = detect(network(scores), PICTURE, 0, DetectSettings(), CLASSES)
     assert any(one.score >= TrackSettings().threshold for one in found) == is_sure
 
 
@@ -48,7 +53,7 @@ def test_two_scales_give_each_person_once_with_the_finer_box():
 )
 def test_each_kind_of_model_is_sure_of_a_clear_photograph_and_not_of_its_noise(tmp_path, kind, clear):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": kind}))
-    noise, person = score_range(tmp_path).as_detr(np.array([0.15, clear]))
+    noise, person = Classes.of(tmp_path).scale.as_detr(np.array([0.15, clear]))
     assert noise < 0.3 and person > 0.99
 
 
@@ -73,3 +78,17 @@ def test_a_dark_picture_is_lifted_and_a_bright_one_is_left():
     assert np.array_equal(lifted(ramp), ramp)
     assert np.abs(lifted(ramp // 2).astype(int) - ramp).max() <= 1
     assert lifted(ramp // 20).max() == 40 and not lifted(0 * ramp).any()
+
+
+def test_a_class_that_is_asked_for_is_a_thing_and_no_longer_something_that_people_carry():
+    boxes = np.array([[0.5, 0.5, 0.5, 0.9], [0.4, 0.4, 0.2, 0.2], [0.2, 0.5, 0.3, 0.5]])
+    everything = Network(lambda calls: [[0.999 * np.eye(3), boxes] for _ in calls], "none")
+
+    def found(find):
+        return {(one.kind, one.label) for one in detect(everything, PICTURE, 0, DetectSettings(find=find), CLASSES)}
+
+    assert found("person") == {("person", "person"), ("worn", "person")}
+    assert found(" Backpack,person") == {("person", "person"), ("thing", "backpack")}
+    assert found(["horse"]) == {("thing", "horse")}
+    with pytest.raises(InputError, match="no class called horses; perhaps horse"):
+        CLASSES.check(["person", "horses"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from stereoroto.core.backends.neural.classes import Classes
 from stereoroto.core.backends.neural.detector import detect, score_cut_out
 from stereoroto.core.backends.neural.sam import Sam
 from stereoroto.core.base.errors import InputError
@@ -26,9 +27,15 @@ def engines(kind, source):
     return load_networks(kind, model, EXACT), torch_networks(kind, model.folder(), "cpu", exact=True)
 
 
+def classes():
+    return Classes.of(weights.resolve(weights.DETR).folder())
+
+
 def test_both_engines_find_the_same_two_people():
     picture, settings = twins((640, 360))[0][0], DetectSettings(pixels=640 * 352)
-    found = (detect(networks["detect"], picture, 0, settings) for networks in engines("detector", weights.DETR))
+    found = (
+        detect(networks["detect"], picture, 0, settings, classes()) for networks in engines("detector", weights.DETR)
+    )
     first, second = (sorted(one.box for one in people if one.score > 0.9 and one.kind == "person") for people in found)
     assert len(first) == 2 and all(a.iou(b) > 0.97 for a, b in zip(first, second, strict=True))
 
@@ -86,7 +93,7 @@ def test_the_scenery_between_two_people_is_not_taken_for_a_third():
         load_networks("detector", weights.resolve(weights.DETR), EXACT)["detect"],
         Box(350, 100, 630, 500),
     )
-    assert score_cut_out(network, twins((960, 540), 1)[0][0], Patch(between, np.ones((400, 280)))) < 0.3
+    assert score_cut_out(network, twins((960, 540), 1)[0][0], Patch(between, np.ones((400, 280))), classes()) < 0.3
 
 
 def test_embeddings_stay_with_torch():

@@ -1,0 +1,1 @@
+"""Body parts, and the splines that an artist can take over."""
