@@ -2,9 +2,9 @@
 
     python -m benchmarks.shapes STORE[=CLIP]...
 
-With a clip folder that has `parts_left`, parts are scored against it, as the mean IoU over the parts in view. Shapes are
-drawn and compared with the matte, leaving out what others hide. Sliding is the mean distance, in spans of the curve, by
-which the points move along it from one frame to the next beyond what the transform does.
+With a clip folder that has `parts_left`, parts are scored against it, as the mean IoU over the parts in view. Shapes
+are drawn and compared with the matte, leaving out what others hide. Sliding is the mean distance, in spans of a curve,
+by which the points move along it from one frame to the next beyond what the transform does.
 """
 
 import argparse

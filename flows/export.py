@@ -9,19 +9,21 @@ from pathlib import Path
 
 from stereoroto.core.base.errors import InputError, cause_of
 from stereoroto.core.export.formats import known_format, load_format
-from stereoroto.core.export.options import parse_spec
+from stereoroto.core.export.options import check_options, parse_spec
 from stereoroto.core.export.spec import ExportSpec
-from stereoroto.core.export.units import ExportUnit, choose_excerpts, split_into_units
+from stereoroto.core.export.units import ExportUnit, choose_excerpts, split_into_units, stage_for
 from stereoroto.core.media.locations import local_folder
 from stereoroto.core.pipeline.manifests import ExportFolder, register_folder
+from stereoroto.core.pipeline.requests import Shot
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.fixes import Fixes, pending_names
 from stereoroto.core.store.integrity import DAMAGED, READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.dispatch import Call, Plan, dispatch
 from stereoroto.flows.local_or_cluster import Dispatcher, run_locally_or_on_cluster
 from stereoroto.flows.progress import Progress
+from stereoroto.tasks.steps import run_step
+from stereoroto.tasks.watchdog import TIMEOUT
 from stereoroto.tasks.writing import write_unit
 
 
@@ -71,34 +73,36 @@ class ExportJob:
     def __init__(self, store: Store, spec: ExportSpec, shots: Sequence[StoredShot], frames: str | None = None) -> None:
         self._store, self._shots, self._folder = store, shots, Path(spec.folder)
         self.report, results = ExportReport(spec), []
-        fixes, self._is_whole = Fixes(store), frames is None
+        fixes, self._is_whole, self._stage = Fixes(store), frames is None, stage_for(spec)
         for shot in shots:
             record = store.record(shot)
             if record.current is None or damaged_stages(store, record.current, READ_STAGES):
                 self.report.missing[shot.name] = DAMAGED if record.current else record.failure or "it has not been run."
-            elif name := _pending_name(spec, result := ShotResult(store, shot, record.current), fixes):
+            elif name := _pending_name(spec, result := Shot(store, shot, record.current, spec.tolerance), fixes):
                 self.report.missing[shot.name] = f"the naming of {name} is not computed yet; run the film again."
             else:
-                results.append(result)
+                results += [result] if result.is_in_place or not self._stage else []
                 if len(result.frames) < len(shot.frames) or not result.is_in_place:
                     self.report.missing[shot.name] = (
                         "its result is of an earlier version, and lacks frames of this one."
                     )
         self.excerpts = choose_excerpts(spec, results, frames)
         known = {
-            word
-            for one in self.excerpts
-            for person, name in one.names.items()
-            for word in (str(person), name.casefold())
+            word for one in results for person, name in one.names.items() for word in (str(person), name.casefold())
         }
-        if not self.report.missing and (
-            unknown := [person for person in spec.people if person.casefold() not in known]
-        ):
+        if not self.report.missing and (unknown := [one for one in spec.people if one.casefold() not in known]):
             raise InputError(f"Nobody in these shots has the name or id {unknown[0]}.")
         if len(shots) == len(store.root.shots):
             self.report.missing |= {name: why for name, why in store.root.refused.items() if name not in store.plates}
-        units = split_into_units(store, spec, self.excerpts) if self.excerpts else []
-        self._exported, format = ExportFolder(store, self._folder), load_format(spec.format)
+        self._lacking = [one.shot for one in self.excerpts if self._stage and one.shot.lacks(self._stage)]
+        if not self._lacking:
+            self._find_pending()
+
+    def _find_pending(self) -> None:
+        """List the units that are out of date. Their files are known only once the parts are."""
+        spec = self.report.spec
+        units = split_into_units(self._store, spec, self.excerpts) if self.excerpts else []
+        self._exported, format = ExportFolder(self._store, self._folder), load_format(spec.format)
         self._pending = [unit for unit in units if format.fixed_layout or not self._exported.has(unit.manifest)]
         if self._pending:
             format.check(self.excerpts)
@@ -107,11 +111,16 @@ class ExportJob:
 
     @property
     def length(self) -> int:
-        """Count the frames that are still to be written."""
-        return sum(unit.length for unit in self._pending)
+        """Count the frames that are still to be divided into parts, or else to be written."""
+        return sum(len(shot.frames) for shot in self._lacking) or sum(unit.length for unit in self._pending)
 
     def run(self, dispatcher: Dispatcher = dispatch) -> ExportReport:
         """Write what is out of date. Each shot has a plan of its own, so that one that fails stops no other."""
+        if self._lacking and self._stage:
+            with Progress(self._stage, self.length) as progress:
+                dispatcher(self._request(shot, self._stage, progress) for shot in self._lacking)
+            self._lacking = []
+            self._find_pending()
         self.report.set_aside = self._exported.set_aside_edited(_files(self._pending))
         register_folder(self._store, self._folder)
         by_shot = groupby(self._pending, lambda unit: unit.parts[0][0])
@@ -123,9 +132,22 @@ class ExportJob:
         """Remove the files of people and frames that are gone, and note the shots that are still stale."""
         report, exported = self.report, ExportFolder(self._store, self._folder)
         whole = [excerpt.shot for excerpt in self.excerpts if excerpt.shot.name not in report.missing]
-        exported.remove_outdated(report.spec.format, whole, whole=self._is_whole)
+        exported.remove_outdated(report.spec.format, whole, whole=self._is_whole, parts=report.spec.parts)
         report.stale = [one.shot for one in exported.stale(self._shots) if one.format == report.spec.format]
         return report
+
+    def _request(self, shot: Shot, stage: str, progress: Progress) -> Plan:
+        """Compute a shot's parts or shapes. If that fails, the shot is left out."""
+        try:
+            for step in shot.steps_for(stage):
+                yield [
+                    Call(run_step, f"{step.name} {shot.name}", (shot.job, step, frames, 60 * TIMEOUT))
+                    for frames in step.task_frames(shot.job)
+                ]
+        except Exception as error:
+            self.report.missing[shot.name] = cause_of(error)
+            self.excerpts = [one for one in self.excerpts if one.shot is not shot]
+        progress.advance(len(shot.frames))
 
     def _plan(self, units: Sequence[ExportUnit], progress: Progress) -> Plan:
         def count(unit: ExportUnit) -> None:
@@ -152,6 +174,10 @@ def export(
     people: Sequence[str | int] = (),
     eye: str | None = None,
     path: str | None = None,
+    min_size: str | float | None = None,
+    largest: int | None = None,
+    parts: bool = False,
+    tolerance: float | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> ExportReport:
@@ -160,11 +186,25 @@ def export(
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
     """
     opened = Store.open(store)
-    spec = parse_spec(opened, format, output, template=path, eye=eye, people=people)
+    check_options([format], parts=parts, tolerance=tolerance)
+    spec = parse_spec(
+        opened,
+        format,
+        output,
+        template=path,
+        eye=eye,
+        people=people,
+        min_size=min_size,
+        largest=largest,
+        parts=parts,
+        tolerance=tolerance,
+    )
     if not opened.root.shots:
         raise InputError(f"No shot in {opened.location} has a result yet.")
     job = ExportJob(opened, spec, opened.select(frames, shots), frames)
     if not job.excerpts:
+        if min_size is not None and not job.report.missing:
+            raise InputError(f"Nobody in these shots and frames is as tall as {min_size}.")
         shot, why = next(iter(job.report.missing.items()), ("the store", "no shot has those frames in that eye."))
         raise InputError(f"There is nothing to export, as {shot} has no result: {why}")
     run_locally_or_on_cluster(
@@ -192,7 +232,7 @@ def export_during_run(
     return [ExportJob(store, spec, store.root.shots if shots is None else shots).run() for spec in specs]
 
 
-def _pending_name(spec: ExportSpec, shot: ShotResult, fixes: Fixes) -> str | None:
+def _pending_name(spec: ExportSpec, shot: Shot, fixes: Fixes) -> str | None:
     """Find a chosen name that has been given in a shot, if its result does not know of that yet."""
     wanted = {one.casefold() for one in spec.people}
     return next((name for name in pending_names(shot, fixes) if name.casefold() in wanted), None) if wanted else None

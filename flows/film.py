@@ -18,9 +18,10 @@ from stereoroto.core.store.lock import holding, writable
 from stereoroto.flows.artifacts import RunArtifacts
 from stereoroto.flows.export import export_during_run
 from stereoroto.flows.progress import Progress
-from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, check_shots, prepare, settle
+from stereoroto.flows.request import Prepared, Request, check_resources, check_shots, prepare, settle
 from stereoroto.flows.surveying import read_on_cluster
 from stereoroto.flows.update import Update, with_store_retries
+from stereoroto.tasks.watchdog import TIMEOUT
 
 _MOST_NOTES = 200
 """In Prefect's log."""

@@ -24,8 +24,7 @@ from stereoroto.core.store.catalogue import FORMAT, StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.flows.dispatch import RunStoppedError
 from stereoroto.flows.export import check_export
-
-TIMEOUT = 30.0
+from stereoroto.tasks.watchdog import TIMEOUT
 
 
 class Request(Wanted):

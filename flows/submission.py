@@ -11,7 +11,8 @@ from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.locations import locate
 from stereoroto.core.pipeline.choices import Choices
 from stereoroto.core.pipeline.settings import Quality, choices
-from stereoroto.flows.request import TIMEOUT, Request
+from stereoroto.flows.request import Request
+from stereoroto.tasks.watchdog import TIMEOUT
 
 _TAG = "stereoroto-film"
 

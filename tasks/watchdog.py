@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 from distributed import get_worker
 
+TIMEOUT = 30.0
+"""The minutes that a stage may spend on one batch, unless the user gives others."""
 HANGS = "stereoroto-hangs"
 """The topic of the scheduler's events that tell of a hang, each as a task's key and a sentence."""
 _GRACE = 5
@@ -16,8 +18,12 @@ _GRACE = 5
 
 @contextmanager
 def watched(what: str, seconds: float) -> Iterator[None]:
-    """End this worker if the block outlasts `seconds`, after telling the scheduler what hung. Use it in a task."""
-    worker = get_worker()
+    """End this Dask worker if the block outlasts `seconds`, after telling the scheduler. Elsewhere it does nothing."""
+    try:
+        worker = get_worker()
+    except ValueError:
+        yield
+        return
     key = worker.get_current_task()
 
     def give_up() -> None:

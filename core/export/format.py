@@ -34,6 +34,10 @@ class Format:
     """Whether it runs through from a shot's first chosen frame to its last."""
     reads_plate: bool = False
     """Whether its files hold the plate's pictures or tell where those lie, and so change with the plate."""
+    splines: bool = False
+    """Whether it holds shapes, and not pixels."""
+    takes_parts: bool = False
+    """Whether --parts adds a matte for each part of a body."""
     sidecars: tuple[str, ...] = ()
     """The suffixes of further files of the same name."""
     fixed_layout: bool = False
@@ -47,10 +51,11 @@ class Format:
         return f"{{{field}}}" in self.template
 
     def files(self, excerpt: Excerpt) -> dict[str, str]:
-        """Map each file that it writes for an excerpt to the name of the person whose file it is."""
+        """Map each file that it writes for an excerpt to its owner, as a manifest has it."""
+        owners = (excerpt.owners if self.has("person") else {}) | {excerpt.combined_name: excerpt.combined_name}
         files = {
-            excerpt.file(eye=eye, person=name, frame=frame): name
-            for name in [*(excerpt.names.values() if self.has("person") else ()), excerpt.combined_name]
+            excerpt.file(eye=eye, person=title, frame=frame): owner
+            for title, owner in owners.items()
             for eye in excerpt.eyes[: None if self.has("eye") else 1]
             for frame in excerpt.frames[: None if self.has("frame") else 1]
         }

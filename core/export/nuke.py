@@ -33,11 +33,16 @@ def write_script(excerpt: Excerpt, format: Format) -> None:
     write_text(Path(excerpt.spec.folder, script_file(excerpt)), "".join(_script(excerpt, format)))
 
 
+def root_knobs(excerpt: Excerpt) -> dict[str, object]:
+    """Make the knobs that give a script the excerpt's frames, rate and size."""
+    frames, size = excerpt.frames, _picture_format(excerpt, excerpt.film.size)
+    timing = {"frame": frames[0], "first_frame": frames[0], "last_frame": frames[-1], "lock_range": "true"}
+    return timing | {"fps": f"{float(excerpt.film.rate):.6g}", "format": size}
+
+
 def _script(excerpt: Excerpt, format: Format) -> Iterator[str]:
     assert format.nuke
-    eyes, frames = excerpt.eyes, excerpt.frames
-    root = {"frame": frames[0], "first_frame": frames[0], "last_frame": frames[-1], "lock_range": "true"}
-    root |= {"fps": f"{float(excerpt.film.rate):.6g}", "format": _picture_format(excerpt, excerpt.film.size)}
+    eyes, root = excerpt.eyes, root_knobs(excerpt)
     if len(excerpt.film.eyes) == 2:  # The first view is the one that the Viewer opens on.
         root["views"] = _quoted(
             "\n".join(f"{eye} {_VIEW_COLOURS[eye]}" for eye in dict.fromkeys([*eyes, *_VIEW_COLOURS]))
@@ -51,7 +56,7 @@ def _script(excerpt: Excerpt, format: Format) -> Iterator[str]:
     # The mattes are found from the script, so that the folder can be moved.
     yield node("Root", inputs=0, project_directory=_quoted("[file dirname [value root.name]]"), **root)
 
-    separate = list(excerpt.names.values()) if format.has("person") else []
+    separate = list(excerpt.owners) if format.has("person") else []
     for place, name in [*enumerate(separate, 2), (1, excerpt.combined_name)]:
         views = eyes if format.has("eye") else eyes[:1]
         yield from _joined([_read_matte(excerpt, name, eye, 2 * place + k) for k, eye in enumerate(views)], 2 * place)

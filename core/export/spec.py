@@ -7,13 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.frames import runs
 from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.parts import PARTS, WHOLE
 from stereoroto.core.base.people import CHOSEN, EVERYONE, Person
+from stereoroto.core.export.choosing import Height, chosen_people
 from stereoroto.core.export.escaping import escape_for_path
 from stereoroto.core.media.film import Eye, Film, Reel
 from stereoroto.core.media.plates import Plates, read_plates
-from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.pipeline.manifests import part_owner
+from stereoroto.core.pipeline.requests import Shot
 
 
 class ExportSpec(Frozen):
@@ -26,6 +31,16 @@ class ExportSpec(Frozen):
     eyes: tuple[Eye, ...]
     people: tuple[str, ...] = ()
     """Names or ids. With none, everyone is chosen."""
+    min_size: Height | None = None
+    largest: int | None = None
+    parts: bool = False
+    tolerance: float | None = None
+    """For splines, in place of the shot's setting."""
+
+    @property
+    def chooses(self) -> bool:
+        """Tell whether it may leave someone out."""
+        return bool(self.people or self.min_size or self.largest)
 
 
 @dataclass(frozen=True)
@@ -33,7 +48,7 @@ class Excerpt:
     """Some frames of one shot, with the people and the eyes that an export asks for."""
 
     spec: ExportSpec
-    shot: ShotResult
+    shot: Shot
     frames: Sequence[int]
     """Frame numbers, rising."""
 
@@ -53,14 +68,33 @@ class Excerpt:
     @cached_property
     def names(self) -> dict[int, str]:
         """Map the id of each chosen person to their name."""
-        wanted = {one.casefold() for one in self.spec.people}
-        everyone = self.shot.names.items()
-        return {person: name for person, name in everyone if not wanted or wanted & {str(person), name.casefold()}}
+        ids = chosen_people(self.shot, self.spec.people, self.spec.min_size, self.spec.largest)
+        return {person: self.shot.names[person] for person in ids}
+
+    @cached_property
+    def parts(self) -> dict[tuple[int, int], str]:
+        """Map each person and part that has a matte of its own to its title, such as Anna left hand."""
+        shown = self.shot.parts_in_view if self.spec.parts else {}
+        titles = {
+            (person, part): f"{name} {PARTS[part].replace('_', ' ')}"
+            for person, name in self.names.items()
+            for part in shown.get(person, ())
+            if shown[person] != [WHOLE]
+        }
+        if taken := {*titles.values()} & {*self.names.values()}:
+            raise InputError(f"In {self.shot.name}, {min(taken)} is both a name and a part; rename them.")
+        return titles
+
+    @property
+    def owners(self) -> dict[str, str]:
+        """Map the title of each person's and each part's matte to its owner, as a manifest has it."""
+        parts = {title: part_owner(self.names[person], part) for (person, part), title in self.parts.items()}
+        return {name: name for name in self.names.values()} | parts
 
     @property
     def combined_name(self) -> str:
         """Name the matte that holds all the chosen people."""
-        return CHOSEN if self.spec.people else EVERYONE
+        return CHOSEN if self.spec.chooses else EVERYONE
 
     def people(self, frame: int) -> list[Person]:
         """List the chosen people who are in a frame."""
@@ -69,17 +103,23 @@ class Excerpt:
     def labels(self, frame: int, eye: Eye) -> np.ndarray:
         """Read a frame's labels, with everyone who is not chosen as background."""
         labels = self.shot.labels(frame, eye)
-        return labels * np.isin(labels, list(self.names)) if self.spec.people else labels
+        return labels * np.isin(labels, list(self.names)) if self.spec.chooses else labels
+
+    def patches(self, frame: int, eye: Eye) -> Iterator[tuple[str, Patch]]:
+        """Yield the title and the coverage in 255ths of each chosen person and part, and last the people's sum."""
+        total = np.zeros(self.film.size[::-1], np.uint8)
+        people, nothing = self.shot.matte(frame, eye).alphas(), Patch(Box(0, 0, 0, 0), total[:0, :0])
+        for person, name in self.names.items():
+            yield name, (alpha := people.get(person, nothing))
+            total[alpha.box.slices] += alpha.values
+        if self.parts:
+            parts = {(person, part): alpha for person, part, alpha in self.shot.parts(frame, eye, list(self.names))}
+            yield from ((title, parts.get(key, nothing)) for key, title in self.parts.items())
+        yield self.combined_name, Patch(Box.of(total), total)
 
     def alphas(self, frame: int, eye: Eye) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield each chosen person's name and coverage in 255ths, and last their sum."""
-        matte = self.shot.matte(frame, eye)
-        total = np.zeros_like(matte.share)
-        for person, name in self.names.items():
-            alpha = matte.alpha(person)
-            total += alpha
-            yield name, alpha
-        yield self.combined_name, total
+        """Yield `patches` as whole pictures."""
+        return ((title, alpha.over(Box(0, 0, *self.film.size), 0)) for title, alpha in self.patches(frame, eye))
 
     def plates(self, *, raw: bool = False) -> Iterator[tuple[int, Plates]]:
         """Yield each frame's number and pictures: for display, or `raw` as the files have them."""

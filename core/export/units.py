@@ -15,12 +15,12 @@ from stereoroto.core.export.nuke import script_file, write_script
 from stereoroto.core.export.spec import Excerpt, ExportSpec
 from stereoroto.core.media.editorial.selection import frame_spans
 from stereoroto.core.pipeline.manifests import Manifest, place_of, recording
+from stereoroto.core.pipeline.requests import Shot
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.store.records import Result
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change to the code that changes an exported file."""
 _BATCH = 48
 
@@ -52,7 +52,10 @@ class ExportUnit:
     def write(self) -> None:
         """Write the files and their manifest."""
         store, format = Store.open(self.store), load_format(self.spec.format)
-        excerpts = [Excerpt(self.spec, ShotResult(store, shot, result), frames) for shot, result, frames in self.parts]
+        excerpts = [
+            Excerpt(self.spec, Shot(store, shot, result, self.spec.tolerance), frames)
+            for shot, result, frames in self.parts
+        ]
         with recording(Path(self.spec.folder), self.manifest):
             if self.is_script:
                 write_script(excerpts[0], format)
@@ -60,7 +63,12 @@ class ExportUnit:
                 format.write(excerpts)
 
 
-def choose_excerpts(spec: ExportSpec, shots: Sequence[ShotResult], frames: str | None = None) -> list[Excerpt]:
+def stage_for(spec: ExportSpec) -> str | None:
+    """Name the stage on request that an export is made from, if any."""
+    return "shapes" if load_format(spec.format).splines else "parts" if spec.parts else None
+
+
+def choose_excerpts(spec: ExportSpec, shots: Sequence[Shot], frames: str | None = None) -> list[Excerpt]:
     """Make an excerpt of each shot that has any of the chosen people. `frames` is as `--frames`."""
     excerpts = []
     for shot in shots:
@@ -73,7 +81,7 @@ def choose_excerpts(spec: ExportSpec, shots: Sequence[ShotResult], frames: str |
         if load_format(spec.format).continuous:
             numbers = range(numbers[0], numbers[-1] + 1)
         excerpts.append(Excerpt(spec, shot, numbers))
-    return [excerpt for excerpt in excerpts if excerpt.eyes and (excerpt.names or not spec.people)]
+    return [excerpt for excerpt in excerpts if excerpt.eyes and (excerpt.names or not spec.chooses)]
 
 
 def split_into_units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> list[ExportUnit]:
@@ -90,7 +98,7 @@ def _units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> Itera
     format = load_format(spec.format)
     common = fingerprint(VERSION, spec.model_dump(exclude={"folder"}))
 
-    def origin(shot: ShotResult, *, is_script: bool) -> object:
+    def origin(shot: Shot, *, is_script: bool) -> object:
         """Tell what a file takes from a shot's plate."""
         if is_script or format.reads_plate:
             return shot.film, store.plate(shot.shot).stamp
@@ -108,15 +116,15 @@ def _units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> Itera
         editions, places = (
             {key: tell(shot) for key, shot in shots.items()} for tell in (attrgetter("edition"), place_of)
         )
+        origins = [origin(one, is_script=is_script) for one in shots.values()]
+        requested = [one.requested(stage).path for one in shots.values()] if (stage := stage_for(spec)) else []
         manifest = Manifest(
             store=store.location,
             film=store.root.identity,
             format=spec.format,
             editions=editions,
             places=places,
-            made=fingerprint(
-                common, editions, places, spans, [origin(one, is_script=is_script) for one in shots.values()]
-            ),
+            made=fingerprint(common, editions, places, spans, origins, requested),
             files=files,
         )
         named = tuple((excerpt.shot.whole, excerpt.shot.result, excerpt.frames) for excerpt in parts)

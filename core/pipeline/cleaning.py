@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from stereoroto.core.pipeline.recipe import Recipe
-from stereoroto.core.pipeline.stages import STAGES
+from stereoroto.core.pipeline.requests import Shot
+from stereoroto.core.pipeline.stages import ON_REQUEST, STAGES
 from stereoroto.core.store.fixes import Fixes
 from stereoroto.core.store.keys import metadata_key
 from stereoroto.core.store.layout import Store
@@ -26,7 +27,7 @@ def clean(store: Store, *, keep: int = 0, dry_run: bool = False) -> Cleared:
     Unfinished work that the next run would resume stays, and so does a locked shot that has left the shot table.
     """
     outputs, scans = _needed(store, keep, forget=not dry_run)
-    stages = (f"{folder}/{stage}" for folder in _groups(store, "shots") for stage in STAGES)
+    stages = (f"{folder}/{stage}" for folder in _groups(store, "shots") for stage in STAGES | ON_REQUEST)
     unneeded = [path for folder in (*stages, "changes") for path in _groups(store, folder) if path not in outputs]
     size = sum(map(store.keys.size, unneeded))
     for path in () if dry_run else unneeded:
@@ -50,6 +51,8 @@ def _needed(store: Store, keep: int, *, forget: bool) -> tuple[set[str], set[str
             store.write_record(shot, left)
         for result in left.results:
             paths |= {one.path for one in store.outputs(result.basis, result.fingerprints, result.batch).values()}
+        if shot.recipe and left.current and (opened := Shot(store, shot, left.current)).is_in_place:
+            paths |= {one.path for one in opened.job.outputs(store).values()}
         scans |= {result.basis.scan for result in left.results} | (
             {shot.scan, shot.basis.scan} if shot.id in wanted else set()
         )

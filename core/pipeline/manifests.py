@@ -15,8 +15,10 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import PARTIAL, write_text
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.base.parts import PARTS
 from stereoroto.core.base.people import SHARED
 from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.requests import Shot
 from stereoroto.core.pipeline.status import wanted_prints
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.fixes import Fixes
@@ -45,11 +47,15 @@ class Manifest(Frozen):
     made: str
     """A fingerprint of all that decides the files' content."""
     files: dict[str, str]
-    """Each path in the folder, and the name of the person whose file it is."""
+    """Each path in the folder, and whose file it is: a person's name, or a `part_owner`."""
     stamps: dict[str, Stamp] = {}  # noqa: RUF012
     """Empty until every file is written."""
     signed: float = 0
     """When it was written, in seconds since the epoch."""
+
+
+def part_owner(name: str, part: int) -> str:
+    return f"{name}\t{PARTS[part]}"
 
 
 class StaleExport(Frozen):
@@ -134,11 +140,12 @@ class ExportFolder:
                 partial.unlink(missing_ok=True)
         return moved
 
-    def remove_outdated(self, format: str, shots: Sequence[ShotResult], *, whole: bool) -> None:
+    def remove_outdated(self, format: str, shots: Sequence[Shot], *, whole: bool, parts: bool) -> None:
         """Remove what some shots that have just been exported no longer have.
 
-        That is the files of people who were dropped, merged or renamed. If the shots were exported `whole`, it is also
-        the frames that have left them, and any file of a shot that is gone which lies among theirs.
+        That is the files of people who were dropped, merged or renamed, and with `parts` those of the parts that
+        are no longer seen. If the shots were exported `whole`, it is also the frames that have left them, and any file
+        of a shot that is gone which lies among theirs.
         """
         exported, living = {shot.shot.id: shot for shot in shots}, {shot.id for shot in self._store.root.shots}
         own = {file: one for file, one in self._manifests.items() if one.format == format and len(one.editions) == 1}
@@ -146,7 +153,10 @@ class ExportFolder:
         emptied = set()
         for file, manifest in own.items():
             if shot := exported.get(key := next(iter(manifest.editions))):
-                is_absent = manifest.files[file] not in (*SHARED, *shot.names.values())
+                name, _, part = manifest.files[file].partition("\t")
+                is_absent = name not in (*SHARED, *shot.names.values())
+                if parts and part and not is_absent:
+                    is_absent = PARTS.index(part) not in shot.parts_in_view[shot.id_of(name)]
                 is_outdated = is_absent or (whole and _has_moved(manifest, shot))
             else:
                 is_outdated = whole and key not in living and posixpath.dirname(file) in folders

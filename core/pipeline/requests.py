@@ -37,7 +37,7 @@ class PartMattes(Mattes):
 
 
 class Shot(ShotResult):
-    """A shot's result, with its parts and shapes. Whichever has not been computed is, in this process, when it is read."""
+    """A shot's result, with its parts and shapes. Those that it lacks are computed here when they are read."""
 
     def __init__(self, store: Store, shot: StoredShot, result: Result, tolerance: float | None = None) -> None:
         super().__init__(store, shot, result)
@@ -63,15 +63,17 @@ class Shot(ShotResult):
         inputs = (step for name in ON_REQUEST[stage].inputs if name in ON_REQUEST for step in self.steps_for(name))
         return [*inputs, Step((stage,), ON_REQUEST[stage].whole_shot)]
 
+    def lacks(self, stage: str) -> bool:
+        return bool(self.job.outputs(self.store)[stage].missing())
+
     def requested(self, stage: str) -> Output:
         """Give a stage's output, first computing whatever it lacks."""
         if stage not in self._done:
-            output = self.job.outputs(self.store)[stage]
-            for step in self.steps_for(stage) if output.missing() else ():
+            for step in self.steps_for(stage) if self.lacks(stage) else ():
                 for frames in step.task_frames(self.job):
                     with writable(self.store.location):
                         perform(self.job, step, frames)
-            self._done[stage] = output
+            self._done[stage] = self.job.outputs(self.store)[stage]
         return self._done[stage]
 
     def mattes(self, person: int | str | None = None, eye: Eye = "left", part: str | None = None) -> Mattes:

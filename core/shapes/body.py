@@ -11,13 +11,14 @@ _UPPER_ARM, _FOREARM, _HAND, _THIGH, _SHIN, _FOOT = range(PARTS.index("left_uppe
 
 # Radii, in lengths of the torso.
 _ARM_RADII, _LEG_RADII = (0.11, 0.085, 0.06, 0.08), (0.17, 0.11, 0.07, 0.09)
-_TORSO_RADIUS, _HEAD_RADIUS = 0.2, 0.2
+_TORSO_RADIUS, _HEAD_RADIUS, _NECK_RADIUS = 0.2, 0.2, 0.1
 _BLUR = 0.03
 """How far a part is apt to lie beyond its stick, in the same unit."""
-_IN_FRONT = {_UPPER_ARM: 1.0, _FOREARM: 2.0, _HAND: 2.0, HEAD: 1.5}
+_IN_FRONT = {_UPPER_ARM: 1.0, _FOREARM: 1.2, _HAND: 1.2, HEAD: 1.5}
 """The log odds that a part, if the pose model sees it, hides the torso or a leg where they overlap."""
 _BEHIND = -2.0
 """The same for one that it does not see."""
+_NECK = 2.5
 _TURNED_AWAY = -0.3
 
 
@@ -61,6 +62,10 @@ class Body:
         flanks = [beyond(neck + top + 0.08 * down, pelvis + low - 0.1 * down, _TORSO_RADIUS) for top, low in sides]
         trunk = np.min([*flanks, beyond(neck - 0.15 * down, pelvis + 0.05 * down, 0.1)], axis=0)
         enter([TORSO], [trunk], [0])
+        skull, up = at[_EARS].mean(), self._up * size
+        crown, throat = beyond(skull - 0.03 * up, skull + 0.05 * up, _HEAD_RADIUS), beyond(neck, skull, _NECK_RADIUS)
+        # A neck has the face's colour, and so needs a stronger lead than the rest of the torso.
+        scores[TORSO] = np.maximum(scores[TORSO], _NECK - np.logaddexp(0, 1.5 * np.maximum(throat, -crown)))
         for side in (0, 1):
             for first, joints, radii, reach in (
                 (_UPPER_ARM, (_SHOULDERS, _ELBOWS, _WRISTS), _ARM_RADII, (0.03, 0.25)),
@@ -70,12 +75,13 @@ class Body:
                 line = [*at[ends], at[ends[2]] + reach[1] * size * along[parts[2]]]
                 line[0] += reach[0] * size * along[parts[0]]
                 sticks = [beyond(line[k], line[k + 1], radii[k], radii[k + 1]) for k in range(3)]
-                seen = self.seen[[ends[1], ends[2], ends[2]]]
+                seen = np.array(
+                    [(self.seen[ends[0]] + self.seen[ends[1]]) / 2, self.seen[ends[1:]].mean(), self.seen[ends[2]]]
+                )
                 front = np.array([_IN_FRONT.get(part - side, 0) for part in parts])
                 enter(parts, sticks, (_BEHIND + seen * (front - _BEHIND)).tolist())
 
-        skull, up = at[_EARS].mean(), self._up * size
-        enter([HEAD], [beyond(skull - 0.03 * up, skull + 0.05 * up, _HEAD_RADIUS)], [_IN_FRONT[HEAD]])
+        enter([HEAD], [crown], [_IN_FRONT[HEAD]])
         if self._shows_face:
             middle = (at[_EYES].mean() + at[_NOSE] + skull) / 3
             outside = beyond(middle + 0.02 * up, middle - 0.08 * up, 0.14)
@@ -97,7 +103,7 @@ class Body:
 
 
 def body_sizes(joints: np.ndarray) -> np.ndarray:
-    """Estimate `Body.size` from each of some poses, by whichever of the torso and the shoulders is less foreshortened."""
+    """Estimate `Body.size` from each of some poses, by the torso or the shoulders: the less foreshortened."""
     torso = np.abs(joints[:, _SHOULDERS].mean(axis=1) - joints[:, _HIPS].mean(axis=1))
     return np.maximum(torso, 1.3 * np.abs(joints[:, _SHOULDERS[0]] - joints[:, _SHOULDERS[1]])).clip(4)
 

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter
 
 from stereoroto.core.base.shapes import STEPS, along_curve, between_keys, key_weights
 from stereoroto.core.shapes.crossings import uncrossed
@@ -25,6 +25,8 @@ _ALONG, _STILL, _STIFF = 0.01, 0.05, 0.005
 """The weights of a place's pull along the curve, of a point's move from key to key, and of bending."""
 _DAMPING = 0.3
 """The weight with which a transform stays as it is."""
+_AS_THE_LEFT = 30
+"""How much more firmly the right eye keeps the left's rotation and scale."""
 
 
 @dataclass
@@ -63,17 +65,25 @@ def fit_other_eye(left: Spline, traces: Mapping[int, Trace]) -> Spline:
     turns = np.interp(frames, left.frames, left.turns)
     middles = along_curve(left.with_handles(between_keys(left.keys, left.points, frames)))
     lengths = np.abs(np.roll(middles, -1, axis=1) - middles)
-    offsets = np.array([one.centre for one in traces.values()]) - turns * np.average(
-        middles, axis=1, weights=lengths + 1e-9
+    centres = np.array([one.centre for one in traces.values()])
+    offsets = centres - turns * np.average(middles, axis=1, weights=lengths + 1e-9)
+    # An outline's middle leaps where one eye sees more of it, and a part's disparity does not.
+    beside = np.interp(frames, left.frames, left.offsets)
+    offsets = beside + sum(
+        unit * median_filter(((offsets - beside) / unit).real, 15, mode="mirror") for unit in (1, 1j)
     )
-    fit = _Fit(Spline(left.pulls, left.keys, left.points, frames, offsets, turns, left.feathers), *_stacked(traces))
+    spline = Spline(left.pulls, left.keys, left.points, frames, offsets, turns, left.feathers)
+    fit = _Fit(spline, *_stacked(traces), stiffness=_AS_THE_LEFT)
     fit.move_transforms()
     return fit.finished(left.points)
 
 
 class _Fit:
-    def __init__(self, spline: Spline, places: np.ndarray, shown: np.ndarray, softness: np.ndarray) -> None:
-        """The arrays are (frame, place)."""
+    def __init__(
+        self, spline: Spline, places: np.ndarray, shown: np.ndarray, softness: np.ndarray, stiffness: float = 1
+    ) -> None:
+        """The arrays are (frame, place). A `stiffness` above 1 holds back the rotation and the scale."""
+        self._damping = _DAMPING * SAMPLES / 32 * np.diag([1, 1, stiffness, stiffness])
         self.spline, self._places, self._shown, self._softness = spline, places, shown, softness
         self._weights = np.where(shown, 1, _COVERED)
         self._normals = np.exp(1j * np.angle(1j * (np.roll(places, 1, axis=1) - np.roll(places, -1, axis=1))))
@@ -100,7 +110,7 @@ class _Fit:
         # A cubic's error goes with a high power of its span, and so the need for points with a low power of bending.
         need = (np.where(shown[order], 1, 0.35) * (bending + 1 / sizes.mean()) ** 0.35).mean(axis=0)
         count = int(
-            np.clip(0.55 * need.sum() * np.abs(sides).mean() / max(tolerance, 0.3) ** 0.3, _FEWEST_POINTS, MOST_POINTS)
+            np.clip(0.36 * need.sum() * np.abs(sides).mean() / max(tolerance, 0.3) ** 0.3, _FEWEST_POINTS, MOST_POINTS)
         )
         reached = np.append(0, need.cumsum()) / need.sum() * count
         knots = np.interp(np.arange(count), reached, np.arange(SAMPLES + 1))
@@ -125,9 +135,7 @@ class _Fit:
         slopes = (ways * self._normals.conj()[..., None]).real
         misses = ((self._places - spline.offsets[:, None] - arms) * self._normals.conj()).real
         weighted = (slopes * self._weights[..., None]).swapaxes(1, 2)
-        moves = np.linalg.solve(weighted @ slopes + _DAMPING * SAMPLES / 32 * np.eye(4), weighted @ misses[..., None])[
-            ..., 0
-        ]
+        moves = np.linalg.solve(weighted @ slopes + self._damping, weighted @ misses[..., None])[..., 0]
         spline.offsets = spline.offsets + moves[:, :2] @ [1, 1j]
         spline.turns = spline.turns * np.exp(moves[:, 2:] @ [1, 1j] / reach[:, 0].clip(4))
 

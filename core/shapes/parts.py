@@ -39,8 +39,8 @@ class Sighting:
 
     @classmethod
     def of(cls, picture: np.ndarray, alpha: Patch, body: Body | None, pixel_aspect: float, zoom: float) -> Self:
-        """Cut a person out, at no more than `zoom` times their height. `body` is in the picture's pixels, made square."""
-        box, area = alpha.box, max(np.count_nonzero(alpha.values > 127), 1) * pixel_aspect
+        """Cut a person out, at no more than `zoom` times their height. `body` is in square pixels."""
+        box, area = alpha.box, max(int(np.count_nonzero(alpha.values > 127)), 1) * pixel_aspect
         zoom = min(zoom, (_MOST_PIXELS / area) ** 0.5)
         size = max(round(box.width * pixel_aspect * zoom), 1), max(round(box.height * zoom), 1)
         lab = cv2.cvtColor(cv2.resize(picture[box.slices], size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)

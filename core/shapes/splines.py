@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from pydantic import Field
 
-from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.parts import PARTS
 from stereoroto.core.base.shapes import Shape
 from stereoroto.core.shapes.fitting import Spline, fit_other_eye, fit_spline
@@ -17,11 +15,6 @@ _FLEETING = 0.01
 """A further piece gets a shape only if, summed over its frames, it has this share of the person's usual area."""
 _SAME_DEPTH = 1.0
 """Pixels of disparity within which parts keep their usual order."""
-
-
-class ShapeSettings(Frozen):
-    tolerance: float = Field(0.9, ge=0.05, le=20)
-    """How far a shape may stray from its outline before it gets another key, in pixels at the analysed size."""
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """`stereoroto export`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +21,16 @@ def export(
     people: Annotated[
         list[str] | None, typer.Option("--person", help="Only this person, by name or id. Give it once for each.")
     ] = None,
+    largest: Annotated[
+        int | None, typer.Option(metavar="N", help="Only the N people who fill most of each shot.")
+    ] = None,
+    min_size: Annotated[
+        str | None, typer.Option(metavar="HEIGHT", help="Only those who get this tall, as in 25% or 200px.")
+    ] = None,
+    parts: Annotated[bool, typer.Option("--parts", help="Add each body part to cryptomatte, exr and png.")] = False,
+    tolerance: Annotated[
+        float | None, typer.Option(help="Pixels that a spline may stray. More means fewer keys.")
+    ] = None,
     eye: Annotated[str | None, typer.Option(help="Only left, or only right.")] = None,
     path: Annotated[
         str | None, typer.Option(help="Each file's path in the folder, as in {shot}/{eye}/{person}.{frame}.png.")
@@ -29,18 +39,24 @@ def export(
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
 ) -> None:
-    """Deliver mattes, tracks and poses. Run it again to resume, or to bring the folder up to date."""
+    """Deliver mattes, splines, tracks and poses. Run it again to resume, or to bring the folder up to date."""
     if check:
         raise typer.Exit(_list_stale(store, output, frames, shots))
     if not formats or output is None:
         raise InputError("An export needs a --format and a folder, given with -o.")
+    from stereoroto.core.export.formats import known_format, load_format
+    from stereoroto.core.export.options import check_options
     from stereoroto.flows.export import check_export, export
 
     check_export(formats, output)
-    chosen = {"frames": frames, "shots": shots, "eye": eye, "path": path, "scheduler": scheduler}
+    check_options(formats, parts=parts, tolerance=tolerance)
+    chosen: dict[str, Any] = {"frames": frames, "shots": shots, "eye": eye, "path": path, "people": people or ()}
+    chosen |= {"largest": largest, "min_size": min_size, "scheduler": scheduler, "workers": workers}
     whole = True
     for format in formats:
-        report = export(store, format=format, output=output, people=people or (), workers=workers, **chosen)
+        own = load_format(known_format(format))
+        chosen |= {"parts": parts and own.takes_parts, "tolerance": tolerance if own.splines else None}
+        report = export(store, format=format, output=output, **chosen)
         print(*report.lines(), sep="\n")
         whole &= not report.missing
     raise typer.Exit(0 if whole else 1)

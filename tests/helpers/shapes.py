@@ -7,7 +7,7 @@ _FINER = 4
 
 
 def filled(polygons, size):
-    """Mark the pixels whose centres lie in any of some polygons. OpenCV also fills the edge, so it is given a finer grid."""
+    """Mark the pixels whose centres lie in any of some polygons. OpenCV fills the edge too, hence the finer grid."""
     mask = np.zeros(size[::-1], bool)
     for polygon in polygons:
         low, high = (

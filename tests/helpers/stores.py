@@ -34,6 +34,9 @@ RED, GREEN = 1, 2
 DISPARITIES = {0: -2, RED: 10, GREEN: 4}
 AWKWARD_NAMES = ['<b>Zoë "Z" O\'Neil</b>', "../x", "[exit]", "=1+1"]
 _COLOURS = {0: (110, 110, 130), RED: (215, 45, 45), GREEN: (45, 200, 55)}
+_JOINTS = (0.1, 0.1), (0.2, 0.12), (0.25, 0.3), (0.42, 0.45), (0.42, 0.6), (0.15, 0.6), (0.15, 0.77), (0.1, 0.9)
+STANDING = np.array([(0.5, 0.14, 1), *((0.5 + side * x, y, 1) for x, y in _JOINTS for side in (1, -1))])
+"""COCO's keypoints, as shares of a box."""
 
 
 def truth(frame, eye="left"):
@@ -154,11 +157,13 @@ def _link(context, batch, pending, found):
 
 
 def _pose(context, batch, pending, found):
-    """Every keypoint is at the middle of the person's box."""
+    """Everyone stands facing the camera, and fills their box."""
     labels = context.outputs["cut"].volume("labels")
     rows = [(frame, *one) for frame in batch for one in regions(labels[frame - context.job.frames.start, 0]).items()]
     table = {"frame": [row[0] for row in rows], "person": [row[1] for row in rows]}
-    keypoints = np.array([[[*box.centre, 1]] * 17 for *_, box in rows], np.float32).reshape(-1, 17, 3)
+    keypoints = np.array(
+        [STANDING * (box.width, box.height, 1) + (*box[:2], 0) for *_, box in rows], np.float32
+    ).reshape(-1, 17, 3)
     columns = {name: np.array(column, np.int32) for name, column in table.items()}
     pending.tabulate(columns | {"keypoints": keypoints, "fit": np.ones(len(rows), np.float32)})
 

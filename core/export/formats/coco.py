@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pycocotools.mask
 
+from stereoroto.core.base.detection import PERSON
 from stereoroto.core.base.files import write_text
 from stereoroto.core.base.geometry import Box, regions
 from stereoroto.core.base.people import coco_keypoints
@@ -20,6 +21,9 @@ _CATEGORY = {"id": 1, "name": "person", "supercategory": "person", "keypoints": 
 
 def write_coco(excerpt: Excerpt) -> None:
     """Write a JSON file for each eye. Only the left eye has keypoints."""
+    things = [
+        {"id": number, "name": label, "supercategory": "thing"} for label, number in _categories(excerpt).items()
+    ][1:]
     for eye in excerpt.eyes:
         found = [annotation for frame in excerpt.frames for annotation in _annotations(excerpt, frame, eye)]
         document = {
@@ -27,11 +31,17 @@ def write_coco(excerpt: Excerpt) -> None:
                 "description": f"{excerpt.film.name}, {excerpt.shot.name}, {eye} eye",
                 "rate": str(excerpt.film.rate),
             },
-            "categories": [_CATEGORY | {"skeleton": (np.array(BONES) + 1).tolist()}],
+            "categories": [_CATEGORY | {"skeleton": (np.array(BONES) + 1).tolist()}, *things],
             "images": [_image(excerpt, frame, eye) for frame in excerpt.frames],
             "annotations": [{"id": number, **annotation} for number, annotation in enumerate(found, 1)],
         }
         write_text(excerpt.path(eye=eye), json.dumps(document, separators=(",", ":")))
+
+
+def _categories(excerpt: Excerpt) -> dict[str, int]:
+    """Number the shot's classes. People are 1."""
+    things = sorted({*excerpt.shot.classes.values()} - {PERSON})
+    return {label: number for number, label in enumerate([PERSON, *things], 1)}
 
 
 def _image(excerpt: Excerpt, frame: int, eye: Eye) -> dict[str, Any]:
@@ -43,9 +53,14 @@ def _image(excerpt: Excerpt, frame: int, eye: Eye) -> dict[str, Any]:
 
 def _annotations(excerpt: Excerpt, frame: int, eye: Eye) -> list[dict[str, Any]]:
     labels, people = excerpt.labels(frame, eye), {person.id: person for person in excerpt.people(frame)}
-    annotations = []
+    annotations, categories = [], _categories(excerpt)
     for identity, box in regions(labels).items():
-        annotation = {"image_id": frame, "category_id": 1, "track_id": identity, "name": excerpt.names[identity]}
+        annotation = {
+            "image_id": frame,
+            "category_id": categories[excerpt.shot.classes[identity]],
+            "track_id": identity,
+            "name": excerpt.names[identity],
+        }
         annotation |= _outline(labels == identity, box) | {"keypoints": [0] * 3 * len(KEYPOINTS), "num_keypoints": 0}
         if person := people.get(identity):
             annotation |= {"score": round(person.confidence, 4), "rank": person.rank}

@@ -1,19 +1,22 @@
 """Cryptomatte, after Psyop's specification 1.2: each pixel's people as pairs of id and coverage, the largest first."""
 
 import json
+from collections.abc import Iterable
 
 import mmh3
 import numpy as np
 
-from stereoroto.core.base.matte import Matte
+from stereoroto.core.base.geometry import Patch
+from stereoroto.core.base.parts import PARTS
 from stereoroto.core.export.exr_file import save_exr
 from stereoroto.core.export.format import Format, NukeSetup, shot_by_shot
 from stereoroto.core.export.nuke import node, position
 from stereoroto.core.export.spec import Excerpt
 
-LAYER = "crypto_people"
+LAYER, PARTS_LAYER = "crypto_people", "crypto_parts"
 _RANKS = 6
 """A pixel has at most two people, but readers expect the usual six."""
+_UNIT = np.arange(256, dtype=np.float32) / np.float32(255)
 
 
 def id_of(name: str) -> int:
@@ -23,37 +26,52 @@ def id_of(name: str) -> int:
 
 
 def write_cryptomatte(excerpt: Excerpt) -> None:
-    ids = np.zeros(2**16, np.uint32)
-    ids[list(excerpt.names)] = [id_of(name) for name in excerpt.names.values()]
-    manifest = {name: f"{ids[person]:08x}" for person, name in excerpt.names.items()}
-    facts = {"name": LAYER, "hash": "MurmurHash3_32", "conversion": "uint32_to_float32"}
-    facts["manifest"] = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
-    header = {f"cryptomatte/{id_of(LAYER) >> 4:07x}/{name}": value for name, value in facts.items()}
+    """Write a layer of people and, if asked, one of parts. There `Anna/*` picks all of her, and `*/face` every face."""
+    shot, names = excerpt.shot, excerpt.names
+    shown = [(one, part) for one in names for part in shot.parts_in_view[one]] if excerpt.spec.parts else []
+    titles = {(one, part): f"{names[one]}/{PARTS[part]}" for one, part in shown}
+    header = _header(LAYER, names.values()) | (_header(PARTS_LAYER, titles.values()) if excerpt.spec.parts else {})
     for frame in excerpt.frames:
         for eye in excerpt.eyes:
-            channels = _channels(excerpt.shot.matte(frame, eye), ids.view(np.float32))
+            people = ((names[one], alpha) for one, alpha in shot.matte(frame, eye).alphas().items() if one in names)
+            channels = _channels(LAYER, people, excerpt.film.size, 2)
+            channels["A"] = channels[f"{LAYER}00.G"] + channels[f"{LAYER}00.A"]
+            if excerpt.spec.parts:
+                parts = ((titles[one, part], alpha) for one, part, alpha in shot.parts(frame, eye, list(names)))
+                channels |= _channels(PARTS_LAYER, parts, excerpt.film.size, _RANKS)
             save_exr(excerpt.path(eye=eye, frame=frame), excerpt, frame, channels, header)
 
 
-def _channels(matte: Matte, ids: np.ndarray) -> dict[str, np.ndarray]:
-    """Rank each pixel's people by coverage. The background, and anyone whose id is 0, takes no rank."""
-    owner, other = ids[matte.owner], ids[matte.other]
-    most, rest = (255 - matte.share) / np.float32(255), matte.share * (other != 0) / np.float32(255)
-    other[rest == 0] = 0
-    owned = owner != 0
-    ranked = [np.where(owned, owner, other), np.where(owned, most, rest), np.where(owned, other, 0), rest * owned]
-    ranked += [np.zeros_like(most)] * (2 * _RANKS - len(ranked))
-    channels = {f"{LAYER}{k // 4:02}.{'RGBA'[k % 4]}": values for k, values in enumerate(ranked)}
-    return channels | {"A": ranked[1] + ranked[3]}
+def _header(layer: str, names: Iterable[str]) -> dict[str, str]:
+    manifest = json.dumps({name: f"{id_of(name):08x}" for name in names}, ensure_ascii=False, separators=(",", ":"))
+    facts = {"name": layer, "hash": "MurmurHash3_32", "conversion": "uint32_to_float32", "manifest": manifest}
+    return {f"cryptomatte/{id_of(layer) >> 4:07x}/{name}": value for name, value in facts.items()}
+
+
+def _channels(
+    layer: str, mattes: Iterable[tuple[str, Patch]], size: tuple[int, int], depth: int
+) -> dict[str, np.ndarray]:
+    """Rank each pixel's mattes by coverage, of which it has at most `depth`. Each sinks past those that cover more."""
+    planes = np.zeros((_RANKS, 2, *size[::-1]), np.float32)
+    for name, alpha in mattes:
+        own = np.array([np.full(alpha.values.shape, id_of(name), np.uint32).view(np.float32), _UNIT[alpha.values]])
+        for held in planes[:depth, :, *alpha.box.slices]:
+            wins = own[1] > held[1]
+            held[...], own = np.where(wins, own, held), np.where(wins, held, own)
+    return {f"{layer}{k // 4:02}.{'RGBA'[k % 4]}": one for k, one in enumerate(planes.reshape(-1, *size[::-1]))}
 
 
 def _pickers(excerpt: Excerpt) -> list[str]:
     """Make Nuke's Cryptomatte node, in which an artist picks people by name."""
-    return [node("Cryptomatte", cryptoLayer=LAYER, name="Pick", **position(3, 2))]
+    picks = {"Pick": LAYER} | ({"PickParts": PARTS_LAYER} if excerpt.spec.parts else {})
+    return [
+        node("Cryptomatte", cryptoLayer=picks[name], name=name, **position(k, 2)) for k, name in enumerate(picks, 3)
+    ]
 
 
 FORMAT = Format(
     template="{shot}/cryptomatte/{shot}_{eye}.{frame}.exr",
     write=shot_by_shot(write_cryptomatte),
     nuke=NukeSetup(pickers=_pickers),
+    takes_parts=True,
 )

@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from stereoroto.core.base.detection import PERSON
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.export.format import Format
 from stereoroto.core.export.spec import Excerpt
@@ -37,7 +38,7 @@ def check_dataset(excerpts: Sequence[Excerpt]) -> None:
 
 
 def write_dataset(excerpts: Sequence[Excerpt]) -> None:
-    """Write the shots in a row as one clip folder, with ids that no two shots share."""
+    """Write the shots in a row as one clip folder, with ids that no two shots share. Things are background."""
     folder = Path(excerpts[0].spec.folder)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         _write(excerpts, Path(scratch))
@@ -65,7 +66,7 @@ def _write(excerpts: Sequence[Excerpt], folder: Path) -> None:
                 _save(folder / f"labels_{eye}", index, ids[excerpt.labels(frame, eye)])
             if len(film.eyes) == 2:
                 _save(folder / "disparity", index, coded_disparity(excerpt.shot.disparity(frame), film.size))
-            for person in excerpt.people(frame):
+            for person in (one for one in excerpt.people(frame) if ids[one.id]):
                 people.append(person_row(index, int(ids[person.id]), person, film.size))
                 left, top, width, height = *person.box[:2], person.box.width, person.box.height
                 boxes.append(f"{index + 1},{ids[person.id]},{left},{top},{width},{height},1\n")
@@ -78,8 +79,9 @@ def _frames(excerpts: Sequence[Excerpt]) -> Iterator[tuple[Excerpt, np.ndarray, 
     used = 0
     for excerpt in excerpts:
         ids = np.zeros(2**16, np.uint8)
-        ids[list(excerpt.names)] = used + 1 + np.arange(len(excerpt.names))
-        used += len(excerpt.names)
+        people = [one for one in excerpt.names if excerpt.shot.classes[one] == PERSON]
+        ids[people] = used + 1 + np.arange(len(people))
+        used += len(people)
         for frame, plates in excerpt.plates():
             yield excerpt, ids, frame, plates
 

@@ -30,12 +30,15 @@ def write_exr(excerpt: Excerpt) -> None:
         channels: dict[str, np.ndarray] = {}
         for eye in eyes:
             view = f"{eye}." if stereo else ""
-            for name, alpha in excerpt.alphas(frame, eye):
+            for name, alpha in excerpt.patches(frame, eye):
+                # Zeros take no memory until they are written to, so a crowd costs only what it covers.
+                halves = np.zeros(excerpt.film.size[::-1], np.float16)
+                halves[alpha.box.slices] = _HALVES[alpha.values]
                 # A bare name belongs to the first view. One in a layer has a view only if it says so.
                 bare = ["A" if eye == eyes[0] else f"{view}A"]
                 # Blender takes only the channels whose names it knows, so each matte is also its layer's alpha.
                 own = [f"{layer_of(name)}.{view}{channel}" for channel in ("mask", "A")]
-                channels |= dict.fromkeys(bare if name == excerpt.combined_name else own, _HALVES[alpha])
+                channels |= dict.fromkeys(bare if name == excerpt.combined_name else own, halves)
         if depth := excerpt.shot.stereo(frame):
             channels |= _vectors(*depth, excerpt.shot.result.active, excerpt.film.size)
         save_exr(excerpt.path(frame=frame), excerpt, frame, channels, {"multiView": list(eyes)} if stereo else {})
@@ -79,7 +82,7 @@ def _from_the_right(left: np.ndarray) -> np.ndarray:
 
 def _pickers(excerpt: Excerpt) -> Iterator[str]:
     """Make a Nuke node for each person, which moves their layer into the alpha."""
-    for column, name in enumerate(excerpt.names.values(), 3):
+    for column, name in enumerate(excerpt.owners, 3):
         layer = layer_of(name)
         knobs = {"in": layer, "alpha": "red", "out": "alpha", "name": f"Pick_{escape_for_identifier(name)}"}
         shuffle = node("Shuffle", **knobs, label=label(name), **position(column, 2))
@@ -90,4 +93,5 @@ FORMAT = Format(
     template="{shot}/exr/{shot}.{frame}.exr",
     write=shot_by_shot(write_exr),
     nuke=NukeSetup(pickers=_pickers),
+    takes_parts=True,
 )

@@ -19,4 +19,5 @@ FORMAT = Format(
     template="{shot}/png/{person}_{eye}/{shot}_{person}_{eye}.{frame}.png",
     write=shot_by_shot(write_png),
     nuke=NukeSetup(channel="rgba.red"),
+    takes_parts=True,
 )

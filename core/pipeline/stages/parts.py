@@ -68,10 +68,10 @@ class _Depth:
 
     def __init__(self, shot: ShotResult, frame: int) -> None:
         self._stereo, self._film = shot.stereo(frame), shot.film
-        self._disparity = self._stereo and shot.enlarged(self._stereo[1])
+        self._disparity = shot.enlarged(self._stereo[1]) if self._stereo else np.empty(0)
 
     def shifts(self, found: PartMap, inside: np.ndarray, right: Box) -> tuple[np.ndarray, np.ndarray]:
-        """Give each part's disparity, and its (x, y) to the right eye. With no depth, all go as the person's box does."""
+        """Give each part's disparity, and its (x, y) to the right eye. With no depth, all go as the box does."""
         nearness, shifts = np.full(len(PARTS), np.nan), np.tile(right.centre - found.box.centre, (len(PARTS), 1))
         if self._stereo and np.isfinite(nearness := nearness_of_parts(found, inside, self._disparity)).all():
             (rig, disparity), (zoom, corner) = self._stereo, self._film.to_source

@@ -10,7 +10,8 @@ from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.context import StageContext
 from stereoroto.core.pipeline.stage import Cost, Stage
 from stereoroto.core.pipeline.stages.parts import bodies
-from stereoroto.core.shapes.splines import Pieces, ShapeSettings
+from stereoroto.core.shapes.settings import ShapeSettings
+from stereoroto.core.shapes.splines import Pieces
 from stereoroto.core.shapes.tracing import trace_parts
 from stereoroto.core.store.output import PendingBatch
 

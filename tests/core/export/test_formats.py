@@ -357,7 +357,7 @@ def test_oiiotool_reads_every_exr(awkward, tmp_path, program):
 def test_a_mono_film_has_no_views_and_no_disparity(tmp_path):
     film = make_store(tmp_path, mono=True, rate="60")
     header, channels = read_exr(exported(film, "exr", tmp_path / "out") / "sh0010/exr/sh0010.000003.exr")
-    assert sorted(channels) == ["A", "matte_person1.mask", "matte_person2.mask"]
+    assert sorted(channels) == ["A", "matte_person1.A", "matte_person1.mask", "matte_person2.A", "matte_person2.mask"]
     assert "multiView" not in header
     assert header["stereoroto/timecode"] == "00:00:00:03"
 
