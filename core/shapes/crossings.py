@@ -1,11 +1,12 @@
 """Finding where a closed curve crosses itself, and easing it until it does not."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numba
 import numpy as np
 
-from stereoroto.core.base.shapes import STEPS, along_curve, between_keys, key_weights
+from stereoroto.core.base.shapes import STEPS, Shape, along_curve, between_keys, key_weights
 
 _LOCAL_ROUNDS, _MOST_ROUNDS = 12, 400
 
@@ -31,6 +32,15 @@ def uncrossed(
         outwards = 0.3 * np.exp(1j * np.angle(1j * (last - following)))
         points = points + eased * (0.3 * ((following + last) / 2 - points) + outwards)
     return points
+
+
+def feathered(shape: Shape, widths: np.ndarray) -> Shape:
+    """Give a shape feathers of some widths, or narrower ones on the keys where its core would cross itself."""
+    for narrowing in (0.5, 0.5, 0.5, 0):
+        if not (crossed := crossing_sides(along_curve(replace(shape, feathers=widths).cores)).any(axis=1)).any():
+            break
+        widths = widths * np.where(crossed, narrowing, 1)[:, None]
+    return replace(shape, feathers=widths)
 
 
 @numba.njit(cache=True)

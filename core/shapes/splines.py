@@ -8,6 +8,7 @@ import numpy as np
 
 from stereoroto.core.base.parts import PARTS
 from stereoroto.core.base.shapes import Shape
+from stereoroto.core.shapes.crossings import feathered
 from stereoroto.core.shapes.fitting import Spline, fit_other_eye, fit_spline
 from stereoroto.core.shapes.tracing import LAYERS, Trace
 
@@ -81,13 +82,6 @@ def _shape(part: int, name: str, first: Spline, own: Spline | None, pixel_aspect
     """Make one eye's shape. If that eye never sees the piece, it has the other's points and no lifetime."""
     spline, life = own or first, slice(None if own else 0)
     points, transforms = spline.with_handles(spline.points), (spline.offsets[life], spline.turns[life])
-    return Shape(
-        PARTS[part],
-        name,
-        spline.keys.tolist(),
-        points,
-        spline.feathers,
-        spline.frames[life].tolist(),
-        *transforms,
-        pixel_aspect,
-    )
+    keys, frames = spline.keys.tolist(), spline.frames[life].tolist()
+    shape = Shape(PARTS[part], name, keys, points, spline.feathers, frames, *transforms, pixel_aspect)
+    return feathered(shape, spline.feathers)

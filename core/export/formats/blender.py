@@ -4,7 +4,6 @@ Blender's masks have no transform, so the script keys the points on every frame.
 """
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from stereoroto.core.base.shapes import Shape
 from stereoroto.core.export.format import Format, shot_by_shot
 from stereoroto.core.export.layers import layers, visibility
 from stereoroto.core.export.spec import Excerpt
+from stereoroto.core.shapes.crossings import feathered
 
 _LEAST_FEATHER = 1.3
 """In pixels. Blender smooths an edge outwards by about so much, even if it is given less."""
@@ -84,7 +84,7 @@ def write_blender(excerpt: Excerpt) -> None:
 
 def _baked(shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
     """Lay a shape out for each frame, in a square from 0 to 1 on the picture's longer side, with y up."""
-    shape = replace(shape, feathers=shape.feathers.clip(_LEAST_FEATHER / np.abs(shape.turns).mean()))
+    shape = feathered(shape, shape.feathers.clip(_LEAST_FEATHER / np.abs(shape.turns).mean()))
     longest, middle, cores = max(size), complex(*size) / 2 - (0.5 + 0.5j), shape.cores
     edges = np.concatenate([cores, (cores[..., 1] + shape.normals * shape.feathers)[..., None]], axis=2)
     placed = np.array([shape.placed(frame, edges) for frame in shape.frames])

@@ -11,6 +11,7 @@ from stereoroto.core.export.formats.exr import layer_of
 from stereoroto.core.pipeline.cleaning import clean
 from stereoroto.core.pipeline.requests import Shot
 from stereoroto.core.review.builder import FixBuilder
+from stereoroto.core.shapes.crossings import feathered
 from tests.core.export.readers import decode_cryptomatte, read_exr
 from tests.core.export.spline_readers import masks_from_blender, read_fusion, read_fxs, read_roto
 from tests.core.export.test_formats import exported
@@ -37,16 +38,16 @@ def lively(monkeypatch):
     still = Shot.shapes
 
     def shapes(shot, person, eye="left"):
-        return [
+        bent = (
             replace(
                 one,
                 keys=[1001, 1004, 1009],
                 points=one.points[0] + one.points[0].imag * np.reshape([0, 0.2, -0.1], (3, 1, 1)),
-                feathers=np.full((3, one.points.shape[1]), 2 / np.abs(one.turns).max(initial=1)),
                 turns=one.turns * np.exp((0.02 + 0.5j) * np.arange(len(one.frames))),
             )
             for one in still(shot, person, eye)
-        ]
+        )
+        return [feathered(one, np.full(one.points.shape[:2], 2.0)) for one in bent]
 
     monkeypatch.setattr(Shot, "shapes", shapes)
 
