@@ -75,11 +75,11 @@ def film_flow(request: Request) -> Summary:
 
 @flow(name="stereoroto shots", persist_result=False)
 def shots_flow(store: str, names: list[str]) -> Summary:
-    """Bring some shots up to date with the store's own recipe, as after a fix. Locked shots are left as they are."""
-    with Store.held(store) as opened:
-        _name_run(opened.root.name)
-        chosen = [shot for shot in opened.root.shots if shot.name in names]
-        return _raise_if_failed(_update(opened, chosen, (), TIMEOUT))
+    """Bring some shots up to date with the store's own recipe, as after a fix. The caller holds its lock."""
+    opened = Store.open(store)
+    _name_run(opened.root.name)
+    chosen = [shot for shot in opened.root.shots if shot.name in names]
+    return _raise_if_failed(_update(opened, chosen, (), TIMEOUT))
 
 
 def run_prepared(prepared: Prepared) -> Summary:

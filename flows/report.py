@@ -85,6 +85,10 @@ def _print_shots(console: Console, shots: Sequence[ShotStatus]) -> None:
     for shot in shots:
         if shot.reason:
             _say(console, f"{shot.name}: {shot.reason}")
+        if shot.sent_back:
+            _say(console, f"{shot.name} is sent back: {shot.sent_back}")
+        if shot.dismissed:
+            _say(console, f"{shot.name}: {plural(shot.dismissed, 'doubt')} dismissed")
 
 
 def _print_table(console: Console, heads: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
@@ -110,6 +114,7 @@ def _duration(seconds: float) -> timedelta:
 
 def _counts(shots: Sequence[ShotStatus]) -> str:
     states = Counter("locked" if shot.locked else shot.state for shot in shots)
+    states.update("sent back" for shot in shots if shot.sent_back)
     size = f"{plural(len(shots), 'shot')} of {plural(sum(shot.length for shot in shots), 'frame')}"
     counts = (f"{count:,} {state}" for state, count in states.items())
     return ", ".join([size, *counts]) if shots else "no shots have been found yet"

@@ -3,12 +3,13 @@
 import os
 import queue
 import socket
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import uvicorn
@@ -16,9 +17,9 @@ from prefect_dask import DaskTaskRunner
 
 from stereoroto.core.base.errors import InputError, cause_of
 from stereoroto.core.media.locations import local_folder
+from stereoroto.core.review.files import written_files
 from stereoroto.core.review.page import claim_folder, write_page
-from stereoroto.core.review.proxies import file_names
-from stereoroto.core.review.rows import folder_of, read_rows
+from stereoroto.core.review.rows import read_rows
 from stereoroto.core.review.server import application
 from stereoroto.core.review.service import ReviewService
 from stereoroto.core.store.catalogue import StoredShot
@@ -59,15 +60,13 @@ def write_review(
             failures[shot.name] = DAMAGED
         elif current:
             result = ShotResult(opened, shot, current)
-            paths = (folder / "shots" / folder_of(result) / name for name in file_names(result))
-            if missing := [path for path in paths if not path.exists()]:
+            groups = ([folder / "shots" / name for name in group] for group in written_files(result))
+            if missing := [own for group in groups if (own := [path for path in group if not path.exists()])]:
                 pending[result] = missing
     length = sum(len(result.frames) for result in pending)
 
     def plan(result: ShotResult, progress: Progress) -> Plan:
-        # The small files go with the first proxy, as they are not worth a task.
-        paths = pending[result]
-        groups = [paths[:3], *([path] for path in paths[3:])]
+        groups = pending[result]
         done = partial(progress.advance, len(result.frames) / len(groups))
         job = opened.location, result.whole, result.result
         try:
@@ -93,15 +92,26 @@ class ServedPage:
         self.url = ""
 
     def recompute_next(self, runner: DaskTaskRunner, timeout: float | None = None) -> None:
-        """Wait for a fix, and recompute its shot. A shot's failure is in the store, where the page finds it."""
+        """Wait for a fix, and recompute its shot. The page and the terminal are told why, if that fails."""
         shot = self._waiting.get(timeout=timeout)
         try:
-            recompute(self._store, [shot], runner)
-        except StoreBusyError:
+            with self.service.hold():
+                recompute(self._store, [shot], runner)
+            trouble = self._store.record(shot).failure or ""
+        except StoreBusyError as error:
+            self.service.delay(shot, str(error))
             time.sleep(_RETRY_DELAY)
             self._waiting.put(shot)
-        else:
-            self.service.finished(shot)
+            return
+        except Exception as error:
+            trouble = cause_of(error)
+        if trouble:
+            _tell(f"{shot.name} could not be recomputed: {trouble}")
+        self.service.finished(shot, trouble)
+
+
+def _tell(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -116,11 +126,12 @@ def serving(
         raise InputError(f"Port {port} of {host} is taken or not allowed; give another --port, or none.") from error
     with listener, tempfile.TemporaryDirectory(prefix="stereoroto-review-") as cache:
         served = ServedPage(opened, opened.select(None, shots), Path(cache))
-        app, path = application(served.service)
+        app, path = application(served.service, lru_cache(maxsize=64)(_tell))
         served.url = f"http://127.0.0.1:{listener.getsockname()[1]}{path}"
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="critical", timeout_graceful_shutdown=2))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
+        threading.Thread(target=served.service.warm_up, daemon=True).start()
         try:
             yield served
         finally:

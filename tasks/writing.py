@@ -7,10 +7,10 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from stereoroto.core.export.units import ExportUnit
-from stereoroto.core.review.proxies import write_file
+from stereoroto.core.pipeline.requests import Shot
+from stereoroto.core.review.files import write_file
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.store.records import Result
 
 # The folder that is written to is the cache.
@@ -24,6 +24,6 @@ def write_unit(unit: ExportUnit) -> None:
 
 @task(name="review", **_OPTIONS)
 def write_review_files(store: str, shot: StoredShot, result: Result, paths: list[Path]) -> None:
-    opened = ShotResult(Store.open(store), shot, result)
+    opened = Shot(Store.open(store), shot, result)
     for path in paths:
         write_file(opened, path)

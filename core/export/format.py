@@ -34,6 +34,8 @@ class Format:
     """Whether it runs through from a shot's first chosen frame to its last."""
     reads_plate: bool = False
     """Whether its files hold the plate's pictures or tell where those lie, and so change with the plate."""
+    depends_on: Callable[[Excerpt], object] = lambda excerpt: None
+    """Tell whatever else its files hold, beside the result and the plate."""
     splines: bool = False
     """Whether it holds shapes, and not pixels."""
     takes_parts: bool = False

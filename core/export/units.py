@@ -124,7 +124,7 @@ def _units(store: Store, spec: ExportSpec, excerpts: Sequence[Excerpt]) -> Itera
             format=spec.format,
             editions=editions,
             places=places,
-            made=fingerprint(common, editions, places, spans, origins, requested),
+            made=fingerprint(common, editions, places, spans, origins, requested, [*map(format.depends_on, parts)]),
             files=files,
         )
         named = tuple((excerpt.shot.whole, excerpt.shot.result, excerpt.frames) for excerpt in parts)

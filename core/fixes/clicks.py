@@ -33,7 +33,7 @@ def clicked_region(
     frame = Box.of(picture)
     if box:
         view = segmenter.view(picture, _window_around(box, frame), pixels=_PIXELS)
-        chosen = segmenter.prompt(view, box, others=[np.array(point) for point in outside])
+        chosen = segmenter.prompt(view, box, inside=inside, others=outside)
     else:
         clicked = Box.hull(Box(int(x), int(y), int(x) + 1, int(y) + 1) for x, y in (*inside, *outside))
         window = (
@@ -46,7 +46,7 @@ def clicked_region(
         else:
             chosen = _prop(candidates) if kind == "prop" else _whole_person(candidates)
         if not own and chosen.mask.area:  # A click only finds the person. The box around them draws them.
-            return clicked_region(segmenter, picture, (), outside, chosen.mask.extent, kind=kind, own=None)
+            return clicked_region(segmenter, picture, inside[1:], outside, chosen.mask.extent, kind=kind, own=None)
     return chosen.mask.over(frame) > 0
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 import cv2
 import numpy as np
@@ -157,10 +157,14 @@ class Replay:
         former = {self._id(one, frame) for one in former_owners}
 
         def is_plausible(at: int, mask: Patch) -> bool:
-            """Tell whether its owner is in view, and the region has neither grown nor gone over to someone else."""
+            """Tell whether its owner is in view, and what they gain has neither grown nor is someone else's.
+
+            A region that spreads over its owner does no harm.
+            """
             own, others = self._own_keys(person, frame, at)
-            taken = sum(mask.shared(key.mask) for other, key in others.items() if other not in former)
-            return bool(own) and mask.area < 3 * region.area and taken < 0.5 * mask.area
+            gained = reduce(difference, (key.mask for key in own), mask)
+            taken = sum(gained.shared(key.mask) for other, key in others.items() if other not in former)
+            return bool(own) and gained.area < 3 * region.area and taken < 0.5 * max(gained.area, region.area)
 
         track = self._followed(frame, region, is_plausible)
         self._combine([person], frame, track, masks.joined)

@@ -51,7 +51,12 @@ def find_doubts(table: Table, frames: range, picture: Box) -> list[Doubt]:
 def missed_people(table: Table, frames: range, unexplained: Sequence[Detection]) -> list[Doubt]:
     """Doubt the frames around each detection that the tracker made no matte of, unless a fix has since."""
     missed = [found for found in unexplained if _owner(table, found.frame, found.box) is None]
-    return _around("missed person", frames, [(NOBODY, found.frame, found.score) for found in missed])
+
+    def placed(doubt: Doubt) -> Doubt:
+        best = max((one for one in missed if doubt.first <= one.frame <= doubt.last), key=lambda one: one.score)
+        return doubt.model_copy(update={"at": best.frame, "box": tuple(best.box)})
+
+    return list(map(placed, _around("missed person", frames, [(NOBODY, one.frame, one.score) for one in missed])))
 
 
 def unfilled_boxes(table: Table, frames: range, sure: Sequence[Detection]) -> list[Doubt]:

@@ -23,7 +23,7 @@ from stereoroto.core.store.catalogue import Basis, StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import writable
 from stereoroto.core.store.output import Output
-from stereoroto.core.store.reading import FilmResult, Mattes, ShotResult
+from stereoroto.core.store.reading import Mattes, Opened, ShotResult
 from stereoroto.core.store.records import Result
 
 
@@ -128,8 +128,7 @@ class Shot(ShotResult):
         return tables.unpack_shapes(output.notes(first)["shapes"], output.table(first), float(self.film.pixel_aspect))
 
 
-class Results(FilmResult):
+class Results(Opened[Shot]):
     """A store, opened for reading. Index it by a shot's name, or iterate over the shots that have a result."""
 
-    def _opened(self, shot: StoredShot, result: Result) -> Shot:
-        return Shot(self.store, shot, result)
+    _kind = Shot

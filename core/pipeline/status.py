@@ -11,7 +11,9 @@ from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.fixes import Fixes
 from stereoroto.core.store.integrity import READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
+from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.store.records import Change, Record, Result
+from stereoroto.core.store.verdicts import Verdicts
 
 
 class ShotStatus(Frozen):
@@ -28,6 +30,10 @@ class ShotStatus(Frozen):
     """None while the shot has no result."""
     seconds: dict[str, float] = {}  # noqa: RUF012 - pydantic copies it
     locked: bool = False
+    sent_back: str | None = None
+    """The supervisor's note."""
+    dismissed: int = 0
+    """How many of its doubts have been."""
     change: Change | None = None
     """How much its result differs from the one before."""
     wants_work: bool = Field(False, exclude=True)
@@ -39,7 +45,7 @@ class ShotStatus(Frozen):
 
     @property
     def label(self) -> str:
-        return f"{self.state}, locked" if self.locked else self.state
+        return self.state + (", locked" if self.locked else ", sent back" if self.sent_back else "")
 
 
 def wanted_prints(shot: StoredShot, recipe: Recipe, result: Result | None, fixes: Fixes) -> dict[str, str]:
@@ -49,7 +55,7 @@ def wanted_prints(shot: StoredShot, recipe: Recipe, result: Result | None, fixes
     result and on frames that have gone is no change.
     """
     if result and result.recipe and result.basis != shot.basis and shot.lies_in(result.basis) and not shot.is_split:
-        then = {name: tuple(result.recipe[name]) for name in ("fixes", "relabels", "names")}
+        then = {name: tuple(result.recipe.get(name, ())) for name in ("fixes", "relabels", "names")}
         keys, now = [key for own in then.values() for key in own], {*recipe.fixes, *recipe.relabels, *recipe.names}
         is_unfixed = now <= set(keys) and not any(entry.undone for entry in fixes.read(keys))
         if is_unfixed and recipe.model_copy(update=then).fingerprints(result.basis) == result.fingerprints:
@@ -67,6 +73,10 @@ def shot_status(store: Store, shot: StoredShot, fixes: Fixes | None = None) -> S
     if result:
         facts |= {"people": result.people, "seconds": result.seconds, "locked": record.locked, "change": result.change}
         facts |= _judged(store, shot, record, result, fixes)
+        verdicts = Verdicts(store, shot)
+        facts["sent_back"] = None if record.locked else verdicts.note
+        if verdicts.has_dismissed and not damaged_stages(store, result, READ_STAGES):
+            facts["dismissed"] = len(verdicts.dismissed(ShotResult(store, shot, result)))
     if refusal:
         facts |= {"state": "failed", "reason": refusal, "wants_work": False}
     return ShotStatus.model_validate(facts)

@@ -15,7 +15,6 @@ from stereoroto.core.base.people import SHARED, usual_name
 from stereoroto.core.base.tracks import seen
 from stereoroto.core.fixes.clicks import Point, clicked_region
 from stereoroto.core.fixes.kinds import Drop, MaskAnchor, Name, PersonRef, Region, Relation
-from stereoroto.core.media.film import Eye
 from stereoroto.core.media.plates import read_plates, to_working
 from stereoroto.core.pipeline.tables import read_edited_tracks
 from stereoroto.core.store.fixes import pending_names
@@ -97,11 +96,10 @@ class FixBuilder:
             if person is not None or kind != "add":
                 raise InputError("A prop is added by itself, and to nobody.")
             prop = self._checked_name(prop, None)
-            fix = fix.model_copy(
-                update={"prop": prop, "summary": fix.summary.replace("a missed person", f"the prop {prop}")}
-            )
-        if bool(inside) == bool(box):
-            raise InputError("Give points on the region, or else a box around it.")
+            summary = fix.summary.replace("a missed person", f"the prop {prop}")
+            fix = fix.model_copy(update={"prop": prop, "summary": summary})
+        if not (inside or box):
+            raise InputError("Give points on the region, or a box around it.")
         corners = self._working([box[:2], box[2:]], slack=1) if box else []
         bounds = (
             Box(*np.rint([*np.min(corners, axis=0), *np.max(corners, axis=0)]).astype(int).tolist()) if box else None
@@ -109,7 +107,8 @@ class FixBuilder:
         if bounds and min(bounds.width, bounds.height) < 3:
             raise InputError("The box is too small to hold anything.")
         points = self._working(inside), self._working(outside)
-        now = {one: self._mask(one, frame, fix.eye) for one in self.shot.ids}
+        labels = self.shot.labels(frame, fix.eye)
+        now = {one: self._mask(labels, one) for one in (self.shot.ids if person is None else [self.shot.id_of(person)])}
         own = None if person is None else now[self.shot.id_of(person)]
         if kind == "remove" and not (own and own.area):
             raise InputError(f"Removing takes a person who is in view on frame {frame}.")
@@ -182,8 +181,8 @@ class FixBuilder:
             raise InputError(f"{self.shot.name} runs from frame {frames[0]} to {frames[-1]}, and has no {frame}.")
         return self.shot.index(frame)
 
-    def _mask(self, person: int, frame: int, eye: Eye) -> Patch:
-        inside = to_working(self._film, (self.shot.labels(frame, eye) == person) * np.uint8(255)) > 127
+    def _mask(self, labels: np.ndarray, person: int) -> Patch:
+        inside = to_working(self._film, (labels == person) * np.uint8(255)) > 127
         return Patch(Box.of(inside), inside)
 
     def _working(self, points: Sequence[Point], slack: int = 0) -> list[Point]:
@@ -233,6 +232,6 @@ class FixBuilder:
                 nearest = min((abs(other - frame), other) for other in keys)[1]
                 anchors[nearest] = MaskAnchor.of(nearest, keys[nearest], (width, height))
         if not anchors and track["area"][first, 0]:  # They are seen only between two keyframes.
-            mask = self._mask(identity, int(track["frame"][first]), "left")
+            mask = self._mask(self.shot.labels(int(track["frame"][first])), identity)
             return (MaskAnchor.of(int(frames[first]), mask, self._film.working_size),)
         return tuple(anchors.values())

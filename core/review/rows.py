@@ -1,21 +1,22 @@
 """What the page lists of each shot. It comes from the markers alone, so a feature's list takes seconds."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from stereoroto.core.base.fingerprint import fingerprint
+from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.film import Eye
-from stereoroto.core.pipeline.manifests import StaleExport, place_of, stale_exports
+from stereoroto.core.pipeline.manifests import StaleExport, stale_exports
 from stereoroto.core.pipeline.status import shot_status
+from stereoroto.core.review.files import earlier_of, folder_of, footage_folder_of
 from stereoroto.core.review.proxies import PROXY_RATE, picture_size
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.fixes import Fixes
 from stereoroto.core.store.integrity import READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
+from stereoroto.core.store.verdicts import Verdicts
 
-VERSION = 1
-"""Raise it with any change to what a shot's folder holds."""
 _CELLS = 48
 _LOST_FIX = "fix finds nobody"
 
@@ -26,6 +27,8 @@ class FixRow(Frozen):
     undone: bool
     lost: bool
     """The current result has nobody where the fix's people were."""
+    reach: tuple[int, int] | None = None
+    """The first and the last frame on which it has a say, once it is computed."""
 
 
 class ShotRow(Frozen):
@@ -37,6 +40,7 @@ class ShotRow(Frozen):
     timecode: str
     eyes: tuple[Eye, ...]
     size: tuple[int, int]
+    aspect: float
     picture: tuple[int, int]
     """The size of one eye in its proxies."""
     speed: float
@@ -44,10 +48,17 @@ class ShotRow(Frozen):
     state: str
     why: str
     locked: bool
+    sent_back: str | None = None
     busy: bool = False
-    """Whether a served page's fix is being worked on."""
+    trouble: str = ""
+    """Whether a served page's fix is being worked on, and why the last could not be."""
     folder: str | None = None
-    """Of its pictures. A new result has a new one, so nothing old is ever taken from a cache."""
+    footage: str | None = None
+    """The folders of its files."""
+    earlier: str | None = None
+    """The edition of the result before."""
+    dismissed: tuple[int, ...] = ()
+    """Places among its doubts."""
     people: int = 0
     cost: float = 0
     reasons: tuple[str, ...] = ()
@@ -56,12 +67,6 @@ class ShotRow(Frozen):
     """Along the shot, the initial of the gravest doubt in each of a few cells, or a space."""
     fixes: tuple[FixRow, ...] = ()
     stale_exports: tuple[str, ...] = ()
-
-
-def folder_of(shot: ShotResult) -> str:
-    """Name the folder of a result's pictures. The name changes whenever they would."""
-    place = place_of(shot), str(shot.film.rate), shot.shot.scan
-    return f"{shot.place:07}-{fingerprint(VERSION, shot.edition, place)}"
 
 
 def read_rows(store: Store, shots: Sequence[StoredShot]) -> list[ShotRow]:
@@ -83,8 +88,16 @@ def _row(store: Store, shot: StoredShot, all_fixes: Fixes, stale: Sequence[Stale
     result = ShotResult(store, shot, current) if current and is_readable else None
     film, shown = (result.film, result.shot) if result else (store.film(shot), shot)
     entries, lost = all_fixes.of(shot), result.lost_fixes if result else []
+    reaches = _reaches(result) if result and entries else {}
     fixes = [
-        FixRow(number=one.number, summary=one.fix.summary, undone=one.undone, lost=one.key in lost) for one in entries
+        FixRow(
+            number=one.number,
+            summary=one.fix.summary,
+            undone=one.undone,
+            lost=one.key in lost,
+            reach=reaches.get(one.key),
+        )
+        for one in entries
     ]
     row = ShotRow(
         start=store.place(shot),
@@ -94,23 +107,40 @@ def _row(store: Store, shot: StoredShot, all_fixes: Fixes, stale: Sequence[Stale
         timecode=film.timecode(shown.start),
         eyes=film.eyes,
         size=film.size,
+        aspect=float(film.pixel_aspect),
         picture=picture_size(film),
         speed=float(film.rate) / PROXY_RATE,
         state=status.state,
         why=status.reason,
         locked=status.locked,
+        sent_back=status.sent_back,
         fixes=tuple(fixes),
         stale_exports=tuple(f"{one.format} in {one.folder}" for one in stale),
     )
     if result is None:
         return row
     costs, cells = dict[str, float](), [" "] * min(_CELLS, row.length)
-    for doubt in sorted(result.doubts, key=lambda doubt: doubt.weight):
+    dismissed, earlier = Verdicts(store, shot).dismissed(result) if status.dismissed else [], earlier_of(result)
+    for doubt in sorted((one for one in result.doubts if one not in dismissed), key=lambda doubt: doubt.weight):
         costs[doubt.reason] = costs.get(doubt.reason, 0) + doubt.cost
         first, last = ((frame - row.first) * len(cells) // row.length for frame in (doubt.first, doubt.last))
         cells[first : last + 1] = doubt.reason[0] * (last + 1 - first)
     if any(one.key in lost and one.fix.kind != "name" for one in entries):
         costs[_LOST_FIX] = 1
     facts = {"folder": folder_of(result), "people": len(result.names), "strip": "".join(cells)}
+    facts |= {"footage": footage_folder_of(result), "earlier": earlier and earlier.edition}
+    facts["dismissed"] = tuple(map(result.doubts.index, dismissed))
     reasons = tuple(sorted(costs, key=costs.__getitem__, reverse=True))
     return row.model_copy(update=facts | {"cost": round(sum(costs.values()), 3), "reasons": reasons})
+
+
+def _reaches(result: ShotResult) -> dict[str, tuple[int, int]]:
+    """Find the frames that each region was followed over, and those that each relabelling covers, by the fix's key."""
+    output, frames, spans = result.outputs["correct"], result.frames, {}
+    with suppress(DamagedStoreError):
+        spans = output.notes(output.batches[0]).get("reaches", {})
+    spans = spans | {step.key: (step.start, result.result.basis.stop) for step in result.relabelling.steps}
+    return {
+        key: (max(result.number(first), frames[0]), min(result.number(last), frames[-1]))
+        for key, (first, last) in spans.items()
+    }

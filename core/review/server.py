@@ -3,8 +3,10 @@
 Every path starts with a secret, so neither another page in the browser nor another user of the machine can reach it.
 """
 
+import mimetypes
 import secrets
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,26 +20,45 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainT
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from stereoroto.core.base.errors import DamagedFrameError, InputError
+from stereoroto.core.base.errors import InputError, PlainError, cause_of
 from stereoroto.core.fixes.painting import LARGEST
+from stereoroto.core.review.asking import FixRequest, VerdictRequest
 from stereoroto.core.review.page import ASSETS
-from stereoroto.core.review.service import FixRequest, ReviewService
+from stereoroto.core.review.service import ReviewService
 
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
 
 
-def application(service: ReviewService) -> tuple[Starlette, str]:
-    """Build the web application, and return it with the secret path of its page."""
+def application(service: ReviewService, report: Callable[[str], None]) -> tuple[Starlette, str]:
+    """Build the web application, and return it with the secret path of its page. `report` is told of troubles."""
+
+    def fail(_: Request, error: Exception) -> Response:
+        report(cause_of(error))
+        return PlainTextResponse(cause_of(error), 500)
 
     def page(_: Request) -> Response:
         return HTMLResponse(service.page())
 
     def file(request: Request) -> Response:
-        path = service.file(**request.path_params)
-        return FileResponse(path) if path else PlainTextResponse("There is no such file.", 404)
+        try:
+            found = service.file(**request.path_params)
+        except LookupError:
+            return PlainTextResponse("The shot has changed, or has no such file.", 404)
+        except PlainError as error:
+            return fail(request, error)
+        if isinstance(found, Path):
+            return FileResponse(found)
+        return Response(found, media_type=mimetypes.guess_type(request.url.path)[0])
 
-    def row(request: Request) -> Response:
-        return JSONResponse(service.row(**request.path_params).model_dump())
+    def news(request: Request) -> Response:
+        count, rows = service.news(**request.path_params)
+        return JSONResponse({"changes": count, "rows": [row.model_dump() for row in rows]})
+
+    async def judge(request: Request) -> Response:
+        verdict = VerdictRequest.model_validate_json(await _body(request))
+        return JSONResponse(
+            (await run_in_threadpool(service.judge, request.path_params["start"], verdict)).model_dump()
+        )
 
     def undo(request: Request) -> Response:
         undone = request.url.path.endswith("undo")
@@ -56,13 +77,18 @@ def application(service: ReviewService) -> tuple[Starlette, str]:
             (await run_in_threadpool(service.fix, request.path_params["start"], fix_request, body)).model_dump()
         )
 
-    actions: dict[str, Callable[[Request], Any]] = {"proposals": propose, "fixes": fix, "paintings": fix}
+    actions: dict[str, Callable[[Request], Any]] = {
+        "proposals": propose,
+        "fixes": fix,
+        "paintings": fix,
+        "verdicts": judge,
+    }
     actions |= {"fixes/{number:int}/undo": undo, "fixes/{number:int}/redo": undo}
     routes = [
         Route("/", page),
         Mount("/assets", StaticFiles(directory=ASSETS)),
         Route("/shots/{folder}/{name}", file),
-        Route("/api/{start:int}", row),
+        Route("/api/{start:int}/news/{since:int}", news),
         *(Route(f"/api/{{start:int}}/{path}", action, methods=["POST"]) for path, action in actions.items()),
     ]
     secret = secrets.token_urlsafe(18)
@@ -71,7 +97,7 @@ def application(service: ReviewService) -> tuple[Starlette, str]:
         Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]),
         Middleware(BaseHTTPMiddleware, dispatch=_own_page_only),
     ]
-    refusals: dict[Any, Any] = dict.fromkeys((InputError, DamagedFrameError, ValidationError), _refuse)
+    refusals: dict[Any, Any] = dict.fromkeys((PlainError, ValidationError), _refuse) | {Exception: fail}
     return Starlette(
         routes=[Mount(f"/{secret}", routes=routes)], middleware=guards, exception_handlers=refusals
     ), f"/{secret}/"
@@ -85,6 +111,7 @@ async def _own_page_only(request: Request, onward: RequestResponseEndpoint) -> R
     response.headers["Content-Security-Policy"] = _POLICY
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
     response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Cache-Control"] = "no-store"  # Footage is to stay out of the browser's disk cache.
     return response
 
 
@@ -98,4 +125,6 @@ async def _body(request: Request) -> bytes:
 
 
 def _refuse(_: Request, error: Exception) -> Response:
-    return PlainTextResponse("That is not a fix." if isinstance(error, ValidationError) else str(error), 400)
+    return PlainTextResponse(
+        "That is neither a fix nor a verdict." if isinstance(error, ValidationError) else str(error), 400
+    )

@@ -73,16 +73,15 @@ def fit_other_eye(left: Spline, traces: Mapping[int, Trace]) -> Spline:
         unit * median_filter(((offsets - beside) / unit).real, 15, mode="mirror") for unit in (1, 1j)
     )
     spline = Spline(left.pulls, left.keys, left.points, frames, offsets, turns, left.feathers)
-    fit = _Fit(spline, *_stacked(traces), stiffness=_AS_THE_LEFT)
+    fit = _Fit(spline, _stacked(traces), _AS_THE_LEFT)
     fit.move_transforms()
     return fit.finished(left.points)
 
 
 class _Fit:
-    def __init__(
-        self, spline: Spline, places: np.ndarray, shown: np.ndarray, softness: np.ndarray, stiffness: float = 1
-    ) -> None:
-        """The arrays are (frame, place). A `stiffness` above 1 holds back the rotation and the scale."""
+    def __init__(self, spline: Spline, outlines: list[np.ndarray], stiffness: float = 1) -> None:
+        """`outlines` are traces, stacked. A `stiffness` above 1 holds back the rotation and the scale."""
+        places, shown, softness = outlines
         self._damping = _DAMPING * SAMPLES / 32 * np.diag([1, 1, stiffness, stiffness])
         self.spline, self._places, self._shown, self._softness = spline, places, shown, softness
         self._weights = np.where(shown, 1, _COVERED)
@@ -117,12 +116,8 @@ class _Fit:
         spans = np.diff(knots, append=SAMPLES)
         pulls = np.array([np.roll(spans, 1), spans]) / (3 * (spans + np.roll(spans, 1)))
         points = np.interp(knots, np.arange(SAMPLES), mean, period=SAMPLES)[None]
-        fit = cls(
-            Spline(pulls, frames[:1], points, frames, offsets, turns, np.empty(0)),
-            places[order],
-            shown[order],
-            softness[order],
-        )
+        spline = Spline(pulls, frames[:1], points, frames, offsets, turns, np.empty(0))
+        fit = cls(spline, [places[order], shown[order], softness[order]])
         fit._steps = np.tile(np.rint(reached[:-1] * STEPS).astype(int) % (count * STEPS), (len(frames), 1))
         return fit
 

@@ -22,7 +22,12 @@ def with_change(store: Store, new: ShotResult) -> Result:
         if before and before.fingerprints == new.result.fingerprints:
             return new.result.model_copy(update={"change": before.change})
         if before and (old := ShotResult(store, new.whole, before)).is_in_place:
-            return new.result.model_copy(update={"change": compare(old, new)})
+            is_renamed = (
+                before.fingerprints["pose"] == new.result.fingerprints["pose"] and old.relabelling == new.relabelling
+            )
+            return new.result.model_copy(
+                update={"change": Change(mattes=0, poses=0) if is_renamed else compare(old, new)}
+            )
     return new.result
 
 

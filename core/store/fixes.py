@@ -193,17 +193,16 @@ def _check_unlocked(store: Store, shot: StoredShot) -> None:
         raise InputError(f"The shot {shot.name} is locked as approved; unlock it with `stereoroto shots` first.")
 
 
+def waiting_fixes(shot: ShotResult, known: Fixes | None = None) -> list[Entry]:
+    """List the fixes that have been made, undone or redone in a shot, and that its result does not know of yet."""
+    recipe, fixes = shot.result.recipe, (known or Fixes(shot.store)).of(shot.whole)
+    if not recipe:  # A result of format 1 does not list its fixes.
+        return [one for one in fixes if not one.undone and one.made >= shot.result.finished]
+    applied = {key for kind in ("fixes", "relabels", "names") for key in recipe.get(kind, ())}
+    return [one for one in fixes if one.undone == (one.key in applied)]
+
+
 def pending_names(shot: ShotResult, known: Fixes | None = None) -> list[str]:
     """List the names that have been given in a shot, and that its result does not know of yet."""
-    recipe, fixes = (
-        shot.result.recipe,
-        [entry for entry in (known or Fixes(shot.store)).of(shot.whole) if not entry.undone],
-    )
-    # A result of format 1 does not list its fixes.
-    applied = (
-        {*recipe["names"], *recipe["fixes"]}
-        if recipe
-        else {one.key for one in fixes if one.made < shot.result.finished}
-    )
-    waiting = (entry.fix for entry in fixes if entry.key not in applied)
+    waiting = (entry.fix for entry in waiting_fixes(shot, known) if not entry.undone)
     return [name for fix in waiting if (name := fix.name if isinstance(fix, Name) else getattr(fix, "prop", None))]

@@ -1,14 +1,16 @@
-"""A shot's results over time: approving one, and going back to an earlier one.
+"""A shot's results over time: approving one, sending it back, and going back to an earlier one.
 
-Each of these writes records, so its caller holds the store's lock.
+These write records, so the caller holds the store's lock.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.records import Record
+from stereoroto.core.store.verdicts import Verdicts, checked_note
 
 
 def lock_shots(store: Store, shots: Sequence[StoredShot]) -> None:
@@ -17,6 +19,19 @@ def lock_shots(store: Store, shots: Sequence[StoredShot]) -> None:
         raise InputError(f"The shot {lacking[0]} has no result to lock, so nothing was locked.")
     for shot in shots:
         store.amend(shot, locked=True, failure=None)
+        Verdicts(store, shot).set_note(None)
+
+
+def send_back(
+    store: Store, shots: Sequence[StoredShot], typed: str, hold: Callable[[], AbstractContextManager[None]]
+) -> None:
+    """Give shots a note of what is wrong. `hold` takes the store's lock, which is needed only if one is approved."""
+    note = checked_note(typed)
+    if approved := [shot for shot in shots if store.record(shot).locked]:
+        with hold():
+            unlock_shots(store, approved)
+    for shot in shots:
+        Verdicts(store, shot).set_note(note)
 
 
 def unlock_shots(store: Store, shots: Sequence[StoredShot]) -> None:

@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -49,6 +49,27 @@ def holding(location: str) -> Iterator[None]:
         yield
 
 
+class SharedHold:
+    """A store's lock, held for as long as any thread of this process wants it. They must keep to different shots."""
+
+    def __init__(self, location: str) -> None:
+        self._location, self._count, self._held, self._guard = location, 0, ExitStack(), threading.Lock()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._guard:
+            if not self._count:
+                self._held.enter_context(holding(self._location))
+            self._count += 1
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._count -= 1
+                if not self._count:
+                    self._held.close()
+
+
 @contextmanager
 def writable(location: str) -> Iterator[None]:
     """Turn a failure to write to the store into an InputError."""
@@ -61,7 +82,7 @@ def writable(location: str) -> Iterator[None]:
 @contextmanager
 def _file_lock(location: str) -> Iterator[None]:
     """Hold a lock on a local file, which the kernel releases when its process ends."""
-    lock = FileLock(Path(location, LOCK_KEY), blocking=False)
+    lock = FileLock(Path(location, LOCK_KEY), blocking=False, thread_local=False)
     with writable(location):
         try:
             lock.acquire()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -156,13 +156,8 @@ class ShotResult:
     @cached_property
     def doubts(self) -> list[Doubt]:
         """The frames that someone should look at, in order of time."""
-        shift, frames = self._to_number, self.frames
-        spans = (
-            (one, max(one["first"] + shift, frames[0]), min(one["last"] + shift, frames[-1]))
-            for one in self._notes["doubts"]
-        )
-        doubts = (Doubt(**one | {"first": first, "last": last}) for one, first, last in spans if first <= last)
-        return [one for one in doubts if one.person in (NOBODY, *self.names)]
+        doubts = (Doubt(**one).moved(self._to_number, self.frames) for one in self._notes["doubts"])
+        return [one for one in doubts if one and one.person in (NOBODY, *self.names)]
 
     def id_of(self, person: int | str) -> int:
         """Find a person's id from their name or their id. Raises InputError if nobody has it."""
@@ -276,8 +271,13 @@ class ShotResult:
         return output
 
 
-class FilmResult:
+S = TypeVar("S", bound=ShotResult)
+
+
+class Opened(Generic[S]):
     """A store, opened for reading. Index it by a shot's name, or iterate over the shots that have a result."""
+
+    _kind: type[S]
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.store = Store.open(location)
@@ -287,24 +287,25 @@ class FilmResult:
         """The film, or a show's first plate. Each shot has its own."""
         return self.store.root.plates[0].film
 
-    def __iter__(self) -> Iterator[ShotResult]:
+    def __iter__(self) -> Iterator[S]:
         for shot in self.store.root.shots:
             if result := self.store.record(shot).current:
-                yield self._opened(shot, result)
+                yield self._kind(self.store, shot, result)
 
-    def __getitem__(self, name: str) -> ShotResult:
+    def __getitem__(self, name: str) -> S:
         shot = next((shot for shot in self.store.root.shots if shot.name == name), None)
         if shot is None:
             raise KeyError(f"{self.store.root.name} has no shot named {name}")
         return self.result_of(shot)
 
-    def result_of(self, shot: StoredShot) -> ShotResult:
+    def result_of(self, shot: StoredShot) -> S:
         """Open a shot's current result. Raises InputError if it has none."""
         record = self.store.record(shot)
         if record.current is None:
             why = f"it failed: {record.failure.rstrip('.')}" if record.failure else "it has not been run"
             raise InputError(f"The shot {shot.name} has no result, as {why}.")
-        return self._opened(shot, record.current)
+        return self._kind(self.store, shot, record.current)
 
-    def _opened(self, shot: StoredShot, result: Result) -> ShotResult:
-        return ShotResult(self.store, shot, result)
+
+class FilmResult(Opened[ShotResult]):
+    _kind = ShotResult

@@ -131,9 +131,14 @@ class Segmenter(ABC):
         ]
         return [_filling(found, box) for found, (_, box, _) in zip(self.answer(prompts), boxes, strict=True)]
 
-    def prompt(self, view: View, box: Box, *, others: Sequence[np.ndarray] = ()) -> Outline:
-        """Draw the person in one box."""
-        return self.outline_boxes([(view, box, others)])[0]
+    def prompt(self, view: View, box: Box, *, inside: Sequence[Any] = (), others: Sequence[Any] = ()) -> Outline:
+        """Draw the person in one box, who has some points (x, y) and not others."""
+        kinds = [TOP_LEFT, BOTTOM_RIGHT, *[INSIDE] * len(inside), *[OUTSIDE] * len(others)]
+        return _filling(self.answer([Prompt(view, [box[:2], box[2:], *inside, *others], kinds)])[0], box)
+
+    def warm_up(self) -> None:
+        """Answer one click on nothing, so that whatever is loaded or compiled on first use has been."""
+        self.click(self.view(np.zeros((64, 64, 3), np.uint8), Box(0, 0, 64, 64), pixels=64**2), [(32, 32)])
 
     def click(self, view: View, inside: Sequence[Any], outside: Sequence[Any] = ()) -> list[Outline]:
         """Draw the things that have some points (x, y) and not others: the whole, and its parts."""

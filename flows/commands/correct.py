@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperGroup
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.flows.commands import options
@@ -16,13 +18,28 @@ if TYPE_CHECKING:
     from stereoroto.core.store.catalogue import StoredShot
     from stereoroto.core.store.layout import Store
 
-correct = typer.Typer(no_args_is_help=True, help="Make an artist's fix, and recompute its shot.")
+
+class _AnyOrder(TyperGroup):
+    """Takes the group's own options wherever they stand."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        own, others, words = [], [], iter(args)
+        for word in words:
+            if word.partition("=")[0] in ("--scheduler", "--workers"):
+                own += [word] if "=" in word else [word, *islice(words, 1)]
+            else:
+                others += [word, *words] if word == "--" else [word]
+        return super().parse_args(ctx, own + others)
+
+
+correct = typer.Typer(cls=_AnyOrder, no_args_is_help=True, help="Make an artist's fix, and recompute its shot.")
 
 Person = Annotated[str, typer.Argument(help="A name or an id.")]
 Owner = Annotated[str | None, typer.Option("--person", help="A name or an id. Without it, a missed person is added.")]
-Frame = Annotated[int, typer.Option(help="The frame's number.", min=0)]
-AnyFrame = Annotated[int | None, typer.Option("--frame", help="A frame of the shot, in place of --shot.", min=0)]
-ShotName = Annotated[str | None, typer.Option("--shot", help="The shot, if the film has several.")]
+Frame = Annotated[int, typer.Option(help="The frame's number.")]
+AnyFrame = Annotated[int | None, typer.Option("--frame", help="A frame of the shot, in place of --shot.")]
+ShotName = Annotated[str | None, typer.Option("--shot", "--shots", help="The shot, if the film has several.")]
+Start = Annotated[int | None, typer.Option("--from", help="Only from this frame on.")]
 EyeName = Annotated[str, typer.Option("--eye", help="left or right.")]
 Inside = Annotated[
     list[str] | None, typer.Option("--at", metavar="X,Y", help="A pixel of the region, from the top left.")
@@ -64,10 +81,15 @@ def name(
 
 @correct.command()
 def drop(
-    context: typer.Context, person: Person, shot: ShotName = None, frame: AnyFrame = None, later: Later = False
+    context: typer.Context,
+    person: Person,
+    shot: ShotName = None,
+    frame: AnyFrame = None,
+    start: Start = None,
+    later: Later = False,
 ) -> None:
     """Take someone out of the shot's mattes."""
-    _fix(context, shot, frame, later, lambda builder, _: (builder.drop(person),))
+    _fix(context, shot, frame if start is None else start, later, lambda builder, _: (builder.drop(person, start),))
 
 
 @correct.command()
@@ -77,22 +99,31 @@ def merge(
     into: Person,
     shot: ShotName = None,
     frame: AnyFrame = None,
+    start: Start = None,
     later: Later = False,
 ) -> None:
     """Make two tracks one person, who has the second's id."""
-    _fix(context, shot, frame, later, lambda builder, _: (builder.merge(person, into),))
+    _fix(
+        context,
+        shot,
+        frame if start is None else start,
+        later,
+        lambda builder, _: (builder.merge(person, into, start),),
+    )
 
 
 @correct.command()
-def split(context: typer.Context, person: Person, frame: Frame, later: Later = False) -> None:
+def split(context: typer.Context, person: Person, frame: Frame, shot: ShotName = None, later: Later = False) -> None:
     """From a frame on, the track is someone else."""
-    _fix(context, None, frame, later, lambda builder, _: (builder.split(person, frame),))
+    _fix(context, shot, frame, later, lambda builder, _: (builder.split(person, frame),))
 
 
 @correct.command()
-def swap(context: typer.Context, person: Person, other: Person, frame: Frame, later: Later = False) -> None:
+def swap(
+    context: typer.Context, person: Person, other: Person, frame: Frame, shot: ShotName = None, later: Later = False
+) -> None:
     """From a frame on, each of two people has the other's track."""
-    _fix(context, None, frame, later, lambda builder, _: (builder.swap(person, other, frame),))
+    _fix(context, shot, frame, later, lambda builder, _: (builder.swap(person, other, frame),))
 
 
 @correct.command()
@@ -100,14 +131,16 @@ def add(
     context: typer.Context,
     frame: Frame,
     person: Owner = None,
+    prop: Annotated[str | None, typer.Option(help="Add a thing, under this name.", metavar="NAME")] = None,
     inside: Inside = None,
     outside: Outside = None,
     box: Corners = None,
     eye: EyeName = "left",
+    shot: ShotName = None,
     later: Later = False,
 ) -> None:
-    """Add a region to a person, or add a missed person."""
-    _fix(context, None, frame, later, partial(_click, "add", person, frame, eye, inside, outside, box))
+    """Add a region to a person, or add a missed person or a prop."""
+    _fix(context, shot, frame, later, partial(_click, "add", person, frame, eye, inside, outside, box, prop=prop))
 
 
 @correct.command()
@@ -119,10 +152,11 @@ def remove(
     outside: Outside = None,
     box: Corners = None,
     eye: EyeName = "left",
+    shot: ShotName = None,
     later: Later = False,
 ) -> None:
     """Take a region out of a person's matte."""
-    _fix(context, None, frame, later, partial(_click, "remove", person, frame, eye, inside, outside, box))
+    _fix(context, shot, frame, later, partial(_click, "remove", person, frame, eye, inside, outside, box))
 
 
 @correct.command()
@@ -132,6 +166,7 @@ def paint(
     frame: Frame,
     person: Owner = None,
     eye: EyeName = "left",
+    shot: ShotName = None,
     later: Later = False,
 ) -> None:
     """Give a person's whole matte on one frame."""
@@ -144,7 +179,7 @@ def paint(
     def painted(builder: "FixBuilder", store: "Store") -> tuple[Any, ...]:
         return builder.paint(person, frame, eye, read_painting(picture, content, builder.shot.film.size))
 
-    _fix(context, None, frame, later, painted)
+    _fix(context, shot, frame, later, painted)
 
 
 @correct.command()
@@ -164,7 +199,12 @@ def redo(context: typer.Context, number: int, later: Later = False) -> None:
 
 
 @correct.command("list")
-def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
+def list_fixes(
+    context: typer.Context,
+    shots: Annotated[
+        str | None, typer.Option("--shot", "--shots", help="Only these, as in sh0010,sh0040-sh0070.")
+    ] = None,
+) -> None:
     """List the fixes, and the people of the shots that are asked for."""
     from stereoroto.core.review.rows import read_rows
     from stereoroto.core.store.fixes import Fixes
@@ -178,7 +218,10 @@ def list_fixes(context: typer.Context, shots: options.Shots = None) -> None:
         print(f"{row.name}: " + (", ".join(f"{person} {name}" for person, name in people) or "nobody"))
         for fix in row.fixes:
             undone, lost = " (undone)" if fix.undone else "", " (finds nobody)" if fix.lost else ""
-            print(f"  fix {fix.number}: {fix.summary}{undone}{lost}")
+            print(
+                f"  fix {fix.number}: {fix.summary}{undone}{lost}"
+                + (" (frames {} to {})".format(*fix.reach) if fix.reach else "")
+            )
     unplaced = [] if shots else Fixes(film.store).unplaced()
     for entry in unplaced:
         print(f"fix {entry.number}: {entry.fix.summary} (its pictures are in no shot)")
@@ -196,6 +239,7 @@ def _click(
     box: str | None,
     builder: "FixBuilder",
     store: "Store",
+    prop: str | None = None,
 ) -> tuple[Any, ...]:
     from stereoroto.core.pipeline.recipe import Recipe
 
@@ -208,6 +252,7 @@ def _click(
         inside=[_numbers(point, "480,270") for point in inside or ()],
         outside=[_numbers(point, "480,270") for point in outside or ()],
         box=_numbers(box, "400,80,560,500") if box else None,
+        prop=prop,
     )
 
 
@@ -233,13 +278,22 @@ def _fix(
     from stereoroto.core.review.builder import FixBuilder
     from stereoroto.core.store.fixes import add_fix
     from stereoroto.core.store.reading import FilmResult
-    from stereoroto.flows.correct import shot_for
 
     film = FilmResult(context.obj.store)
-    shot = shot_for(film.store, name, frame)
+    shot = _shot_for(film.store, name, frame)
     entry = add_fix(film.store, shot, *make(FixBuilder(film.result_of(shot)), film.store))
     print(f"{shot.name}: fix {entry.number} is kept: {entry.fix.summary}.", flush=True)
     _recompute_and_report(context.obj, film.store, [shot], later)
+
+
+def _shot_for(store: "Store", name: str | None, frame: int | None) -> "StoredShot":
+    """Find the one shot that has a name or a frame. A film of one shot needs neither."""
+    if not store.root.shots:
+        raise InputError(f"No shot in {store.location} has a result yet.")
+    shots = store.select(None if frame is None else str(frame), name)
+    if len(shots) > 1:
+        raise InputError("A fix is for one shot; say which with --shot, or in a film with --frame.")
+    return shots[0]
 
 
 def _set_undone(context: typer.Context, number: int | None, later: bool, *, undone: bool) -> None:
@@ -254,14 +308,18 @@ def _set_undone(context: typer.Context, number: int | None, later: bool, *, undo
 
 
 def _recompute_and_report(invocation: _Invocation, store: "Store", shots: Sequence["StoredShot"], later: bool) -> None:
+    from stereoroto.core.pipeline.relabelling import relabel_now
     from stereoroto.core.review.rows import read_rows
     from stereoroto.core.store.layout import Store
-    from stereoroto.flows.correct import recompute
-    from stereoroto.flows.engine import engine
 
     if shots and not later:
-        with engine(invocation.scheduler, invocation.workers) as runner:
-            recompute(store, shots, runner)
+        with Store.held(store.location) as held:
+            if left := [shot for shot in shots if not relabel_now(held, shot)]:
+                from stereoroto.flows.correct import recompute
+                from stereoroto.flows.engine import engine
+
+                with engine(invocation.scheduler, invocation.workers) as runner:
+                    recompute(held, left, runner)
     for row in (rows := read_rows(Store.open(store.location), shots)):
         print(f"{row.name} is {row.state}" + (f" ({row.why})" if row.why else "."))
         for fix in (fix for fix in row.fixes if fix.lost and not fix.undone):

@@ -42,6 +42,21 @@ def unlock(store: options.StoreArgument, names: Names) -> None:
     _apply(unlock_shots, store, names, "Unlocked")
 
 
+@shots.command("send-back")
+def return_shots(
+    store: options.StoreArgument, names: Names, note: Annotated[str, typer.Option(help="What is wrong.")]
+) -> None:
+    """Send shots back with a note, which stays until they are approved."""
+    from stereoroto.core.store.history import send_back
+    from stereoroto.core.store.layout import Store
+    from stereoroto.core.store.lock import SharedHold
+    from stereoroto.flows.report import plural
+
+    opened = Store.open(store)
+    send_back(opened, chosen := opened.select(None, names), note, SharedHold(opened.location))
+    print(f"Sent back {plural(len(chosen), 'shot')}.")
+
+
 @shots.command()
 def rollback(store: options.StoreArgument, names: Names) -> None:
     """Go back to the shots' results before, and lock them."""

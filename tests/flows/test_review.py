@@ -1,4 +1,4 @@
-"""The review page, in Chromium."""
+"""The written review page in Chromium, and the guards of the served one."""
 
 import shutil
 
@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-import stereoroto
 from stereoroto.core.review.builder import FixBuilder
 from stereoroto.core.review.page import write_page
 from stereoroto.core.review.rows import read_rows
-from stereoroto.flows.engine import engine
 from stereoroto.flows.review import serving, write_review
 from tests.helpers.edits import Take, run
 from tests.helpers.forms import write_sequence
-from tests.helpers.stores import AWKWARD_NAMES, GREEN, RED, faithful, fix, make_store, truth
+from tests.helpers.pages import on_screen, showing
+from tests.helpers.stores import AWKWARD_NAMES, RED, faithful, fix, make_store, truth
 
 
 @pytest.fixture(scope="module")
@@ -41,21 +40,8 @@ def written(film, tmp_path_factory):
     return page
 
 
-@pytest.fixture
-def page(browser):
-    page, troubles = browser.new_page(viewport={"width": 1400, "height": 850}), []
-    page.on("pageerror", troubles.append)
-    page.route(
-        lambda url: not url.startswith(("file:", "http://127.0.0.1:")), lambda route: troubles.append(route.abort())
-    )
-    yield page
-    page.close()
-    assert troubles == []
-
-
-def on_screen(page):
-    shown = cv2.imdecode(np.frombuffer(page.locator("#picture").screenshot(), np.uint8), cv2.IMREAD_COLOR)
-    return cv2.resize(shown, truth(0).shape[::-1], interpolation=cv2.INTER_AREA)
+def small(page):
+    return cv2.resize(on_screen(page), truth(0).shape[::-1], interpolation=cv2.INTER_AREA)
 
 
 def test_the_worst_shot_opens_at_its_doubt_with_names_as_text(page, written):
@@ -69,13 +55,13 @@ def test_the_worst_shot_opens_at_its_doubt_with_names_as_text(page, written):
 
 def test_the_keys_step_through_frames_and_eyes_and_each_shows_its_own_matte(page, written):
     page.goto(written.as_uri())
-    expect(page.locator("#picture")).to_be_visible()
+    expect(page.locator("#frame")).not_to_be_empty()
     page.keyboard.press("2")
     for keys, frame, eye in ((["Home", "ArrowRight"], 4, "left"), (["End", "ArrowLeft", "e"], 12, "right")):
         for key in keys:
             page.keyboard.press(key)
         expect(page.locator("#frame")).to_have_text(str(frame))
-        lit = on_screen(page).max(axis=2) > 128
+        lit = small(page).max(axis=2) > 128
         errors = {(f, e): np.sum(lit != (truth(f, e) > 0)) for f in range(14) for e in ("left", "right")}
         assert min(errors, key=errors.get) == (frame, eye)
     page.keyboard.press("ArrowDown")
@@ -91,6 +77,18 @@ def test_a_feature_draws_only_the_rows_in_view(page, film, written, tmp_path):
     assert page.locator(".shot").count() < 20
     page.locator("#search").fill("1499")
     expect(page.locator(".shot strong")).to_have_text(["sh1499"])
+    page.locator("#search").fill("<b>none")
+    expect(page.locator("#no-match")).to_have_text("No shot matches “<b>none”.")
+
+
+def test_a_written_folder_has_each_doubts_frame_without_loss(page, film, written):
+    page.goto(f"{written.as_uri()}#3/3")
+    expect(page.locator("#frame")).to_have_text("3")
+    for doubt in film[AWKWARD_NAMES[0]].doubts:
+        page.keyboard.press("d")
+        showing(page, doubt.first)
+    page.keyboard.press("Home")
+    expect(page.locator("#quality")).to_have_text("proxy")
 
 
 def test_each_plate_of_a_show_is_seen_at_its_own_shape(page, tmp_path):
@@ -101,27 +99,9 @@ def test_each_plate_of_a_show_is_seen_at_its_own_shape(page, tmp_path):
     for name, shape in (("ab020", 144 / 256), ("ab010", 256 / 144)):
         page.locator(".shot", has_text=name).click()
         expect(page.locator("#shot-facts")).to_contain_text("1001–1003")
-        expect(page.locator("#picture")).to_be_visible()
-        box = page.locator("#picture").bounding_box()
-        assert box["width"] / box["height"] == pytest.approx(shape, rel=0.02)
-
-
-def test_a_fix_is_made_on_the_page_seen_and_undone(page, film, scheduler, tmp_path):
-    store = shutil.copytree(film.store.location, tmp_path / "store")
-    with serving(store, shots="calm") as served, engine(scheduler, None) as runner:
-        page.goto(served.url)
-        expect(page.locator("#order li")).to_have_count(2)
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("#frame")).to_have_text("1")
-        size = page.locator("#picture").bounding_box()
-        page.locator("#picture").click(position={"x": size["width"] * 203 / 256, "y": size["height"] * 86 / 144})
-        expect(page.locator("#chosen")).to_have_text("person2")
-        for button, people in (("Drop", [RED]), ("Undo", [RED, GREEN])):
-            page.get_by_role("button", name=button).click()
-            expect(page.locator("#notice")).to_have_text("Recomputing this shot…")
-            served.recompute_next(runner, timeout=60)
-            expect(page.locator("#order li")).to_have_count(len(people))
-            assert stereoroto.open(store)["calm"].ids == people
+        expect(page.locator("#frame")).not_to_be_empty()
+        height, width, _ = on_screen(page).shape
+        assert width / height == pytest.approx(shape, rel=0.02)
 
 
 def test_no_other_page_can_make_a_change(film):
@@ -131,5 +111,6 @@ def test_no_other_page_can_make_a_change(film):
         assert client.post(f"{origin}/api/3/fixes/1/undo", headers={"Origin": origin}).status_code == 404
         assert client.post(undo).status_code == 403
         assert client.post(undo, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
+        assert client.post(f"{served.url}api/3/verdicts", json={"kind": "approve"}).status_code == 403
         assert client.post(undo, headers={"Host": "other.invalid", "Origin": "http://other.invalid"}).status_code == 400
     assert [one.undone for row in read_rows(film.store, film.store.root.shots) for one in row.fixes] == [False]

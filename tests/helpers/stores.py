@@ -40,7 +40,7 @@ STANDING = np.array([(0.5, 0.14, 1), *((0.5 + side * x, y, 1) for x, y in _JOINT
 
 
 def truth(frame, eye="left"):
-    """The labels. Red walks right and green left, and they never meet."""
+    """The labels. Red walks right and green left, and they meet at frame 26."""
     labels = np.zeros((HEIGHT, WIDTH), np.uint8)
     for person in (GREEN, RED):
         x = _place(person, frame, eye)
@@ -76,11 +76,13 @@ def faithful(frame, labels):
     return {RED: labels == RED, GREEN: labels == GREEN}
 
 
-def make_store(folder, form="png", *, shots=(("sh0010", 4),), found=faithful, mono=False, batch=48, **media):
+def make_store(
+    folder, form="png", *, shots=(("sh0010", 4),), found=faithful, mono=False, batch=48, drawn=picture, **media
+):
     """`shots` are names and lengths. `found` gives a frame's masks by id, from its labels: it is the tracker."""
     (folder / "plates").mkdir(parents=True)
     ends = np.cumsum([0, *(length for _, length in shots)]).tolist()
-    eyes = ([picture(frame, eye) for frame in range(ends[-1])] for eye in ("left", "right"))
+    eyes = ([drawn(frame, eye) for frame in range(ends[-1])] for eye in ("left", "right"))
     written = FORMS[form](folder / "plates", *eyes)
     settings = Settings(
         quality="draft", batch=batch, media=MediaSettings(swap_eyes=False, **media), matte={"sweeps": 4}
@@ -148,7 +150,7 @@ def _track(context, batch, pending, found):
         for person in people
     ]
     pending.tabulate(tables.pack_tracks(dict(enumerate(tracks))))
-    pending.notes |= {"people": people, "unexplained": []}
+    pending.notes |= {"people": people, "unexplained": [one for one in getattr(found, "missed", ()) if one[0] in batch]}
 
 
 def _link(context, batch, pending, found):

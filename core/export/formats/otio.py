@@ -1,4 +1,4 @@
-"""The shots as an OpenTimelineIO timeline, with a marker on each stretch of doubtful frames."""
+"""The shots as an OpenTimelineIO timeline, with a marker for each verdict and each stretch of doubtful frames."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,7 +14,9 @@ from stereoroto.core.media.editorial.timecode import is_drop_frame, to_frames
 from stereoroto.core.media.film import Eye, Film
 from stereoroto.core.media.readers.sequence import ImageSequence
 from stereoroto.core.media.readers.source import Source
+from stereoroto.core.store.verdicts import Verdicts
 
+_APPROVED = "approved"
 _COLOURS = {
     **dict.fromkeys(("missed person", "track lost", "identity unsure"), "RED"),
     **dict.fromkeys(("eyes disagree", "right eye unsure"), "PURPLE"),
@@ -55,12 +57,26 @@ def _otio_clip(excerpt: Excerpt, eye: Eye) -> Any:
         span(first, last),
         {"stereoroto": facts},
     )
-    for doubt in excerpt.shot.doubts:
+    verdict, dismissed = _verdicts(excerpt)
+    if verdict:
+        item.markers.append(
+            otio.schema.Marker(verdict, span(first, first), "GREEN" if verdict == _APPROVED else "ORANGE")
+        )
+    for k, doubt in enumerate(excerpt.shot.doubts):
         if doubt.person in (NOBODY, *excerpt.names) and doubt.first <= last and first <= doubt.last:
             marked = span(max(doubt.first, first), min(doubt.last, last))
             title = doubt.reason if doubt.person == NOBODY else f"{doubt.reason}: {excerpt.names[doubt.person]}"
-            item.markers.append(otio.schema.Marker(title, marked, _COLOURS[doubt.reason]))
+            title, colour = (f"dismissed: {title}", "WHITE") if k in dismissed else (title, _COLOURS[doubt.reason])
+            item.markers.append(otio.schema.Marker(title, marked, colour))
     return item
+
+
+def _verdicts(excerpt: Excerpt) -> tuple[str | None, list[int]]:
+    """Give a shot's verdict in words, and the places of its dismissed doubts."""
+    shot = excerpt.shot
+    verdicts, is_approved = Verdicts(shot.store, shot.whole), shot.store.record(shot.whole).locked
+    words = _APPROVED if is_approved else verdicts.note and f"sent back: {verdicts.note}"
+    return words, list(map(shot.doubts.index, verdicts.dismissed(shot)))
 
 
 def _own_start(film: Film, source: Source) -> int:
@@ -93,4 +109,4 @@ def _span(film: Film, start: int, length: int) -> Any:
     return otio.opentime.TimeRange(*(otio.opentime.RationalTime(value, float(film.rate)) for value in (start, length)))
 
 
-FORMAT = Format(template="shots.otio", write=write_otio, continuous=True, reads_plate=True)
+FORMAT = Format(template="shots.otio", write=write_otio, continuous=True, reads_plate=True, depends_on=_verdicts)

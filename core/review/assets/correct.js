@@ -2,192 +2,164 @@
 "use strict";
 
 class Corrections {
-  constructor(review) {
-    Object.assign(this, { review, player: review.player, tool: "select", marks: null });
-    const other = () => ({ other: Number($("other").value) });
-    $("naming").onsubmit = (event) => (event.preventDefault(), $("name").blur(), this.fix("name", { name: $("name").value }));
-    $("drop").onclick = () => this.fix("drop");
-    $("split").onclick = () => this.fix("split");
-    $("merge").onclick = () => this.fix("merge", other());
-    $("swap").onclick = () => this.fix("swap", other());
-    $("painting").onchange = () => this.paint();
-    $("apply").onclick = () => this.apply();
-    $("cancel").onclick = review.keys.escape = () => this.use("select");
-    review.keys.enter = () => Boolean(this.marks) && this.apply();
-    for (const button of $("tools").children) review.keys[button.title.toLowerCase()] = button.onclick = () => this.use(button.value);
+  static UNNAMED = "a prop"; // Until the artist has named it.
 
-    const [canvas, select] = [$("picture"), $("picture").onclick];
-    canvas.onclick = (event) => this.tool === "select" && select(event);
-    canvas.onpointerdown = (event) => this.tool !== "select" && event.button === 0 && this.drag(event);
-    this.player.decorate = (context) => this.drawMarks(context);
+  constructor(review, desk) {
+    Object.assign(this, { review, desk, player: review.player, tool: "select", marks: null, applied: null });
+    const choices = () => ({ other: Number($("other").value), onward: $("onward").checked });
+    for (const kind of ["drop", "split", "merge", "swap"]) desk.on(kind, () => this.fix($(kind), this.fixRequest(kind, choices())));
+    $("naming").onsubmit = async (event) => {
+      event.preventDefault();
+      if (await this.fix(event.submitter, this.fixRequest("name", { name: $("name").value }))) ($("name").value = ""), $("name").blur();
+    };
+    $("painting").onchange = () => this.paint();
+    desk.on("accept", () => this.accept(review.doubt));
+    $("proposal").onsubmit = (event) => (event.preventDefault(), this.apply());
+    $("cancel").onclick = () => this.use("select");
+    const tools = [...$("tools").children].map((button) => [button.title.toLowerCase(), (button.onclick = () => review.shot?.locked || this.use(button.value))]);
+    review.keys.bind("select, add, remove, missed person, prop", Object.fromEntries(tools));
+    review.keys.explain("leave something out of a region", "Alt", "Click");
+    review.keys.explain("pan while marking", "Right drag");
+    review.keys.bind("apply the region", { enter: () => Boolean(this.marks?.path) && $("proposal").requestSubmit() });
+    review.viewport.grab = (down) => this.tool !== "select" && this.player.folder && this.drag(down);
+    review.painter.decorate = () => this.drawMarks();
     review.addEventListener("shot", () => this.showShot());
     review.addEventListener("frame", () => this.showPerson());
+    review.addEventListener("escape", $("cancel").onclick);
     this.use("select");
-    if (review.shot) this.showShot();
-    this.watch();
-  }
-
-  async request(path, body) {
-    const response = await fetch(path, body === undefined ? {} : { method: "POST", body }).catch(() => {
-      throw new Error("The server has stopped; start it again with stereoroto review --serve.");
-    });
-    if (!response.ok) throw new Error(await response.text());
-    return response.json();
   }
 
   /** What every fix says: who, where, and which result the artist was looking at. */
   fixRequest(kind, more = {}) {
-    const { frame, selected, clickedEye, folder } = this.player;
-    return { kind, folder, frame: this.review.shot.first + frame, eye: this.review.shot.eyes[clickedEye], person: selected, ...more };
+    const [{ frame, eye, folder }, { shot, selected }] = [this.player, this.review];
+    return { kind, folder, frame: shot.first + frame, eye: shot.eyes[eye], person: selected, ...more };
   }
 
-  async change(path, body) {
-    const { shot } = this.review;
-    try {
-      this.update(shot, await this.request(`api/${shot.start}/${path}`, body));
-    } catch (error) {
-      this.review.notify(error.message, { bad: true });
-    }
+  fix(button, fixRequest) {
+    return this.desk.change(button, "fixes", JSON.stringify(fixRequest));
   }
 
-  fix(kind, more) {
-    return this.change("fixes", JSON.stringify(this.fixRequest(kind, more)));
+  accept({ at, box }) {
+    const { first, eyes } = this.review.shot;
+    this.fix($("accept"), this.fixRequest("add", { person: null, frame: first + at, eye: eyes[0], box }));
   }
 
   async paint() {
     const [file] = $("painting").files;
-    if (file && this.player.current) {
-      const fixRequest = JSON.stringify(this.fixRequest("paint", { name: file.name }));
-      await this.change(`paintings?${new URLSearchParams({ fixRequest })}`, file);
-    }
+    const fixRequest = JSON.stringify(this.fixRequest("paint", { name: file?.name }));
+    if (file) await this.desk.change($("painting").parentElement, `paintings?${new URLSearchParams({ fixRequest })}`, file);
     $("painting").value = "";
-    $("painting").blur();
-  }
-
-  update(shot, row) {
-    const [moved, same] = [row.folder !== shot.folder, Object.keys(row).every((name) => JSON.stringify(row[name]) === JSON.stringify(shot[name]))];
-    if (same) return;
-    Object.assign(shot, row);
-    this.review.list.redraw();
-    if (shot !== this.review.shot) return;
-    if (moved) this.review.open(shot, this.player.wanted);
-    else this.review.showShot();
-  }
-
-  /** The open shot may also be changed from the command line, or from another window. */
-  async watch() {
-    for (const shot of film.shots.filter((shot) => shot.busy || shot === this.review.shot)) {
-      await this.request(`api/${shot.start}`).then((row) => this.update(shot, row), () => {});
-    }
-    setTimeout(() => this.watch(), film.shots.some((shot) => shot.busy) ? 1000 : 3000);
   }
 
   use(tool) {
     this.tool = tool;
     press("tools", tool);
-    $("picture").classList.toggle("marking", tool !== "select");
+    $("marks").classList.toggle("marking", tool !== "select");
+    $("prop-name").hidden = $("prop-name").disabled = tool !== "prop";
     this.forget();
   }
 
   forget() {
-    if (this.marks?.waiting) this.review.notify("");
     this.marks = null;
     $("proposal").hidden = true;
-    this.player.draw();
+    this.review.painter.draw();
   }
 
-  /** A click marks a point, and a drag a box. */
+  /** A click marks a point, and a drag a box. Each refines what is marked already. */
   drag(down) {
-    const [canvas, from] = [$("picture"), this.player.place(down)];
-    const isBox = (event) => Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 6;
+    const { viewport, painter } = this.review;
+    const from = viewport.place(down);
     this.player.go(this.player.frame);
-    canvas.setPointerCapture(down.pointerId);
-    canvas.onpointermove = (event) => {
-      this.dragged = isBox(event) ? [from, this.player.place(event)] : null;
-      this.player.draw();
-    };
-    canvas.onpointerup = (event) => {
-      canvas.onpointermove = canvas.onpointerup = this.dragged = null;
-      const [start, end] = [from, this.player.place(event)].map((place) => place.map((share, k) => share * this.review.shot.size[k]));
-      if (this.tool === "remove" && !this.marks) this.review.select(this.player.personAt(from) ?? this.player.selected);
+    const stretch = (event) => ((this.dragged = [...from, ...viewport.place(event)]), painter.draw());
+    return viewport.follow(down, stretch, (event, isBox) => {
+      this.dragged = null;
+      if (this.tool === "remove" && !this.marks) this.review.select(painter.personAt(from) ?? this.review.selected);
       const { inside = [], outside = [], box = null } = this.marks?.fixRequest ?? {};
-      if (isBox(event)) this.propose({ inside: [], outside, box: [...start, ...end] });
-      else if (event.altKey) this.propose({ inside, outside: [...outside, start], box });
-      else this.propose({ inside: [...inside, start], outside, box: null });
-    };
+      if (isBox) this.propose({ inside: [], outside, box: [...from, ...viewport.place(event)] });
+      else if (event.altKey) this.propose({ inside, outside: [...outside, from], box });
+      else this.propose({ inside: [...inside, from], outside, box });
+    });
   }
 
   async propose(clicks) {
-    const isNew = this.tool === "new";
-    if (!isNew && this.player.selected === null) return this.review.notify("Select the person first.", { bad: true });
-    const fixRequest = this.fixRequest(isNew ? "add" : this.tool, isNew ? { ...clicks, person: null } : clicks);
-    const marks = (this.marks = { fixRequest, waiting: true, frame: this.player.frame, eye: this.player.clickedEye });
-    $("proposal").hidden = true;
-    this.review.notify("Outlining…");
-    this.player.draw();
+    const { review, tool } = this;
+    const isNew = tool === "new" || tool === "prop";
+    if (!isNew && review.selected === null) return review.notify("Select the person first.", { bad: true });
+    const fixRequest = this.fixRequest(tool === "new" ? "add" : tool, isNew ? { ...clicks, person: null, name: Corrections.UNNAMED } : clicks);
+    const before = this.marks;
+    const marks = (this.marks = { fixRequest, path: before?.path });
+    Object.assign($("apply"), { ariaBusy: true, disabled: true });
+    $("proposal").hidden = false;
+    review.painter.draw();
     try {
-      const { path } = await this.request(`api/${this.review.shot.start}/proposals`, JSON.stringify(fixRequest));
-      if (this.marks !== marks) return;
-      Object.assign(marks, { path, waiting: false });
-      this.review.notify("");
-      $("proposal").hidden = false;
-      this.player.draw();
+      marks.path = (await (await request(`api/${review.shot.start}/proposals`, JSON.stringify(fixRequest))).json()).path;
+      review.notify("");
     } catch (error) {
-      if (this.marks === marks) this.forget(), this.review.notify(error.message, { bad: true });
+      if (this.marks !== marks) return;
+      before?.path ? (this.marks = before) : this.forget();
+      review.notify(error.message, { bad: true });
     }
+    if ([marks, before].includes(this.marks)) Object.assign($("apply"), { ariaBusy: null, disabled: false });
+    review.painter.draw();
   }
 
-  apply() {
-    if (!this.marks?.path) return;
-    const { fixRequest } = this.marks;
+  /** The region stays on its frame until the result that has it arrives. */
+  async apply() {
+    const { marks } = this;
+    if (!marks?.path || $("apply").disabled) return;
+    const named = this.tool === "prop" ? { name: $("prop-name").value } : {};
+    if (!(await this.fix($("apply"), { ...marks.fixRequest, ...named }))) return;
+    [this.applied, $("prop-name").value] = [marks, ""];
     this.use("select");
-    this.change("fixes", JSON.stringify(fixRequest));
   }
 
-  drawMarks(context) {
-    Object.assign(context, { strokeStyle: "#fff", lineWidth: 1.2 });
+  isHere(marks) {
+    const now = this.fixRequest();
+    return marks && ["folder", "frame", "eye"].every((name) => marks.fixRequest[name] === now[name]);
+  }
+
+  drawMarks() {
+    const { painter, viewport, shot } = this.review;
     if (this.dragged) {
-      const [[left, top], [right, bottom]] = this.dragged.map((place) => place.map((share, k) => share * this.review.shot.picture[k]));
-      context.strokeRect(left, top, right - left, bottom - top);
+      const [left, top, right, bottom] = this.dragged.map((edge) => edge - 0.5);
+      painter.stroke(viewport.path(`M${left} ${top}H${right}V${bottom}H${left}z`), "#fff");
     }
-    if (!this.marks) return;
-    const { fixRequest, path } = this.marks;
-    context.fillStyle = fixRequest.kind === "remove" ? "#ff4d4d80" : "#ffffff70";
-    context.fill(new Path2D(path ?? ""), "evenodd");
-    context.stroke(new Path2D(path ?? ""));
-    for (const [points, colour] of [[fixRequest.inside, "#3ddc97"], [fixRequest.outside, "#ff4d4d"]]) {
-      for (const point of points) {
-        context.beginPath();
-        context.arc(...point.map((place, k) => (place * this.review.shot.picture[k]) / this.review.shot.size[k]), 4, 0, 2 * Math.PI);
-        context.fillStyle = colour;
-        context.fill();
-        context.stroke();
-      }
+    for (const { fixRequest, path } of [shot.busy && this.applied, this.marks].filter((marks) => this.isHere(marks))) {
+      const region = viewport.path(path ?? "");
+      Object.assign(painter.marks, { fillStyle: fixRequest.kind === "remove" ? "#ff4d4d80" : "#ffffff70" }).fill(region, "evenodd");
+      painter.stroke(region, "#fff");
+    }
+    for (const [points, colour] of [["inside", "#3ddc97"], ["outside", "#ff4d4d"]]) {
+      for (const point of this.marks?.fixRequest[points] ?? []) painter.dot(point, "#fff", 5), painter.dot(point, colour, 4);
     }
   }
 
   showShot() {
-    this.review.shot.fixes.forEach(({ number, undone }, k) => {
-      const onclick = () => this.change(`fixes/${number}/${undone ? "redo" : "undo"}`, "");
-      $("fixes").children[k].append(element("button", { className: "link", onclick }, undone ? "Redo" : "Undo"));
+    const { fixes, locked, folder } = this.review.shot;
+    fixes.forEach(({ number, undone }, k) => {
+      const button = element("button", { className: "link", disabled: locked }, undone ? "Redo" : "Undo");
+      this.desk.on($("fixes").children[k].appendChild(button), () => this.desk.change(button, `fixes/${number}/${undone ? "redo" : "undo"}`, ""));
     });
+    for (const control of [...$("tools").children, $("painting"), $("accept")]) control.disabled = locked || !folder;
+    if (locked) this.use("select");
     this.showPerson();
   }
 
+  /** A new result of the same shot leaves whatever is being typed or chosen alone. */
   showPerson() {
-    const { marks, player } = this;
-    const left = marks && (!player.current || marks.fixRequest.folder !== player.folder || marks.frame !== player.frame);
-    if (left || (marks && marks.eye !== player.clickedEye)) this.forget();
-    const person = player.current ? this.review.person(player.selected) : undefined;
+    const { shot, details, selected, doubt } = this.review;
+    if (this.marks && !this.isHere(this.marks)) this.forget();
+    const person = this.review.person(selected);
+    $("accept").hidden = !(doubt?.reason === "missed person" && doubt.box);
+    $("person").disabled = !person || shot.locked;
     if (person === this.person && $("chosen").textContent) return;
-    this.person = person;
-    const others = (person ? this.review.details.people : []).filter((other) => other !== person);
+    if (shot !== this.shot || person?.id !== this.person?.id) ($("name").value = ""), ($("onward").checked = false);
+    const [others, other] = [(person ? details.people : []).filter((one) => one !== person), $("other").value];
+    Object.assign(this, { person, shot });
     $("chosen").replaceChildren(...(person ? [swatch(person), element("span", { className: "as-typed" }, person.name)] : ["Select a person"]));
-    $("person").disabled = !person;
-    $("name").value = "";
-    $("other").replaceChildren(...others.map((other) => new Option(other.name, other.id)));
+    $("other").replaceChildren(...others.map((one) => new Option(one.name, one.id, false, String(one.id) === other)));
     $("other").disabled = $("merge").disabled = $("swap").disabled = !others.length;
   }
 }
 
-new Corrections(review);
+new Corrections(review, desk);

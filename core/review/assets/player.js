@@ -1,196 +1,163 @@
-// The picture: one frame of a shot's proxies, in one of the views.
+// Which frame is shown, and what is known of it: a proxy's picture at once, and the source's own while it is paused.
 "use strict";
 
 class Player {
-  /** `shown` is called whenever a frame is on the screen, and `failed` with an error if one cannot be. */
+  static KEPT = 16; // Files of stills.
+
+  /** `shown` is called whenever there is more to draw, and `failed` with an error if a picture cannot be had. */
   constructor(shown, failed) {
-    Object.assign(this, { shown, failed, view: "overlay", eye: 0, selected: null, playing: false, zoom: 1 });
-    this.decorate = () => {};
-    this.canvas = $("picture");
-    this.context = this.canvas.getContext("2d");
+    Object.assign(this, { shown, failed, eye: 0, layers: new Set(), videos: new Map(), files: new Map() });
     this.close();
-    new ResizeObserver(() => this.fit()).observe($("stage"));
-    $("stage").onwheel = (event) => this.magnify(event);
   }
 
   close() {
-    this.playing = false;
-    for (const place of this.proxies?.keys() ?? []) this.release(place);
-    Object.assign(this, { shot: null, details: null, proxies: new Map(), current: null, frame: 0, wanted: 0 });
-    this.canvas.hidden = true;
+    for (const place of this.videos.keys()) this.release(place);
+    Object.assign(this, { shot: null, proxy: null, still: null, playing: false, frame: 0, wanted: 0 });
   }
 
+  /** Another result of the same footage takes the last one's place with no blank between. */
   open(shot, details, frame) {
-    this.close();
-    Object.assign(this, { shot, details, folder: shot.folder, seeking: null });
-    [this.canvas.width, this.canvas.height] = shot.picture.map((side) => 2 * side);
-    this.fit();
+    if (shot.footage !== this.shot?.footage) this.close();
+    Object.assign(this, { shot: { ...shot }, details, outlines: new Map() });
     this.go(frame);
   }
 
-  proxy(place) {
-    if (!this.proxies.has(place)) {
-      const video = element("video", { muted: true, preload: "auto" });
-      const ready = load(`shots/${this.folder}/${place}.js`).then((frames) => {
-        video.src = `shots/${this.folder}/${place}.mp4`;
-        return new Promise((resolve, reject) => {
-          video.onloadeddata = () => resolve({ video, frames, start: place * this.details.batch });
-          video.onerror = () => reject(new Error("This browser cannot play the shot's H.264 pictures."));
-        });
-      });
-      this.proxies.set(place, { video, ready });
+  /** The result that is on the screen, which is not yet the shot's while a new one loads. */
+  get folder() {
+    return (this.still ?? this.proxy)?.folder;
+  }
+
+  /** Everyone's box and outline, and how many of the source's pixels each of their units is. */
+  get people() {
+    if (this.still) return { people: this.still.people, unit: [1, 1] };
+    const { facts, start } = this.proxy;
+    return { people: facts[this.frame - start].eyes[this.eye], unit: this.shot.size.map((side, k) => side / this.shot.picture[k]) };
+  }
+
+  get timecode() {
+    return (this.still ?? this.proxy.facts[this.frame - this.proxy.start]).timecode;
+  }
+
+  go(frame, { playing = false } = {}) {
+    if (!this.shot) return;
+    this.proxy?.video.pause();
+    Object.assign(this, { playing, wanted: clamp(frame, 0, this.shot.length - 1) });
+    this.latest("seeking", () => this.seek());
+    this.latest("sharpening", () => this.sharpen());
+  }
+
+  /** Keys may come faster than pictures, so of the requests made while `work` is under way only the last is kept. */
+  async latest(name, work) {
+    if (this[name]) return void (this[name].again = true);
+    const turn = (this[name] = { again: true });
+    while (turn.again && this.shot) {
+      const { shot } = this;
+      turn.again = false;
+      await work().catch((error) => shot === this.shot && this.failed(error));
     }
-    return this.proxies.get(place).ready;
+    this[name] = null;
+  }
+
+  async seek() {
+    const { shot, wanted } = this;
+    const place = Math.floor(wanted / this.details.batch);
+    const [start, [video, facts]] = [place * this.details.batch, await this.batch(place)];
+    if (shot !== this.shot) return;
+    await new Promise((resolve) => {
+      video.onseeked = video.onemptied = resolve;
+      video.currentTime = (wanted - start + 0.5) / film.proxyRate;
+    });
+    if (shot !== this.shot) return;
+    const proxy = { video, facts, start, folder: shot.folder };
+    if (!this.playing && this.still?.key === this.stillKey) return void (this.proxy = proxy);
+    this.arrive(proxy, wanted);
+    if (this.playing && wanted === this.wanted) this.roll();
+  }
+
+  batch(place) {
+    const [movie, { videos, outlines }] = [`shots/${this.shot.footage}/${place}.mp4`, this];
+    if (!videos.has(place)) {
+      const video = element("video", { muted: true, preload: "auto", src: movie });
+      const ready = new Promise((resolve, reject) => {
+        video.onloadeddata = video.onemptied = () => resolve(video);
+        video.onerror = () => (videos.delete(place), whyNot(movie, "The shot's movie is missing, or this browser cannot play H.264.").then(reject));
+      });
+      videos.set(place, { video, ready });
+    }
+    if (!outlines.has(place)) outlines.set(place, load(`shots/${this.shot.folder}/${place}.js`));
+    outlines.get(place).catch(() => outlines.delete(place));
+    return Promise.all([videos.get(place).ready, outlines.get(place)]);
   }
 
   /** A browser has only so many decoders. */
   release(place) {
-    const { video } = this.proxies.get(place);
+    const { video } = this.videos.get(place);
     video.removeAttribute("src");
     video.load();
-    this.proxies.delete(place);
-  }
-
-  /** Keys may come faster than frames can be decoded, so only the latest request is kept. */
-  async go(frame, { playing = false } = {}) {
-    if (!this.shot) return;
-    this.current?.video.pause();
-    this.playing = playing;
-    this.wanted = Math.max(0, Math.min(frame, this.shot.length - 1));
-    if (this.seeking) return;
-    const turn = (this.seeking = {});
-    try {
-      do {
-        frame = this.wanted;
-        const proxy = await this.proxy(Math.floor(frame / this.details.batch));
-        await new Promise((resolve) => {
-          proxy.video.onseeked = resolve;
-          proxy.video.currentTime = (frame - proxy.start + 0.5) / film.proxyRate;
-        });
-        if (this.seeking !== turn || !this.shot) return;
-        this.arrive(proxy, frame);
-      } while (frame !== this.wanted);
-      this.seeking = null;
-      if (this.playing) this.roll();
-    } catch (error) {
-      if (this.seeking === turn) (this.seeking = null), this.failed(error);
-    }
+    this.videos.delete(place);
   }
 
   arrive(proxy, frame) {
-    [this.current, this.frame] = [proxy, frame];
+    Object.assign(this, { proxy, frame, still: null });
     const place = proxy.start / this.details.batch;
-    for (const other of this.proxies.keys()) if (Math.abs(other - place) > 1) this.release(other);
-    if (proxy.start + proxy.frames.length < this.shot.length) this.proxy(place + 1).catch(() => {});
-    this.draw();
+    for (const other of this.videos.keys()) if (Math.abs(other - place) > 1) this.release(other);
+    if (proxy.start + proxy.facts.length < this.shot.length) this.batch(place + 1).catch(() => {});
     this.shown();
   }
 
   roll() {
-    const proxy = this.current;
+    const { proxy } = this;
     const presented = (_, { mediaTime }) => {
-      if (!this.playing || this.current !== proxy || this.seeking) return;
+      if (!this.playing || this.proxy !== proxy) return;
       this.arrive(proxy, (this.wanted = proxy.start + Math.round(mediaTime * film.proxyRate)));
       proxy.video.requestVideoFrameCallback(presented);
     };
     proxy.video.requestVideoFrameCallback(presented);
-    proxy.video.onended = () => this.playing && this.go((proxy.start + proxy.frames.length) % this.shot.length, { playing: true });
+    proxy.video.onended = () => this.playing && this.go((proxy.start + proxy.facts.length) % this.shot.length, { playing: true });
     proxy.video.playbackRate = Math.max(this.shot.speed, 1 / 16);
     proxy.video.play().catch(() => {}); // A pause may overtake it.
   }
 
-  get facts() {
-    return this.current.frames[this.frame - this.current.start];
+  get stillName() {
+    return `${this.wanted}-${this.shot.eyes[this.eye]}`;
   }
 
-  /** The eye whose pixels a click means. */
-  get clickedEye() {
-    return this.view === "anaglyph" ? 0 : this.eye;
+  get stillKey() {
+    return [this.shot?.folder, this.shot && this.stillName, ...this.layers].join();
   }
 
-  draw() {
-    if (!this.current) return;
-    const { context, view } = this;
-    this.canvas.hidden = false;
-    context.reset();
-    context.scale(2, 2);
-    if (view === "anaglyph") this.drawAnaglyph();
-    else this.drawTile(context, this.eye, view === "matte" ? 1 : 0);
-    context.translate(0.5, 0.5); // Outlines run through the pixels' centres.
-    if (view === "overlay") this.drawPeople();
-    this.decorate(context);
-  }
-
-  drawTile(context, column, row) {
-    const [width, height] = this.shot.picture;
-    context.drawImage(this.current.video, column * width, row * height, width, height, 0, 0, width, height);
-  }
-
-  /** By blending, since a page opened from a disk may not read a picture's pixels. */
-  drawAnaglyph() {
-    this.context.globalCompositeOperation = "lighter";
-    ["#f00", "#0ff"].forEach((filter, eye) => {
-      const layer = new OffscreenCanvas(...this.shot.picture).getContext("2d");
-      layer.filter = "saturate(0.3)";
-      this.drawTile(layer, eye, 0);
-      Object.assign(layer, { filter: "none", globalCompositeOperation: "multiply", fillStyle: filter });
-      layer.fillRect(0, 0, ...this.shot.picture);
-      this.context.drawImage(layer.canvas, 0, 0);
-    });
-    this.context.globalCompositeOperation = "source-over";
-  }
-
-  drawPeople() {
-    const { context } = this;
-    const seen = this.details.people.filter((person) => this.facts.eyes[this.eye][person.id]);
-    context.font = "600 11px system-ui, sans-serif";
-    context.lineJoin = "round";
-    for (const person of seen) {
-      const path = new Path2D(this.facts.eyes[this.eye][person.id].path);
-      const chosen = person.id === this.selected;
-      context.fillStyle = person.colour + (chosen ? "70" : "40");
-      context.fill(path, "evenodd");
-      Object.assign(context, { strokeStyle: chosen ? "#fff" : person.colour, lineWidth: 1.2 / Math.sqrt(this.zoom) });
-      context.stroke(path);
-    }
-    for (const person of seen) {
-      const [left, top, right] = this.facts.eyes[this.eye][person.id].box;
-      const width = context.measureText(person.name).width + 12;
-      const [x, y] = [Math.max(0, Math.min((left + right - width) / 2, this.shot.picture[0] - width)), Math.max(top - 22, 2)];
-      context.fillStyle = person.colour;
-      context.beginPath();
-      context.roundRect(x, y, width, 17, 4);
-      context.fill();
-      context.fillStyle = "#0b0d11";
-      context.fillText(person.name, x + 6, y + 12.5);
+  /** Loads the wanted frame without loss. The layers follow, as some must first be computed. */
+  async sharpen() {
+    const { shot, wanted, stillName: name, stillKey: key, layers } = this;
+    if (this.playing || this.still?.key === key || !(film.served || this.details.stills.includes(name))) return;
+    const data = (suffix, finish) => this.file(`shots/${shot.folder}/${name}${suffix}.js`, (src) => load(src).then(finish));
+    const plateOf = (still) => this.file(`shots/${shot.footage}/${still}.png`, loadImage);
+    const withAlphas = async (mattes) => {
+      await Promise.all(Object.values(mattes.people).map(async (one) => (one.image = await loadImage(one.alpha))));
+      return mattes;
+    };
+    const more = {
+      wipe: () => shot.earlier && data(`.${shot.earlier}`, withAlphas),
+      parts: () => data(".parts", ({ picture }) => loadImage(picture)),
+      splines: () => data(".splines"),
+      anaglyph: () => film.served && plateOf(`${wanted}-right`),
+    };
+    const [mattes, plate] = await Promise.all([data("", withAlphas), plateOf(name)]);
+    if (this.playing || key !== this.stillKey) return;
+    const still = { ...mattes, plate, key, folder: shot.folder, awaited: [...layers].filter((layer) => layer in more) };
+    Object.assign(this, { still, frame: wanted });
+    this.shown();
+    for (const layer of still.awaited) {
+      more[layer]()?.then?.((content) => (still[layer] = content), this.failed).then(() => this.still === still && this.shown());
     }
   }
 
-  /** Where a pointer is, from 0 to 1 across and down the picture. */
-  place(event) {
-    const box = this.canvas.getBoundingClientRect();
-    const within = (share) => Math.max(0, Math.min(share, 0.9999));
-    return [within((event.clientX - box.left) / box.width), within((event.clientY - box.top) / box.height)];
-  }
-
-  personAt([x, y]) {
-    const under = ({ path }) => this.context.isPointInPath(new Path2D(path), x * this.canvas.width, y * this.canvas.height, "evenodd");
-    const found = Object.entries(this.facts.eyes[this.clickedEye]).find(([, outline]) => under(outline));
-    return found ? Number(found[0]) : null;
-  }
-
-  fit() {
-    if (!this.shot) return;
-    const [width, height] = this.shot.picture;
-    const scale = Math.min(($("stage").clientWidth - 32) / width, ($("stage").clientHeight - 32) / height);
-    Object.assign(this.canvas.style, { width: `${width * scale}px`, height: `${height * scale}px` });
-  }
-
-  magnify(event) {
-    event.preventDefault();
-    if (this.zoom === 1) this.canvas.style.transformOrigin = this.place(event).map((share) => `${100 * share}%`).join(" ");
-    this.zoom = Math.max(1, Math.min(this.zoom * Math.exp(-event.deltaY / 400), 8));
-    this.canvas.style.scale = this.zoom;
-    this.draw();
+  file(src, loader) {
+    const content = this.files.get(src) ?? loader(src);
+    this.files.delete(src);
+    this.files.set(src, content);
+    if (this.files.size > Player.KEPT) this.files.delete(this.files.keys().next().value);
+    content.catch(() => this.files.delete(src));
+    return content;
   }
 }

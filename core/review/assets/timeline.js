@@ -1,4 +1,4 @@
-// A lane for each person, whose height is their confidence, and one for the depth order.
+// A lane for each person, whose height is their confidence, one for the depth order, and one for the fixes.
 "use strict";
 
 class Timeline {
@@ -16,8 +16,8 @@ class Timeline {
     window.addEventListener("resize", () => this.draw());
   }
 
-  open(details, length) {
-    Object.assign(this, { details, length });
+  open(details, shot) {
+    Object.assign(this, { details, shot, length: shot.length });
     this.draw();
   }
 
@@ -30,6 +30,15 @@ class Timeline {
     if (people.length > 1) {
       names.unshift(element("p", {}, "depth order", element("small", {}, "front at the top")));
       lanes.unshift(this.lane(1.5, (...drawing) => this.drawOrder(people, ...drawing)));
+    }
+    if (this.details && (!people.length || this.details.doubts.some(({ person }) => !person))) {
+      names.push(element("p", { className: "short" }, people.length ? "no matte" : "nobody"));
+      lanes.push(this.lane(1, (...drawing) => this.drawConfidence({ id: 0, confidence: [] }, ...drawing)));
+    }
+    const reaches = this.details ? this.shot.fixes.filter((fix) => fix.reach && !fix.undone).map((fix) => fix.reach) : [];
+    if (reaches.length) {
+      names.push(element("p", { className: "short" }, "fixes reached"));
+      lanes.push(this.lane(1, (...drawing) => this.drawReaches(reaches, ...drawing)));
     }
     $("lane-names").replaceChildren(...names);
     $("lanes").replaceChildren(...lanes);
@@ -62,10 +71,18 @@ class Timeline {
         }
       });
     }
-    for (const { reason, first, last } of this.details.doubts.filter((doubt) => doubt.person === person.id)) {
+    for (const { reason, first, last } of this.details.doubts.filter((doubt, k) => doubt.person === person.id && !this.shot.dismissed.includes(k))) {
       context.fillStyle = REASON_COLOURS[reason[0]];
       context.fillRect(first * step, floor + 1, Math.max((last - first + 1) * step - gap, 2), 3);
     }
+  }
+
+  drawReaches(reaches, context, step, height) {
+    const each = Math.min((height - 8) / reaches.length, 6);
+    context.fillStyle = STATE_COLOURS.recomputing;
+    reaches.forEach(([first, last], k) => {
+      context.fillRect((first - this.shot.first) * step, (height - each * reaches.length) / 2 + k * each, (last - first + 1) * step, Math.max(each - 2, 1));
+    });
   }
 
   drawOrder(people, context, step, height) {
