@@ -5,9 +5,9 @@ import queue
 import socket
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -129,14 +129,13 @@ def serving(
         app, path = application(served.service, lru_cache(maxsize=64)(_tell))
         served.url = f"http://127.0.0.1:{listener.getsockname()[1]}{path}"
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="critical", timeout_graceful_shutdown=2))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        threading.Thread(target=served.service.warm_up, daemon=True).start()
-        try:
-            yield served
-        finally:
-            server.should_exit = True
-            thread.join()
+        with ThreadPoolExecutor(2) as threads:
+            threads.submit(server.run, [listener])
+            threads.submit(served.service.warm_up)
+            try:
+                yield served
+            finally:
+                server.should_exit = True
 
 
 def recompute_until_interrupted(served: ServedPage, scheduler: str | None, workers: int | None) -> None:

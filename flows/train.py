@@ -14,7 +14,8 @@ from prefect import flow
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from stereoroto.core.backends.classic.hog import Features
-from stereoroto.core.backends.classic.sources import LabelledPicture
+from stereoroto.core.backends.classic.model import ClassicModels
+from stereoroto.core.backends.classic.sources import LabelledPicture, list_pictures
 from stereoroto.core.backends.classic.training import (
     MODELS,
     ROUNDS,
@@ -22,17 +23,24 @@ from stereoroto.core.backends.classic.training import (
     TrainingRun,
     choose_features,
     choose_pictures,
+    spread,
 )
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import whole_file
-from stereoroto.core.media.locations import local_folder
+from stereoroto.core.evaluate.held_out import held_out_scores
+from stereoroto.core.media.locations import local_folder, locate
 from stereoroto.core.models.weights import CLASSIC_FILE, model_files
+from stereoroto.core.pipeline.lessons import list_lessons
+from stereoroto.core.store.keys import Keys, metadata_key
+from stereoroto.core.store.layout import Store
 from stereoroto.flows.dispatch import Call, Plan, dispatch
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.training import gather_samples, learn_masks, train_round
 
 PICTURES, MOST_PICTURES = 800, 2000
+HELD_OUT, _MOST_TESTED = 0.2, 80
+"""The share of a store's shots that is held out, and the most pictures of them that are scored."""
 _GROUP = 20
 """The pictures that one task gathers."""
 _WORK = {"gather": 3, "detector": 1.5, "pose": 1}
@@ -45,22 +53,28 @@ def train(
     output: str | os.PathLike[str],
     features: Sequence[str] = (),
     pictures: int = PICTURES,
+    held_out: float = HELD_OUT,
     seed: int = 0,
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> str:
-    """Learn from clip folders or COCO files, and say in a sentence what was learnt. Raises InputError.
+    """Learn from stores, clip folders or COCO files, and say what was learnt. Raises InputError.
 
     The folder's models are replaced in one step, at the end. Workers are spawned processes, so a script must call this
     under `if __name__ == "__main__":`.
     """
     if not 1 <= pictures <= MOST_PICTURES or seed < 0:
         raise InputError(f"Training takes from 1 to {MOST_PICTURES:,} pictures, and a seed of 0 or more.")
+    if not 0 <= held_out <= 0.5:
+        raise InputError(f"The share that is held out is from 0 to 0.5, and not {held_out}.")
     folder = local_folder(output)
     if theirs := [path.name for path in model_files(folder) if path.name != CLASSIC_FILE]:
         raise InputError(f"{folder} already has {theirs[0]}, which would count as part of the model; choose another.")
     check_engine(scheduler, workers)
-    chosen = choose_pictures([os.fspath(source) for source in sources], pictures)
+    typed = [os.fspath(source) for source in sources]
+    listed = [list_lessons(Store.open(one), held_out) if _is_store(one) else (list_pictures(one), []) for one in typed]
+    chosen = choose_pictures([picture for own, _ in listed for picture in own], pictures, typed)
+    tested = spread([picture for _, own in listed for picture in own], _MOST_TESTED)
     learnt = choose_features(features, chosen)
     with _scratch_in(folder) as scratch:
         run = TrainingRun(scratch, len(chosen), seed)
@@ -68,14 +82,22 @@ def train(
         # It takes no parameters, as Prefect would keep every label in its database.
         @flow(name="stereoroto train", persist_result=False)
         def training() -> None:
-            _run_tasks(run, chosen, learnt)
+            _run_tasks(run, [*chosen, *tested], learnt)
 
         with engine(scheduler, workers) as runner:
             training.with_options(task_runner=runner)()
         with whole_file(folder / CLASSIC_FILE) as file:
             file.write_bytes(run.result(learnt))
+        scores = held_out_scores(ClassicModels.load(folder), run.held_out(len(tested)))
     people = sum(picture.examples for picture in chosen)
-    return f"Learnt {', '.join(learnt)} from {people:,} people in {len(chosen):,} pictures, into {folder}"
+    said = f"Learnt {', '.join(learnt)} from {people:,} people in {len(chosen):,} pictures, into {folder}"
+    figures = ", ".join(f"{name} {value:.2f}" for name, value in scores.items())
+    return f"{said}\nAgainst the results on {len(tested):,} pictures that were held out: {figures}" if scores else said
+
+
+def _is_store(typed: str) -> bool:
+    location = locate(typed)
+    return not Path(location).is_file() and Keys(location).read(metadata_key("")) is not None
 
 
 @contextmanager

@@ -28,6 +28,7 @@ OTHER_SIDE = tuple(
 )
 """For each part, the index of the same part on the body's other side. The torso's is its own."""
 LIMBS = 4
+MOST_PICTURES = 12
 
 Byte = Annotated[int, Field(ge=0, le=255)]
 Extent = Annotated[float, Field(gt=0.001, le=8)]
@@ -67,6 +68,10 @@ class Exemplar(Frozen):
     area: float = Field(gt=0, le=64)
     histogram: Histogram
     """Both of the whole foreground."""
+    poses: tuple[Annotated[tuple[tuple[Offset, Offset], ...], Field(min_length=17, max_length=17)], ...] = Field(
+        (), max_length=MOST_PICTURES
+    )
+    """COCO's keypoints in each picture that it was made from, measured from the middle of the silhouette."""
 
     @model_validator(mode="after")
     def _is_a_body(self) -> Self:

@@ -9,7 +9,6 @@ import numpy as np
 
 from stereoroto.core.backends.classic.estimator import PartsEstimator
 from stereoroto.core.backends.classic.grabcut import GrabCut
-from stereoroto.core.backends.classic.hog import FramePlanes
 from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.settings import PartsSettings
 from stereoroto.core.backends.classic.tracking import PartsTracker
@@ -48,7 +47,7 @@ class ClassicDetector:
 
     def detect(self, footage: Footage) -> list[Detection]:
         models, frames = _load(self.weights), spaced(footage.frames, self.every)
-        return [found for frame in frames for found in models.detect(FramePlanes.of(footage.frame(frame)), frame)]
+        return [found for frame in frames for found in models.detect(footage, frame)]
 
     def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         return 1  # It knows only whole, upright people in their surroundings.

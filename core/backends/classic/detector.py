@@ -4,7 +4,7 @@ The root is a window from above the head to the knees, in which a torso is four 
 that size, so they are an octave lower in the pyramid.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 
@@ -26,7 +26,7 @@ FILTERS = 2 + len(ANCHORS)
 """The filters in each mixture: the root's two halves, then the parts."""
 TORSO, NECK = 4, np.array([3, 3])
 """The torso's length and the neck's place, in the root's cells."""
-SMALLEST = 1 / 13
+SMALLEST = 1 / 16
 """The shortest torso that is looked for, as a share of the picture's height."""
 
 _OCTAVE = 5
@@ -35,6 +35,11 @@ _PADDING = 8
 """Cells around each level, so that a person may be partly outside the picture."""
 _SAME = 0.55
 """Two torsos that are less far `apart` are one person's."""
+_WEIGHED = 80
+"""The most places in a picture at which further evidence is sought."""
+
+_Candidate = tuple[float, Box, Torso]
+"""With its score."""
 
 
 @dataclass(frozen=True)
@@ -117,18 +122,29 @@ class PartsDetector:
     """From the root's cells, and a 1, to the box's four edges and the true neck in torsos, and the log of the size."""
 
     def detect(
-        self, planes: FramePlanes, frame: int = 0, *, faintest: float = FAINTEST, smallest: float = 0
+        self,
+        planes: FramePlanes,
+        frame: int = 0,
+        *,
+        faintest: float = FAINTEST,
+        smallest: float = 0,
+        further: Callable[[Torso], float] | None = None,
     ) -> list[Detection]:
         """Find the people in a frame, the surest first.
 
-        `faintest` is the lowest score to keep. `smallest` is a torso in pixels, in place of `SMALLEST`.
+        `faintest` is the lowest score to keep. `smallest` is a torso in pixels, in place of `SMALLEST`. `further` adds
+        other evidence to the scores of the likeliest.
         """
         scans = map(self.scan, pyramid(planes, self.features, smallest or SMALLEST * len(planes.grey)))
-        peaks = [(peak, scan.level) for scan in scans for peak in scan.peaks(-1.5) if _chance(peak[0]) >= faintest]
-        found: list[Detection] = []
+        peaks = [(peak, scan.level) for scan in scans for peak in scan.peaks(-1.5)]
+        candidates = []
         for (score, x, y), level in sorted(peaks, key=lambda peak: -peak[0][0])[:300]:
             box, torso = self._refined(level, x, y)
-            if (box := box & Box.of(planes.grey)).area and not any(_repeats(box, torso, one) for one in found):
+            candidates += [(score, box & Box.of(planes.grey), torso)] if (box & Box.of(planes.grey)).area else []
+        candidates = _reweighed(candidates, further) if further else candidates
+        found: list[Detection] = []
+        for score, box, torso in candidates:
+            if _chance(score) >= faintest and not any(_repeats(box, torso, one) for one in found):
                 found.append(Detection(frame, box, _chance(score), torso))
         return found
 
@@ -156,6 +172,20 @@ class PartsDetector:
         left, top, right, bottom, across, down = (np.tile(rough.neck, 3) + rough.size * moves[:6]).tolist()
         box = Box(round(left), round(top), round(right), round(bottom))
         return box, Torso(across, down, rough.size * float(np.exp(moves[6])))
+
+
+def _reweighed(candidates: Sequence[_Candidate], further: Callable[[Torso], float]) -> list[_Candidate]:
+    """Add further evidence to the likeliest candidates, the surest first. What one has used, no other can."""
+    gains: dict[_Candidate, float] = {}
+    for one in candidates:
+        if len(gains) < _WEIGHED and all(one[2].apart(other[2]) > _SAME / 2 for other in gains):
+            gains[one] = further(one[2])
+    weighed = []
+    while gains:
+        score, box, torso = best = max(gains, key=lambda one: one[0] + gains[one])
+        weighed.append((score + gains.pop(best), box, torso))
+        gains = {one: gain * (1 - (box & one[1]).area / min(box.area, one[1].area)) ** 2 for one, gain in gains.items()}
+    return weighed
 
 
 def _chance(score: float) -> float:

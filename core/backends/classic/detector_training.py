@@ -12,7 +12,6 @@ from stereoroto.core.backends.classic.detector import (
     ANCHORS,
     FILTERS,
     SIDE,
-    SMALLEST,
     Level,
     PartsDetector,
     Scan,
@@ -26,6 +25,8 @@ from stereoroto.core.backends.classic.tree import stretch
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.torso import Torso
 
+_SMALLEST = 1 / 13
+"""The shortest torso at which mistakes are looked for, as a share of the picture's height."""
 _COST = 0.004
 _MOST_MIXTURES, _PEOPLE_PER_MIXTURE = 3, 60
 _SLACKEST = 0.01
@@ -101,7 +102,7 @@ class DetectorTrainer:
                     )
                 height, width = planes.grey.shape
                 for x, y, size in self.rng.uniform(0, 1, (4, 3)):
-                    torso = Torso(x * width, y * height, height * SMALLEST * 6**size)
+                    torso = Torso(x * width, y * height, height * _SMALLEST * 6**size)
                     if _is_mistake(torso, sample):
                         level, mixture = Level.around(planes, self.features, torso), self.rng.integers(self._mixtures)
                         self.svm.add(next(self._negative_ids), self._constraint(level, int(mixture), 0, 0, rest, -1))
@@ -113,7 +114,7 @@ class DetectorTrainer:
             sample, model = self.samples[number].mirrored() if mirrored else self.samples[number], self._model()
             planes = sample.planes()
             # The finest levels cost most, and have so many windows that a few pictures are enough.
-            smallest = SMALLEST * len(planes.grey) * (1 if done % 4 == 0 else 1.6) * self.rng.uniform(0.93, 1.07)
+            smallest = _SMALLEST * len(planes.grey) * (1 if done % 4 == 0 else 1.6) * self.rng.uniform(0.93, 1.07)
             scans = list(map(model.scan, pyramid(planes, self.features, smallest)))
 
             def placed(scan: Scan, x: int, y: int, sign: int, model: PartsDetector = model) -> MarginConstraint:

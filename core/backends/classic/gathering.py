@@ -12,7 +12,7 @@ import numpy as np
 import pycocotools.mask
 
 from stereoroto.core.backends.classic.samples import Sample
-from stereoroto.core.backends.classic.sources import UNKNOWN, LabelledPerson, LabelledPicture, reel_of
+from stereoroto.core.backends.classic.sources import UNKNOWN, LabelledPerson, LabelledPicture, Planes, reel_of
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box, regions
 from stereoroto.core.media.clip_folder import IGNORE, Clip
@@ -29,22 +29,30 @@ def gather(pictures: Sequence[LabelledPicture], paths: Sequence[Path]) -> None:
     """
     reader = PictureReader()
     for picture, path in zip(pictures, paths, strict=True):
-        plates = reader.eyes(picture)
-        labels, people = reader.labels(picture, plates[0].shape[:2])
-        zoom = min(math.sqrt(WORKING_AREA / labels.size), 1)
-        size = round(labels.shape[1] * zoom), round(labels.shape[0] * zoom)
-        eyes = tuple(cv2.resize(plate, size, interpolation=cv2.INTER_AREA) for plate in plates)
-        rig = estimate_rig([eyes]) if len(eyes) == 2 else None
-        masked = set(np.unique(labels).tolist()) - {IGNORE}
+        planes, people, zoom = (
+            (picture.load(), list(picture.people), 1.0) if picture.load else _measured(reader, picture)
+        )
+        masked = set(np.unique(planes.labels).tolist()) - {IGNORE}
         Sample.write(
             path,
-            cv2.cvtColor(eyes[0], cv2.COLOR_RGB2GRAY),
-            estimate_disparity(eyes[0], eyes[1], rig) if rig else None,
-            cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT),
+            *planes,
             ids=np.array([person.id if person.id in masked else 0 for person in people], int),
             boxes=np.rint(zoom * np.array([person.box for person in people])).astype(int).reshape(-1, 4),
             keypoints=np.array([person.keypoints for person in people]).reshape(-1, 17, 3) * [zoom, zoom, 1],
         )
+
+
+def _measured(reader: "PictureReader", picture: LabelledPicture) -> tuple[Planes, list[LabelledPerson], float]:
+    """Bring a picture to the working size and measure its disparity. Also give its people, and its scale."""
+    plates = reader.eyes(picture)
+    labels, people = reader.labels(picture, plates[0].shape[:2])
+    zoom = min(math.sqrt(WORKING_AREA / labels.size), 1)
+    size = round(labels.shape[1] * zoom), round(labels.shape[0] * zoom)
+    eyes = tuple(cv2.resize(plate, size, interpolation=cv2.INTER_AREA) for plate in plates)
+    rig = estimate_rig([eyes]) if len(eyes) == 2 else None
+    disparity = estimate_disparity(eyes[0], eyes[1], rig) if rig else None
+    labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return Planes(cv2.cvtColor(eyes[0], cv2.COLOR_RGB2GRAY), disparity, labels), people, zoom
 
 
 class PictureReader:
@@ -61,7 +69,7 @@ class PictureReader:
             if decoded is None:
                 raise InputError(f"{picture.path} cannot be read as a picture.")
             return (decoded,)
-        reel = self._reel(self._clip(picture.path))
+        reel = self._reel(self._clip(Path(picture.path)))
         (plates,) = read_reel(reel, range(picture.frame, picture.frame + 1), reel.eyes, None)
         if isinstance(plates, Exception):
             raise plates
@@ -74,7 +82,7 @@ class PictureReader:
             for person in (person for person in picture.people if person.outline):
                 labels[_decoded(person.outline, shape, picture.name)] = min(person.id, IGNORE)
         else:
-            clip = self._clip(picture.path)
+            clip = self._clip(Path(picture.path))
             if picture.frame in clip.frames("labels_left"):
                 labels = clip.picture("labels_left", picture.frame)
             if labels.shape != shape:

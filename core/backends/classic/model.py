@@ -13,12 +13,17 @@ from safetensors.numpy import save
 from stereoroto.core.backends.classic.detector import PartsDetector
 from stereoroto.core.backends.classic.hog import FEATURES, Features, FramePlanes
 from stereoroto.core.backends.classic.masks import Masks
+from stereoroto.core.backends.classic.motion import Motion, agreement
 from stereoroto.core.backends.classic.pose import PoseModel
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.torso import Torso
 from stereoroto.core.models.weights import CLASSIC_FILE
 
 FORMAT = 1
+_MOVING = 2.0
+"""What a detection gains, in the SVM's margins, if all of its shape moves and nothing around it does."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,16 @@ class ClassicModels:
         except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{folder / CLASSIC_FILE} is damaged, or was not made by `stereoroto train`.") from error
 
-    def detect(self, planes: FramePlanes, frame: int) -> list[Detection]:
-        """Find the people in a frame, with the richest features that it allows."""
-        return self.detectors[self.features_for(planes)].detect(planes, frame)
+    def detect(self, footage: Footage, frame: int) -> list[Detection]:
+        """Find the people in a frame, with the richest features that it allows, or else with the help of motion."""
+        planes, motion = FramePlanes.of(footage.frame(frame)), Motion.of(footage, frame)
+
+        def moving(torso: Torso) -> float:
+            assert motion
+            shape = self.masks.universal_mask(torso, footage.box)
+            return _MOVING * agreement(motion.apart(shape.box), shape) if shape.box.area else 0
+
+        return self.detectors[self.features_for(planes)].detect(planes, frame, further=moving if motion else None)
 
     def features_for(self, planes: FramePlanes) -> Features:
         """Choose the richest features that were learnt and that the frame has."""

@@ -21,6 +21,8 @@ _LONGEST_GAP = 24
 _RECENT = 5
 """The detections that say where a person is going and what they look like."""
 _GATE = 2.0
+_ALIKE = 0.12
+"""Of the overlap times the likeness of two chains that are one person."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Placement:
     """False in a gap, where they are probably hidden."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Candidate:
     """A detection, with what it is linked by."""
 
@@ -78,7 +80,36 @@ def find_paths(detections: Sequence[Detection], footage: Footage, threshold: flo
 
     needed = min(3, (len({one.frame for one in detections}) + 1) // 2)
     people = [chain for chain in chains if sum(one.is_sure for one in chain) >= max(needed, 0.3 * len(chain))]
-    return [_path(chain, footage) for chain in people]
+    return [_path(chain, footage) for chain in _mended(people, [one for one in chains if one not in people])]
+
+
+def _mended(people: list[list[_Candidate]], others: list[list[_Candidate]]) -> list[list[_Candidate]]:
+    """Join chains that are one person, seen now at one size and now at another. `others` can only be added."""
+    mended: list[list[_Candidate]] = []
+    waiting = sorted(people, key=len, reverse=True)
+    while waiting:
+        chain = waiting.pop(0)
+        while same := next((one for one in (*waiting, *others) if _is_same(chain, one)), None):
+            waiting, others = ([one for one in own if one is not same] for own in (waiting, others))
+            by_frame = {one.detection.frame: one for one in sorted(chain + same, key=lambda one: one.detection.score)}
+            chain = [by_frame[frame] for frame in sorted(by_frame)]
+        mended.append(chain)
+    return sorted(mended, key=lambda chain: chain[0].detection.frame)
+
+
+def _is_same(first: Sequence[_Candidate], second: Sequence[_Candidate]) -> bool:
+    """Tell whether two chains lie on each other wherever they are near in time, and are seldom both sure at once."""
+    gaps = np.abs(np.subtract.outer(*([one.detection.frame for one in chain] for chain in (first, second))))
+    pairs = [(first[row], second[column]) for row, column in np.argwhere(gaps <= gaps.min() + 2)]
+    if gaps.min() > _LONGEST_GAP / 3 or np.count_nonzero(gaps == 0) > min(gaps.shape) / 2:
+        return False
+
+    def alike(one: _Candidate, other: _Candidate) -> float:
+        boxes = one.detection.box, other.detection.box
+        is_apart = abs(one.nearness - other.nearness) > 1.5
+        return 0 if is_apart else boxes[0].iou(boxes[1]) * likeness(one.colours, other.colours)
+
+    return float(np.mean([alike(one, other) for one, other in pairs])) > _ALIKE
 
 
 def _is_duplicate(seen: _Candidate, others: Sequence[_Candidate]) -> bool:

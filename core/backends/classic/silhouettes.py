@@ -1,7 +1,7 @@
 """From everyone's shape prior in one frame to the part of each that can be seen, as keyframes for the cut.
 
 A mean mask is too blurred for the cut's local colour models, which need sure pixels on both sides of an outline. So it
-is first sharpened by disparity, and by histograms of the colours that it then holds.
+is first sharpened by disparity or motion, and by histograms of the colours that it then holds.
 """
 
 from collections.abc import Sequence
@@ -12,13 +12,16 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import expit, logit
 
+from stereoroto.core.backends.classic.motion import Motion, agreement
 from stereoroto.core.backends.classic.paths import Placement
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 
-_PRIOR, _DEPTH, _COLOUR = 0.7, 1.6, 1.2
+_PRIOR, _DEPTH, _MOTION, _COLOUR = 0.7, 1.6, 1.8, 1.2
 """The weights of their log odds."""
+_SURE = 0.12, 0.95
+"""The least and the most that motion can say for a pixel."""
 _LEAST = 0.015
 """The prior beyond a mask."""
 _BINS, _LOW, _HIGH = np.array([12, 32, 32]), np.array([0, 48, 48]), np.array([256, 208, 208])
@@ -42,7 +45,8 @@ def silhouettes(
 ) -> list[Patch]:
     """Compute the logits of each person's visible part. With `colour_only` the shapes only seed the histograms."""
     order = sorted(range(len(people)), key=lambda k: _frontness(people[k].placement), reverse=True)
-    shapes = [_with_depth(person, footage, frame) for person in people]
+    motion = Motion.of(footage, frame) if people else None
+    shapes = [_with_depth(person, footage, frame, motion) for person in people]
     cells = [
         _cells(footage.colours[frame][shape.box.slices], shape.box, one.placement)
         for one, shape in zip(people, shapes, strict=True)
@@ -62,8 +66,8 @@ def _frontness(placement: Placement) -> float:
     return placement.nearness if np.isfinite(placement.nearness) else placement.torso.size - 1e6
 
 
-def _with_depth(person: PersonPrior, footage: Footage, frame: int) -> Patch:
-    """Add the log odds of a person's depth to those of their shape prior."""
+def _with_depth(person: PersonPrior, footage: Footage, frame: int, motion: Motion | None) -> Patch:
+    """Add the log odds of a person's depth, or else of their motion, to those of their shape prior."""
     box = person.prior.box.grown(_MARGIN) & footage.box
     prior, expected = person.prior.over(box, 0), person.placement.nearness
     odds = _PRIOR * logit(prior.clip(_LEAST, 0.97)).astype(np.float32)
@@ -72,6 +76,11 @@ def _with_depth(person: PersonPrior, footage: Footage, frame: int) -> Patch:
         own = np.where(prior >= 0.8 * prior.max(), 2 * (np.abs(nearness - expected) < 2), -2 * (prior < 0.2))
         depth = Depth.measure(nearness, Patch(box, own)) or Depth(nearness, expected, 1, np.ones_like(nearness))
         odds += _DEPTH * depth.odds(depth.middle)
+    if motion:
+        apart = motion.apart(box)
+        # Flow spills over a mover's edges, and a foot stands still. So it speaks from within, and less against.
+        own = cv2.erode(logit(apart.values.clip(*_SURE)), np.ones((5, 5), np.uint8))
+        odds += _MOTION * agreement(apart, person.prior) ** 0.5 * own
     return Patch(box, odds)
 
 

@@ -1,14 +1,15 @@
 """What training learns from: the labelled pictures of clip folders and COCO files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from stereoroto.core.backends.classic.samples import is_example
+from stereoroto.core.base.disparity import Disparity
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.media.clip_folder import LARGEST_LABELS, Clip, Keypoint, find_clips
@@ -30,16 +31,24 @@ class LabelledPerson:
     """COCO's segmentation."""
 
 
+class Planes(NamedTuple):
+    grey: np.ndarray
+    disparity: Disparity | None
+    labels: np.ndarray
+
+
 @dataclass(frozen=True)
 class LabelledPicture:
     """A picture, and the people who are labelled in it."""
 
-    path: Path
-    """A clip folder, or a picture's file."""
+    path: Path | str
+    """A clip folder, a picture's file, or the name of a store's shot."""
     frame: int | None
     """None for a picture's file."""
     people: tuple[LabelledPerson, ...]
     is_stereo: bool = False
+    load: Callable[[], Planes] | None = None
+    """For a store, reads its picture. That is at the working size, and so are its people."""
 
     @property
     def name(self) -> str:
@@ -61,7 +70,7 @@ def list_pictures(typed: str) -> list[LabelledPicture]:
     if (path := Path(location)).is_file():
         return _list_coco(path)
     if not (clips := find_clips(path)):
-        raise InputError(f"{path} is neither a clip folder, with a left.mp4, nor a folder of them.")
+        raise InputError(f"{path} is neither a store, nor a clip folder with a left.mp4, nor a folder of them.")
     return [picture for clip in clips for picture in _list_clip(clip)]
 
 

@@ -15,7 +15,7 @@ from stereoroto.core.backends.classic.masks import Masks
 from stereoroto.core.backends.classic.model import packed
 from stereoroto.core.backends.classic.pose_training import PoseTrainer
 from stereoroto.core.backends.classic.samples import Sample
-from stereoroto.core.backends.classic.sources import LabelledPicture, list_pictures
+from stereoroto.core.backends.classic.sources import LabelledPicture
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import whole_file
 
@@ -28,17 +28,17 @@ Model = Literal["detector", "pose"]
 MODELS: tuple[Model, ...] = ("detector", "pose")
 
 
-def choose_pictures(sources: Sequence[str], most: int) -> list[LabelledPicture]:
-    """List the labelled pictures to learn from, evenly spread if there are too many.
-
-    Raises InputError if a source is malformed, or if they show too few people.
-    """
-    pictures = list({(one.path, one.frame): one for source in sources for one in list_pictures(source)}.values())
+def choose_pictures(listed: Sequence[LabelledPicture], most: int, sources: Sequence[str]) -> list[LabelledPicture]:
+    """Pick the pictures to learn from, evenly spread if there are too many. Raises InputError for too few people."""
+    pictures = list({(one.path, one.frame): one for one in listed}.values())
     people = sum(picture.examples for picture in pictures)
-    if len(pictures) > (most := min(most, max(len(pictures) * _MOST_PEOPLE // max(people, 1), 1))):
-        pictures = [pictures[k] for k in np.linspace(0, len(pictures) - 1, most).round().astype(int)]
+    pictures = spread(pictures, min(most, max(len(pictures) * _MOST_PEOPLE // max(people, 1), 1)))
     _check_count(sum(picture.examples for picture in pictures), f"{', '.join(sources)} {_has(sources)}")
     return pictures
+
+
+def spread(pictures: Sequence[LabelledPicture], most: int) -> list[LabelledPicture]:
+    return [pictures[k] for k in np.linspace(0, len(pictures) - 1, min(most, len(pictures))).round().astype(int)]
 
 
 def choose_features(asked: Sequence[str], pictures: Sequence[LabelledPicture]) -> list[Features]:
@@ -106,6 +106,10 @@ class TrainingRun:
         """Pack the finished models as the content of a `classic.safetensors`."""
         groups = {f"{model}/{one}": self._load(f"{model}-{one}-{ROUNDS - 1}") for model in MODELS for one in features}
         return packed(groups | {"masks": self._load("masks")}, {"seed": self.seed, "pictures": self.pictures})
+
+    def held_out(self, count: int) -> list[Sample]:
+        """Read the samples that were gathered after those to learn from."""
+        return [Sample.read(self._sample_path(self.pictures + number)) for number in range(count)]
 
     def _sample_path(self, number: int) -> Path:
         return self.scratch / f"sample-{number}.npz"

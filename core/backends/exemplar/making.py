@@ -10,7 +10,17 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.skeleton import KEYPOINTS
 from stereoroto.core.base.torso import FACE, HIPS, SHOULDERS, middle
-from stereoroto.core.models.cardboard import HALF_LIMBS, OTHER_SIDE, PARTS, Card, Exemplar, Part, corners, filled
+from stereoroto.core.models.cardboard import (
+    HALF_LIMBS,
+    MOST_PICTURES,
+    OTHER_SIDE,
+    PARTS,
+    Card,
+    Exemplar,
+    Part,
+    corners,
+    filled,
+)
 
 _USUAL_SIZES = {
     "torso": (1.0, [(-0.66, -0.16, 0.3), (-0.1, 0.42, 0.62), (0.42, 0.84, 0.52), (0.84, 1.14, 0.62)]),
@@ -77,7 +87,32 @@ def make_exemplar(picture: np.ndarray, joints: np.ndarray, mask: np.ndarray | No
     spans = [(sticks[left, 0] - sticks[left + 2, 0]) @ [along[1], -along[0]] / size / 2 for left in (1, 5)]
     shoulders, hips = np.copysign(np.maximum(np.abs(spans), (0.28, 0.16)), sum(spans)).round(3).tolist()
     area, histogram = round(inside.sum() / size**2, 3), _histogram(crop[inside], 600, rng)
-    return Exemplar(parts=tuple(parts), shoulders=shoulders, hips=hips, area=area, histogram=histogram)
+    pose = (((joints[:, :2] - box[:2]) * zoom - np.argwhere(inside).mean(axis=0)[::-1]) / size).clip(-4, 4).round(3)
+    return Exemplar(
+        parts=tuple(parts), shoulders=shoulders, hips=hips, area=area, histogram=histogram, poses=[pose.tolist()]
+    )
+
+
+def with_picture(known: Exemplar, further: Exemplar) -> Exemplar:
+    """Add the colours and the pose of a further picture. A limb has its greatest length, and its mean width."""
+    if (count := max(len(known.poses), 1)) >= MOST_PICTURES:
+        raise InputError(f"An exemplar takes up to {MOST_PICTURES} pictures.")
+
+    def mean(old: float, new: float) -> float:
+        return round((count * old + new) / (count + 1), 3)
+
+    def joined(old: Part, new: Part) -> Part:
+        if len(old.cards) != len(new.cards):
+            raise InputError(f"The exemplar's {old.name} has been edited by hand; make it anew.")
+        cards = tuple(
+            one.model_copy(update={"width": mean(one.width, other.width), "histogram": one.histogram + other.histogram})
+            for one, other in zip(old.cards, new.cards, strict=True)
+        )
+        return old.model_copy(update={"length": max(old.length, new.length), "cards": cards})
+
+    parts, poses = tuple(map(joined, known.parts, further.parts)), known.poses + further.poses
+    whole = {"area": mean(known.area, further.area), "histogram": known.histogram + further.histogram}
+    return known.model_copy(update={"parts": parts, "poses": poses, **whole})
 
 
 def sticks_of(joints: np.ndarray) -> np.ndarray:

@@ -79,11 +79,11 @@ def test_too_few_or_malformed_people_in_a_clip_are_named(tmp_path, rows, message
     shutil.copy(TWINS / "left.mp4", tmp_path)
     (tmp_path / "people.json").write_text(json.dumps(rows))
     with pytest.raises(InputError, match=message):
-        choose_pictures([str(tmp_path)], 600)
+        choose_pictures(list_pictures(str(tmp_path)), 600, [str(tmp_path)])
 
 
 def test_pictures_are_spread_evenly_and_none_is_taken_twice():
-    pictures = choose_pictures([str(TWINS), str(TWINS.parent)], 12)
+    pictures = choose_pictures([*list_pictures(str(TWINS)), *list_pictures(str(TWINS.parent))], 12, ["twins"])
     assert [one.frame for one in pictures] == np.linspace(0, 47, 12).round().tolist()
 
 
