@@ -41,6 +41,13 @@ def test_the_cluster_writes_the_same_files(film, export, tmp_path, scheduler):
     assert pngs_in(tmp_path / "out") == pngs_in(tmp_path / "here") != {}
 
 
+def test_the_cluster_computes_the_splines_that_an_export_lacks(film, export, tmp_path, scheduler, monkeypatch):
+    monkeypatch.delattr("stereoroto.core.pipeline.stages.shapes.trace_parts")  # Only the workers still have it.
+    assert export("--format", "fxs", "--scheduler", scheduler).status == 0
+    assert len(list((tmp_path / "out").glob("*/fxs/*.fxs"))) == 4
+    assert all(shot.shapes(RED, "right") for shot in stereoroto.open(film.store.location))
+
+
 def test_an_export_that_is_cut_short_names_no_half_file_and_resumes(export, tmp_path, monkeypatch):
     calls, encode = iter(range(100)), cv2.imencode
     with monkeypatch.context() as patch:

@@ -6,7 +6,7 @@ import pytest
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.review.builder import FixBuilder
-from stereoroto.core.store.fixes import Fixes, set_undone
+from stereoroto.core.store.fixes import Fixes, add_fix, set_undone
 from tests.helpers.stores import GREEN, RED, faithful, fix, iou, make_store, retrack, truth, update
 
 SEAM = 5
@@ -152,3 +152,37 @@ def test_a_fix_that_makes_no_sense_is_refused_in_a_sentence(tmp_path):
     with pytest.raises(InputError, match="locked"):
         fix(film, shot, builder.drop(2))
     assert len(Fixes(film.store).of(shot.whole)) == 1
+
+
+def test_a_swap_between_two_named_frames_keeps_both_names(tmp_path):
+    film, shot = tracked_by(crossed, tmp_path)
+    shot = fix(film, shot, FixBuilder(shot).name(1, "Red", 1))
+    shot = fix(film, shot, FixBuilder(shot).name(2, "Other", 8))
+    shot = fix(film, shot, FixBuilder(shot).swap(1, 2, SEAM))
+    assert (shot.names, shot.lost_fixes) == ({1: "Red", 2: "Other"}, [])
+
+
+@pytest.mark.parametrize(("names", "kept"), [({2: "Anna", 3: "Extra"}, "Anna"), ({3: "Extra"}, "Extra")])
+def test_a_merge_keeps_the_name_of_whoever_is_merged_into(names, kept, tmp_path):
+    film, shot = tracked_by(broken, tmp_path)
+    for person, name in names.items():
+        shot = fix(film, shot, FixBuilder(shot).name(person, name))
+    assert fix(film, shot, FixBuilder(shot).merge(3, 2)).names == {1: "person1", 2: kept}
+
+
+def test_a_name_that_is_given_twice_before_a_recompute_stays_the_first_persons(tmp_path):
+    film, shot = tracked_by(faithful, tmp_path)
+    first, second = (FixBuilder(shot).name(person, "Anna") for person in (RED, GREEN))
+    add_fix(film.store, shot.shot, first)
+    shot = fix(film, shot, second)
+    assert (shot.names, len(shot.lost_fixes)) == ({RED: "Anna", GREEN: "person2"}, 1)
+
+
+def test_a_relabelling_needs_no_cluster_and_options_stand_anywhere(tmp_path, command, monkeypatch):
+    film, _ = tracked_by(broken, tmp_path)
+    monkeypatch.delattr("stereoroto.flows.engine.engine")
+    correct = "correct", film.store.location
+    assert command(*correct, "merge", 3, 2, "--workers", 1, "--shots", "a").status == 0
+    assert command(*correct, "--workers=1", "drop", 1, "--from", 7).status == 0
+    assert (who_is(RED, film["a"]), who_is(GREEN, film["a"])) == ([1] * 7 + [0] * 3, [2] * 10)
+    assert command(*correct, "list", "--shot", "a").out == command(*correct, "list", "--shots", "a").out != ""

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+import stereoroto
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.matte import Matte
+from stereoroto.core.fixes.masks import keyframe, logits_of
 from stereoroto.core.fixes.painting import read_painting, with_painting
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.review.builder import FixBuilder
@@ -59,6 +61,33 @@ def test_an_added_region_spreads_and_is_taken_from_whoever_had_it(tmp_path):
     film, _ = tracked_by(lambda frame, labels: {1: labels == RED, 2: labels == GREEN}, tmp_path)
     shot = click(film, "add", RED, 6, "left", box=(166, 26, 210, 126))
     assert worst_iou(shot, RED, [RED, GREEN]) > 0.85
+
+
+def test_an_addition_goes_on_when_its_region_spreads_over_its_owner_and_is_doubted_where_it_is_lost(
+    tmp_path, monkeypatch
+):
+    """Red lacks a head. The follower first takes all of red for it, and then also loses it."""
+    head = np.arange(SIZE[1])[:, None] < 52
+
+    def follow(segmenter, footage, frame, mask, settings):
+        return {at: keyframe(logits_of(truth(at) == RED)) if at < lost_from else None for at in footage.frames}
+
+    monkeypatch.setattr("stereoroto.core.pipeline.stages.correct.follow", follow)
+    for lost_from, stops in ((FRAMES, []), (3, [True])):
+        film, _ = tracked_by(lambda frame, labels: {1: (labels == RED) & ~head}, tmp_path / str(lost_from))
+        shot = click(film, "add", 1, 0, "left", box=(37, 27, 63, 52))
+        assert all(shot.labels(frame)[head & (truth(frame) == RED)].mean() > 0.85 for frame in range(lost_from))
+        assert [one.first <= 2 <= one.last for one in shot.doubts if one.reason == "fix stopped"] == stops
+
+
+def test_a_prop_has_its_name_a_matte_and_splines_but_no_pose_and_leaves_its_holder(tmp_path):
+    film, _ = tracked_by(lambda frame, labels: {1: labels > 0}, tmp_path)
+    click(film, "add", None, 1, "left", box=(181, 26, 225, 126), prop="sword")
+    shot = stereoroto.open(film.store.location)["a"]
+    assert shot.names == {1: "person1", 2: "sword"} and shot.classes[2] != "person"
+    assert worst_iou(shot, 2, GREEN) > 0.85 and worst_iou(shot, 1, RED) > 0.85
+    assert not np.nan_to_num(shot.poses(2)).any() and shot.poses(1)[..., 2].all()
+    assert [shape.part for shape in shot.shapes("sword")] == ["whole"]
 
 
 def test_a_removed_region_goes_from_every_frame_of_both_eyes(tmp_path):

@@ -1,0 +1,27 @@
+"""Running the commands of any checkout with this environment's libraries, so that two can be timed in one run."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+
+class Checkout:
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        """Link the parts of the package into one folder in `scratch`, which comes before what is installed."""
+        (package := scratch / "stereoroto").mkdir(parents=True)
+        for part in ("core", "tasks", "flows", "stereoroto/__init__.py"):
+            (package / Path(part).name).symlink_to(folder.resolve() / part)
+        self._environment = os.environ | {"PYTHONPATH": str(scratch), "PYTHONUNBUFFERED": "1"}
+
+    def start(self, *arguments: object, **options: Any) -> subprocess.Popen:
+        command = [sys.executable, "-P", "-c", "from stereoroto.flows.cli import main; main()", *map(str, arguments)]
+        return subprocess.Popen(command, env=self._environment, **options)
+
+    def run(self, *arguments: object) -> str:
+        """Run a command to its end, and give what it printed."""
+        printed, _ = (process := self.start(*arguments, stdout=subprocess.PIPE, text=True)).communicate()
+        if process.returncode:
+            raise RuntimeError(f"{arguments[0]} ended with {process.returncode}: {printed}")
+        return printed
