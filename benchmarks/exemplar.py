@@ -1,7 +1,7 @@
 """The experiments of Jiang (section 3) on our data. The frame that an exemplar is made from is left out of each score.
 
 python -m benchmarks.exemplar solo CLIP...           one person, from frame 0: in mono and in stereo
-python -m benchmarks.exemplar compare CLIP... [--method M]...   the paper's comparisons, on single frames
+python -m benchmarks.exemplar compare CLIP... [--method M]...   the paper's comparisons, before the cut
 python -m benchmarks.exemplar troupe CLIP...         each person in turn, from the frame that shows them best
 python -m benchmarks.exemplar real CLIP:FRAME... [--previews DIR]   from the networks' mask and pose on that frame
 python -m benchmarks.exemplar pruning CLIP:FRAME...  the energy with the paper's numbers of candidates
@@ -9,7 +9,8 @@ python -m benchmarks.exemplar pruning CLIP:FRAME...  the energy with the paper's
 
 import argparse
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,22 +25,24 @@ from stereoroto.core.backends.exemplar.candidates import Candidates, Hints
 from stereoroto.core.backends.exemplar.colours import Palette
 from stereoroto.core.backends.exemplar.files import PerformerPicture, save_exemplar
 from stereoroto.core.backends.exemplar.finding import PerformerFinder
-from stereoroto.core.backends.exemplar.following import TOLERANCE
+from stereoroto.core.backends.exemplar.following import TOLERANCE, keyframe, refitted
 from stereoroto.core.backends.exemplar.making import make_exemplar
 from stereoroto.core.backends.exemplar.programme import Answer, Problem, best_tree, solve
 from stereoroto.core.backends.exemplar.proposal import Proposal
+from stereoroto.core.backends.exemplar.refitting import Evidence
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
+from stereoroto.core.base.skeleton import ARMS_MIRRORED, LEGS_MIRRORED
 from stereoroto.core.evaluate.opening import open_pair
 from stereoroto.core.evaluate.poses import stick_hits
 from stereoroto.core.evaluate.score import score
 from stereoroto.core.export.performer import from_store
 from stereoroto.core.media.clip_folder import Clip
-from tests.helpers.forms import write_movie
+from stereoroto.core.store.reading import ShotResult
 from tests.helpers.scenes import pictures
 
-METHODS = ("programme", "tree", "pruned tree", "max-covering", "superpixels")
+METHODS = ("refitted", "programme", "tree", "pruned tree", "max-covering", "superpixels")
 USUAL, PAPERS = ExemplarSettings(), ExemplarSettings(torsos=100, limbs=10_000)
 
 Row = dict[str, float | str]
@@ -113,19 +116,46 @@ def troupe(workers: Farm, clips: Sequence[Clip]) -> dict[str, Row]:
     return rows
 
 
+def wrong_parts(true: np.ndarray, pose: np.ndarray) -> list[bool]:
+    """Tell of each of the nine parts that the truth knows whether it is wrong by PCP."""
+    return [not hit for part, hit in stick_hits(true, pose) if part in ("torso", "limbs")]
+
+
+def agreement(networks: np.ndarray, shot: ShotResult, shown: int) -> Row:
+    """Measure the share of parts that agree with the networks' poses, also if arms or legs may change sides.
+
+    A frame is wrong if under a third agree even so.
+    """
+    strict, free, doubted = [], [], []
+    for frame, (true, pose) in enumerate(zip(np.nan_to_num(networks), shot.poses(1), strict=True)):
+        if frame != shown and (wrong := wrong_parts(true, pose)):
+            ways = pose, pose[ARMS_MIRRORED], pose[LEGS_MIRRORED], pose[ARMS_MIRRORED][LEGS_MIRRORED]
+            strict.append(1 - np.mean(wrong))
+            free.append(max(1 - np.mean(wrong_parts(true, way)) for way in ways))
+            doubted.append(not shot.people(frame) or any(one.first <= frame <= one.last for one in shot.doubts))
+    is_wrong, is_doubted = np.array(free) < 1 / 3, np.array(doubted)
+    return {
+        "agree": float(np.mean(strict)),
+        "on either side": float(np.mean(free)),
+        "wrong frames doubted": f"{is_doubted[is_wrong].sum()} of {is_wrong.sum()}",
+        "others doubted": f"{is_doubted[~is_wrong].sum()} of {(~is_wrong).sum()}",
+    }
+
+
 def real(workers: Farm, clips: Sequence[Clip], frames: Sequence[int], previews: Path | None) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     for clip, frame in zip(clips, frames, strict=True):
         folder = (previews or workers.scratch) / clip.folder.name
         folder.mkdir(parents=True, exist_ok=True)
-        anchor = write_movie(folder / "excerpt.mp4", pictures(clip.footage()[0], frame + 3)[frame:])
-        workers.run([anchor], first := workers.scratch / f"{clip.folder.name}.zarr", stereoroto.Settings())
-        (shot,) = stereoroto.open(first)
-        person = max(shot.people(shot.frames[0]), key=lambda one: one.box.area).id
-        store, seconds = follow(workers, clip.footage(), from_store(str(first), str(person), shot.frames[0]), folder)
+        workers.run(clip.footage(), first := folder / "networks", stereoroto.Settings())
+        (theirs,) = stereoroto.open(first)
+        person = max(theirs.people(frame), key=lambda one: one.box.area).id
+        store, seconds = follow(workers, clip.footage(), from_store(str(first), str(person), frame), folder)
         stereoroto.export(store, format="preview", output=folder, scheduler=workers.address)
-        found = np.mean([bool(shot.people(number)) for shot in stereoroto.open(store) for number in shot.frames])
+        (ours,) = stereoroto.open(store)
+        found = np.mean([bool(ours.people(number)) for number in ours.frames])
         rows[clip.folder.name] = row = {"found in": float(found), "CPU s": seconds}
+        row |= agreement(theirs.poses(person), ours, frame)
         if clip.frames("labels_left"):
             row["iou"] = score(ClipWithoutFrame(clip.folder, frame), open_pair(clip.folder, str(store))[1]).figures[
                 "iou"
@@ -133,18 +163,17 @@ def real(workers: Farm, clips: Sequence[Clip], frames: Sequence[int], previews: 
     return rows
 
 
-def proposals(clip: Clip, frames: Sequence[int]) -> dict[int, Proposal | None]:
+def proposals(clip: Clip, footage: Footage) -> Iterator[tuple[int, Proposal]]:
     cv2.setNumThreads(1)
-    exemplar, footage = make_exemplar(*performer(clip, 0, 1)), Footage(dict(enumerate(pictures(clip.footage()[0]))))
-    finder = PerformerFinder(exemplar, Palette.of(exemplar), USUAL)
-    return {frame: finder.propose(footage, frame) for frame in frames}
+    exemplar = make_exemplar(*performer(clip, 0, 1))
+    return PerformerFinder(exemplar, Palette.of(exemplar), USUAL).proposals(footage)
 
 
 def solved(problem: Problem) -> Answer:
     return solve(problem, work=USUAL.work, tolerance=TOLERANCE)
 
 
-def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.ndarray | None]:
+def by_method(proposal: Proposal, answer: Answer, method: str) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Find a pose and the foreground's superpixels, as far as the method gives them."""
     if method == "tree":  # Dynamic programming has no need to prune.
         return (every := proposal.with_candidates(PAPERS)).pose(best_tree(every.body)), None
@@ -156,32 +185,40 @@ def by_method(proposal: Proposal, method: str) -> tuple[np.ndarray | None, np.nd
     if method == "superpixels":  # With no parts to hold it, the foreground is held harder to its area.
         alone = replace(problem, agreement=0 * problem.agreement, areas=20 * problem.areas, area=20 * problem.area)
         return None, solved(alone).foreground
-    return proposal.pose((answer := solved(problem)).choice), answer.foreground
+    return proposal.pose(answer.choice), answer.foreground
 
 
 def compare(methods: Sequence[str], plain: bool, clip: Clip) -> Row:
     """Measure how many of the nine parts are wrong in a frame, and the IoU of the superpixels before any cut."""
-    samples: dict[str, list[float]] = {}
-    for frame, proposal in proposals(clip, clip.frames("labels_left")[1:]).items():
-        assert proposal, f"The performer was not found on frame {frame}."
-        true, mask = np.array(clip.people[frame, 1]["keypoints"]), clip.picture("labels_left", frame) == 1
+    samples, footage = (
+        defaultdict[str, list[float]](list),
+        Footage(dict(list(enumerate(pictures(clip.footage()[0])))[1:])),
+    )
+    truths, keys, evidence = {at: np.array(clip.people[at, 1]["keypoints"]) for at in footage.frames}, {}, {}
+    for frame, proposal in proposals(clip, footage):
+        mask = clip.picture("labels_left", frame) == 1
         if plain:
             proposal = Proposal.at(replace(proposal.matcher, hints=Hints(0, (0, 0))), proposal.place, USUAL)
-        for method in methods:
-            pose, foreground = by_method(proposal, method)
+        keys[frame] = keyframe(proposal, answer := solved(proposal.problem))
+        evidence[frame] = Evidence.of(proposal, keys[frame].mask)
+        for method in (one for one in methods if one != "refitted"):
+            pose, foreground = by_method(proposal, answer, method)
             if pose is not None:
-                wrong = sum(not hit for part, hit in stick_hits(true, pose) if part in ("torso", "limbs"))
-                samples.setdefault(f"{method}: wrong", []).append(wrong)
+                samples[f"{method}: wrong"].append(sum(wrong_parts(truths[frame], pose)))
             if foreground is not None:
                 silhouette = Patch(proposal.window, proposal.silhouette(foreground).values > 0.5)
-                samples.setdefault(f"{method}: iou", []).append(silhouette.iou(Patch(Box.of(mask), mask)))
+                samples[f"{method}: iou"].append(silhouette.iou(Patch(Box.of(mask), mask)))
+    assert list(keys) == list(footage.frames), "The performer was not found on every frame."
+    for frame, key in (
+        refitted(proposal.matcher.exemplar, keys, evidence, footage).items() if "refitted" in methods else ()
+    ):
+        samples["refitted: wrong"].append(sum(wrong_parts(truths[frame], key.pose)))
     return {name: float(np.mean(values)) for name, values in samples.items()}
 
 
 def pruning(clip: Clip, frame: int) -> Row:
     """Solve a frame with few candidates and with many, in one programme so that both share superpixels and blocks."""
-    few = proposals(clip, [frame])[frame]
-    assert few
+    ((_, few),) = proposals(clip, Footage({frame: pictures(clip.footage()[0], frame + 1)[frame]}))
     many = few.with_candidates(PAPERS)
     parts = [
         Candidates(*map(np.concatenate, zip(vars(a).values(), vars(b).values(), strict=True)))

@@ -8,6 +8,7 @@ from prefect import flow
 from stereoroto.core.pipeline.choices import Choices
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.core.pipeline.status import film_status
+from stereoroto.flows.dispatch import Unsent
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.film import ShotsFailedError, Summary, bring_up_to_date, claimed, notes_of
 from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
@@ -72,9 +73,11 @@ def carry_out(prepared: Prepared, scheduler: str | None, workers: int | None) ->
             if not any(shot.wants_work for shot in shots):
                 return Summary(film=held.intake.name, shots=tuple(shots), notes=notes_of(held, held.settled))
 
+        update = Unsent(lambda: bring_up_to_date(held))
+
         @flow(name="stereoroto", validate_parameters=False, persist_result=False)
         def update_flow(request: Request) -> Summary:
-            return bring_up_to_date(held)
+            return update.run()
 
         with engine(scheduler, workers) as runner:
             try:

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import httpx
 from distributed import Client, Future, KilledWorker
@@ -21,6 +21,8 @@ from prefect.states import Crashed
 from stereoroto.core.base.errors import PlainError
 from stereoroto.flows.reaching import keep_off_proxies, settings_for_workers
 from stereoroto.tasks.watchdog import HANGS
+
+T = TypeVar("T")
 
 _POLL_EVERY = 1.0
 """Seconds between looks at the cluster, for workers that have come, gone or hung."""
@@ -47,6 +49,16 @@ class Call:
 
 Plan = Generator[Sequence[Call], None, None]
 """Yields rounds of calls that may run together. It goes on when all have ended; a failure is raised in it."""
+
+
+@dataclass(frozen=True)
+class Unsent(Generic[T]):
+    """Work for a flow's closure to hold. Prefect pickles a flow into each of its tasks, which have no use for this."""
+
+    run: Callable[[], T]
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(None), ()
 
 
 @dataclass

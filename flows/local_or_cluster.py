@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from prefect import flow
 
-from stereoroto.flows.dispatch import Plan, dispatch
+from stereoroto.flows.dispatch import Plan, Unsent, dispatch
 from stereoroto.flows.engine import engine
 
 _MOST_LOCAL_FRAMES = 100
@@ -34,9 +34,11 @@ def run_locally_or_on_cluster(
         work(_dispatch_locally)
         return
 
+    dispatched = Unsent(lambda: work(dispatch))
+
     @flow(name=name, persist_result=False)
     def on_the_cluster() -> None:
-        if failures := work(dispatch):
+        if failures := dispatched.run():
             raise _IncompleteError(" ".join(f"{shot}: {why}" for shot, why in list(failures.items())[:5]))
 
     with engine(scheduler, workers) as runner, suppress(_IncompleteError):

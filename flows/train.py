@@ -33,7 +33,7 @@ from stereoroto.core.models.weights import CLASSIC_FILE, model_files
 from stereoroto.core.pipeline.lessons import list_lessons
 from stereoroto.core.store.keys import Keys, metadata_key
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.dispatch import Call, Plan, dispatch
+from stereoroto.flows.dispatch import Call, Plan, Unsent, dispatch
 from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.training import gather_samples, learn_masks, train_round
@@ -78,11 +78,12 @@ def train(
     learnt = choose_features(features, chosen)
     with _scratch_in(folder) as scratch:
         run = TrainingRun(scratch, len(chosen), seed)
+        tasks = Unsent(lambda: _run_tasks(run, [*chosen, *tested], learnt))
 
         # It takes no parameters, as Prefect would keep every label in its database.
         @flow(name="stereoroto train", persist_result=False)
         def training() -> None:
-            _run_tasks(run, [*chosen, *tested], learnt)
+            tasks.run()
 
         with engine(scheduler, workers) as runner:
             training.with_options(task_runner=runner)()

@@ -18,7 +18,7 @@ Reason = Literal[
     "eyes disagree",
     "right eye unsure",
     "low confidence",
-    "fix stopped",
+    "stopped fix",
 ]
 """No two have the same initial, by which the review page knows them."""
 MEANINGS: dict[Reason, str] = {
@@ -31,7 +31,7 @@ MEANINGS: dict[Reason, str] = {
     "eyes disagree": "Their mattes in the two eyes differ much in area, or only the right eye sees them.",
     "right eye unsure": "Neither eye has evidence for a part of their right matte.",
     "low confidence": "Their outline is probably off.",
-    "fix stopped": "A fix could be followed no further than here. Make it again on a frame beyond.",
+    "stopped fix": "A fix could be followed no further than here. Make it again on a frame beyond.",
 }
 
 

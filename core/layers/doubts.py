@@ -79,7 +79,7 @@ def close_calls(table: Table, frames: range, entrances: Sequence[tuple[int, Box]
 
 def stopped_fixes(frames: range, stops: Sequence[tuple[int, int]]) -> list[Doubt]:
     """Doubt each person around the frame at which a fix of theirs could be followed no further."""
-    return _around("fix stopped", frames, [(person, frame, 0.5) for person, frame in stops if person])
+    return _around("stopped fix", frames, [(person, frame, 0.5) for person, frame in stops if person])
 
 
 def stretches(reason: Reason, person: int, frames: np.ndarray, weights: np.ndarray) -> Iterator[Doubt]:

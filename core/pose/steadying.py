@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from stereoroto.core.base.skeleton import MIRRORED
+from stereoroto.core.base.torso import HIPS, SHOULDERS
 
 _STIFFNESS = 1.5
 """The cost of a keypoint's acceleration, against that of straying from an estimate of full weight."""
@@ -35,10 +36,13 @@ def steady_poses(
     # A joint that the network is not quite sure of seeing is mostly hidden, and is better bridged than believed.
     trust = (1e-4 + poses[..., 2].astype(float) ** 10) * (0.05 + fits[:, None]) ** 2
     steady = np.empty((len(wanted), 17, 3), np.float32)
+    # Joints are measured from the trunk, so one that is hidden for long goes where the person goes.
+    middles, weights = poses[:, SHOULDERS + HIPS, :2].mean(axis=1), (0.05 + fits) ** 2
+    trunk = robust_path(rows, middles, weights / weights.max(), length, outlier=_OUTLIER * size)
     for joint in range(17):
         weights = trust[:, joint] / trust[:, joint].max()
-        path = robust_path(rows, poses[:, joint, :2], weights, length, outlier=_OUTLIER * size)
-        steady[:, joint, :2] = path[wanted - first]
+        path = robust_path(rows, poses[:, joint, :2] - trunk[rows], weights, length, outlier=_OUTLIER * size)
+        steady[:, joint, :2] = (trunk + path)[wanted - first]
         steady[:, joint, 2] = np.interp(wanted, frames, poses[:, joint, 2])
     return steady
 

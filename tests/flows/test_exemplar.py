@@ -59,6 +59,9 @@ def test_an_exemplar_from_a_store_or_a_picture_is_drawn_and_its_content_decides_
 ):
     assert command("exemplar", "make", store, "--person=1", "--frame=1002", "-o", tmp_path / "again.json").status == 0
     assert load_exemplar(str(tmp_path / "again.json")).parts[5].colour == pytest.approx((40, 50, 140), abs=8)
+    assert command("exemplar", "add", store, "--person=1", "--frame=1001", "-o", tmp_path / "again.json").status == 0
+    assert len(load_exemplar(str(tmp_path / "again.json")).poses) == 2
+    assert command("exemplar", "add", store, "--person=1", "--frame=1001", "-o", tmp_path / "no.json").status == 2
     assert (
         "not in view on frame 1004"
         in command("exemplar", "make", store, "--person=1", "--frame=1004", "-o", tmp_path / "no.json").err

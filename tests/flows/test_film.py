@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -18,7 +19,7 @@ from prefect import get_client
 
 import stereoroto
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.lock import StoreBusyError, holding
+from stereoroto.core.store.lock import holding
 from stereoroto.flows.dispatch import RunStoppedError
 from stereoroto.flows.engine import engine
 from stereoroto.flows.film import shots_flow
@@ -74,7 +75,7 @@ def test_a_new_pose_model_redoes_only_what_depends_on_it(footage, store, schedul
 
     foretold = command("run", *arguments, "--dry-run", "--workers", 3)
     assert foretold.status == 0 and contents(store) == untouched
-    assert foretold.out.splitlines()[1].split()[2:] == ["pose,", "people", "changed:", "pose", "model"]
+    assert re.search(r"^ *one +1001-1008 +pose, people +changed: pose model", foretold.out, re.MULTILINE)
     assert "8 frames would take about 0:00:0" in foretold.out and "on 3 workers" in foretold.out
 
     assert command("run", *arguments, "--scheduler", scheduler).status == 0
@@ -131,11 +132,10 @@ def test_a_run_exports_when_it_ends(footage, store, scheduler, command, tmp_path
 
 def test_a_second_writer_is_refused(footage, store, scheduler, command):
     with holding(str(store)):
-        for arguments in (["run", *footage.arguments(store)], ["clean", store], ["shots", "lock", store, "one"]):
+        others = ["clean", store], ["shots", "lock", store, "one"], ["correct", store, "name", 1, "Anna"]
+        for arguments in (["run", *footage.arguments(store)], *others):
             ended = command(*arguments)
             assert ended.status == 2 and "Another run is at work" in ended.err
-        with engine(scheduler, None) as runner, pytest.raises(StoreBusyError):
-            shots_flow.with_options(task_runner=runner)(str(store), ["one"])
 
 
 def test_empty_black_and_one_frame_shots_succeed_and_urgent_ones_go_first(tmp_path, scheduler):

@@ -13,13 +13,13 @@ from safetensors.numpy import save
 from stereoroto.core.backends.classic.detector import PartsDetector
 from stereoroto.core.backends.classic.hog import FEATURES, Features, FramePlanes
 from stereoroto.core.backends.classic.masks import Masks
-from stereoroto.core.backends.classic.motion import Motion, agreement
 from stereoroto.core.backends.classic.pose import PoseModel
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.torso import Torso
 from stereoroto.core.models.weights import CLASSIC_FILE
+from stereoroto.core.stereo.motion import Motion, agreement
 
 FORMAT = 1
 _MOVING = 2.0

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import expit, logit
 
-from stereoroto.core.backends.classic.motion import Motion, agreement
 from stereoroto.core.backends.classic.paths import Placement
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
+from stereoroto.core.stereo.motion import Motion, agreement
 
 _PRIOR, _DEPTH, _MOTION, _COLOUR = 0.7, 1.6, 1.8, 1.2
 """The weights of their log odds."""

@@ -94,10 +94,14 @@ class Matcher:
             rough = self._torsos(sticks)
             found.append(rough.sticks[np.argsort(rough.costs)[:40], 0])
         sticks = self._ranked(np.concatenate(found), 3 * count).sticks[:, 0]
-        for stick in [*sticks] * 2:
+        return self._ranked(np.array([self.settled(stick) for stick in sticks]).reshape(-1, 2, 2), count)
+
+    def settled(self, stick: np.ndarray) -> np.ndarray:
+        """Move a torso to where it fits best nearby."""
+        for _ in range(2):
             near = self._around(stick, 0.05)
-            stick[:] = near.sticks[near.costs.argmin(), 0]
-        return self._ranked(sticks, count)
+            stick = near.sticks[near.costs.argmin(), 0]
+        return stick
 
     def torsos(self, place: np.ndarray, count: int) -> tuple[Candidates, np.ndarray]:
         """Find torsos near one stick, and for each the (limb, 2) joints at which its limbs begin."""

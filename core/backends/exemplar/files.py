@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from stereoroto.core.backends.exemplar.drawing import draw_exemplar
-from stereoroto.core.backends.exemplar.making import make_exemplar
+from stereoroto.core.backends.exemplar.making import make_exemplar, with_picture
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import whole_file, write_text
 from stereoroto.core.base.skeleton import KEYPOINTS
@@ -21,7 +21,7 @@ _LARGEST_PICTURE, _LARGEST_JOINTS = 256 * 2**20, 2**20
 
 
 class PerformerPicture(NamedTuple):
-    """The one picture that an exemplar is made from, with the performer's joints and perhaps their mask."""
+    """A picture that an exemplar is made from, with the performer's joints and perhaps their mask."""
 
     picture: np.ndarray
     joints: np.ndarray
@@ -39,12 +39,13 @@ def from_picture(path: str, joints: str) -> PerformerPicture:
     return PerformerPicture(picture, read_joints(read_document(locate(joints), object, limit=_LARGEST_JOINTS), joints))
 
 
-def save_exemplar(performer: PerformerPicture, path: Path) -> Path:
+def save_exemplar(performer: PerformerPicture, path: Path, *, add: bool = False) -> Path:
     """Make an exemplar and write it, with a drawing of it beside it, and return the drawing's path.
 
-    A file at the path is replaced only if it is an earlier exemplar.
+    A file at the path is replaced only if it is an earlier exemplar. With `add`, the picture is added to that one.
     """
     exemplar, drawing = make_exemplar(*performer), path.absolute().with_name(f"{path.stem}.cardboard.png")
+    exemplar = with_picture(load_exemplar(str(path)), exemplar) if add else exemplar
     try:
         if path.exists():
             load_exemplar(str(path))

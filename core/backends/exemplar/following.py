@@ -1,6 +1,6 @@
-"""The performer's track through a batch of frames. Each frame is solved alone, with no first guess."""
+"""The performer's track through a batch of frames. Each is solved with no first guess, and then refitted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,10 +9,11 @@ from stereoroto.core.backends.exemplar.colours import Palette
 from stereoroto.core.backends.exemplar.finding import PerformerFinder
 from stereoroto.core.backends.exemplar.programme import Answer, solve
 from stereoroto.core.backends.exemplar.proposal import Proposal
+from stereoroto.core.backends.exemplar.refitting import Evidence, Refitter
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.backends.exemplar.silhouette import shape_prior
 from stereoroto.core.base.footage import Footage
-from stereoroto.core.base.tracks import Keyframe, Track
+from stereoroto.core.base.tracks import Keyframe, Track, seen
 from stereoroto.core.models.cardboard import Exemplar
 
 TOLERANCE = 0.03
@@ -23,6 +24,8 @@ _PRESENT, _SURE = 0.55, 0.6
 unbroken run with one above it."""
 _BRIDGED = 3
 """For so few frames, a performer who comes back where they went is carried across by the cut, and not taken as gone."""
+_MISFIT = 0.5
+"""A frame is in doubt if the refitted body explains its silhouette worse than this."""
 _QUALITY = 0.85
 """About the IoU of these keyframes."""
 
@@ -45,12 +48,29 @@ class SolvedFrame:
 
 def follow_performer(exemplar: Exemplar, footage: Footage, settings: ExemplarSettings) -> list[Track]:
     """Find the performer in each frame, and return their one track, or none if they are in no frame."""
-    finder, solved_frames = PerformerFinder(exemplar, Palette.of(exemplar), settings), []
-    for frame in footage.frames:
-        if proposal := finder.propose(footage, frame):
-            key = keyframe(proposal, solve(proposal.problem, work=settings.work, tolerance=TOLERANCE))
-            solved_frames += [SolvedFrame(frame, proposal.place, proposal.likeness, key)] if key.mask.area else []
-    return [track] if (track := as_track(solved_frames, footage.frames)) else []
+    solved_frames, evidence = [], {}
+    for frame, proposal in PerformerFinder(exemplar, Palette.of(exemplar), settings).proposals(footage):
+        key = keyframe(proposal, solve(proposal.problem, work=settings.work, tolerance=TOLERANCE))
+        if key.mask.area:
+            solved_frames.append(SolvedFrame(frame, proposal.place, proposal.likeness, key))
+            evidence[frame] = Evidence.of(proposal, key.mask)
+    track = as_track(solved_frames, footage.frames)
+    return [track | refitted(exemplar, seen(track), evidence, footage)] if track else []
+
+
+def refitted(
+    exemplar: Exemplar, keys: Mapping[int, Keyframe], evidence: Mapping[int, Evidence], footage: Footage
+) -> dict[int, Keyframe]:
+    """Give keyframes the poses that best explain their silhouettes, and doubt those that no pose explains."""
+    refitter, poses = Refitter(exemplar), {frame: key.pose for frame, key in keys.items() if key.pose is not None}
+    return {
+        frame: replace(
+            keys[frame],
+            pose=refitter.pose(fit.stance, poses[frame][:, 2]),
+            is_doubtful=keys[frame].is_doubtful or fit.misfit > _MISFIT,
+        )
+        for frame, fit in refitter.refit({frame: evidence[frame] for frame in poses}, poses, footage.greys).items()
+    }
 
 
 def as_track(solved_frames: Sequence[SolvedFrame], frames: range) -> Track:

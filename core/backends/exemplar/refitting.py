@@ -13,12 +13,15 @@ from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.skeleton import face_around
 from stereoroto.core.base.torso import FACE, HIPS, SHOULDERS
 from stereoroto.core.models.cardboard import HALF_LIMBS, Exemplar
+from stereoroto.core.stereo.flow import sources
 
-_AREA = 500
+_AREA = 1200
 """The pixels of a silhouette, as it is fitted."""
 _STEPS = 2500
-_ANSWER, _SHOWN, _BESIDE = (0.002, 0.0), (0.003, 0.3), (0.004, 2.0)
+_ANSWER, _SHOWN, _BESIDE = 0.002, (0.005, 0.6), (0.004, 2.0)
 """How hard the joints and the size are drawn: to the programme's, the exemplar's own, and a neighbour's."""
+_EXPLAINED, _SHARPNESS = 0.4, 6
+"""The programme's pose draws harder if its misfit is under this, by that power of the ratio."""
 _ENDS = [end for _, end in HALF_LIMBS.values()]
 
 
@@ -61,6 +64,12 @@ class Evidence:
     def middle(self) -> complex:
         return self.corner + complex(*self.pixels.mean(axis=1)) / self.zoom
 
+    def flow_to(self, other: Self, here: np.ndarray, there: np.ndarray) -> Patch:
+        """Find the (x, y) in another frame of each place around this silhouette."""
+        size, shift = np.divide(self.outside.shape[::-1], self.zoom), other.middle - self.middle
+        box = Box(0, 0, *np.rint(size).astype(int).tolist()).moved(self.corner.real, self.corner.imag) & Box.of(here)
+        return sources(here, there, box, np.array([shift.real, shift.imag]))
+
 
 class Fit(NamedTuple):
     stance: np.ndarray
@@ -76,18 +85,27 @@ class Refitter:
         spans = np.array([exemplar.shoulders, -exemplar.shoulders, exemplar.hips, -exemplar.hips])
         self._body = cards, np.array([part.length for part in exemplar.parts]), spans
 
-    def refit(self, seen: Mapping[int, Evidence], poses: Mapping[int, np.ndarray]) -> dict[int, Fit]:
-        """Fit each frame going forwards, from the programme's pose, the exemplar's and the last; then going back."""
+    def refit(
+        self, seen: Mapping[int, Evidence], poses: Mapping[int, np.ndarray], greys: Mapping[int, np.ndarray]
+    ) -> dict[int, Fit]:
+        """Fit the frames going forwards and then back. Flow brings each the fits of its neighbours."""
+        answers = {frame: self._stance(poses[frame]) for frame in seen}
+        misfits = {frame: self._annealed(seen[frame], one, 0, [(one, _SHOWN)]).misfit for frame, one in answers.items()}
+        flows = {
+            (at, frame): seen[at].flow_to(seen[frame], greys[at], greys[frame])
+            for frame in seen
+            for at in (frame - 1, frame + 1)
+            if at in seen
+        }
         fits: dict[int, Fit] = {}
-        for frame in [*seen, *reversed(seen)] if len(seen) > 1 else seen:
-            own, answer, shown = seen[frame], self._stance(poses[frame]), self._shown(seen[frame])
-            near = [
-                _scaled(fits[at].stance, seen[at].middle, 1, own.middle) for at in (frame - 1, frame + 1) if at in fits
-            ]
-            starts = [(one, 0.4) for one in near[-1:]]
+        for frame in [*seen, *reversed(seen)] if flows else seen:
+            own, answer, shown = seen[frame], answers[frame], self._shown(seen[frame])
+            near = [_carried(fits[at].stance, flows[at, frame]) for at in (frame - 1, frame + 1) if at in fits]
+            starts = [(one, 0.4) for one in near]
             starts += [(fits[frame].stance, 0.3)] if frame in fits else [(answer, 0.7), *((one, 1) for one in shown)]
             likest = sorted(shown, key=lambda one: np.abs(one - starts[0][0])[:JOINTS].sum())[:1]
-            pulls = [(answer, _ANSWER), *((one, _SHOWN) for one in likest), *((one, _BESIDE) for one in near)]
+            trust = _ANSWER * min(_EXPLAINED / misfits[frame], 2) ** _SHARPNESS
+            pulls = [(answer, (trust, 0.0)), *((one, _SHOWN) for one in likest), *((one, _BESIDE) for one in near)]
             fits[frame] = min((self._annealed(own, *start, pulls) for start in starts), key=lambda one: one.energy)
         return fits
 
@@ -124,8 +142,17 @@ class Refitter:
             np.array([_scaled(one, seen.corner, seen.zoom, 0) for one, _ in pulls]),
             np.array([w for _, w in pulls]),
         )
-        stance, *measures = anneal(_scaled(start, seen.corner, seen.zoom, 0), self._body, arrays, others, _STEPS, heat)
+        begun, steps = _scaled(start, seen.corner, seen.zoom, 0), _STEPS if heat else 0
+        stance, *measures = anneal(begun, self._body, arrays, others, steps, heat)
         return Fit(_scaled(stance, 0, 1 / seen.zoom, seen.corner), *measures)
+
+
+def _carried(stance: np.ndarray, flow: Patch) -> np.ndarray:
+    """Move each joint of a stance along the flow."""
+    places = np.rint(stance[:JOINTS, None].view(float) - flow.box[:2]).astype(int)
+    x, y = places.clip(0, (flow.box.width - 1, flow.box.height - 1)).T
+    moves = flow.values[y, x] - np.column_stack([x, y]) - flow.box[:2]
+    return stance + np.append(moves @ [1, 1j], [0, 0])
 
 
 def _scaled(stance: np.ndarray, origin: complex, zoom: float, to: complex) -> np.ndarray:

@@ -20,7 +20,7 @@ _APPROVED = "approved"
 _COLOURS = {
     **dict.fromkeys(("missed person", "track lost", "identity unsure"), "RED"),
     **dict.fromkeys(("eyes disagree", "right eye unsure"), "PURPLE"),
-    **dict.fromkeys(("low confidence", "box not filled", "area leaps", "holes", "fix stopped"), "YELLOW"),
+    **dict.fromkeys(("low confidence", "box not filled", "area leaps", "holes", "stopped fix"), "YELLOW"),
 }
 
 

@@ -180,7 +180,7 @@ def _source_boxes(film: Film, boxes: np.ndarray) -> np.ndarray:
 
 STAGE = Stage(
     name="people",
-    version=4,
+    version=5,
     compute=_compute,
     inputs=("pose",),
     whole_shot=True,

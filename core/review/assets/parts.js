@@ -4,7 +4,7 @@
 const $ = (id) => document.getElementById(id);
 const film = JSON.parse($("film").textContent);
 const RED = "#ff6b6b", PURPLE = "#c792ff", AMBER = "#ffc24b"; // For who is there, for the right eye, and for the matte.
-const REASON_COLOURS = { m: RED, t: RED, i: RED, f: RED, e: PURPLE, r: PURPLE, l: AMBER, b: AMBER, a: AMBER, h: AMBER }; // By initial.
+const REASON_COLOURS = { m: RED, t: RED, i: RED, f: RED, e: PURPLE, r: PURPLE, l: AMBER, b: AMBER, a: AMBER, h: AMBER, s: AMBER }; // By initial.
 const STATE_COLOURS = { approved: "#3ddc97", "sent back": "#ff9d5c", recomputing: "#5cc8ff", stale: "#8b93a3", waiting: "#8b93a3" };
 const STOPPED = "The server has stopped. Start it again with stereoroto review --serve; your fixes are kept.";
 

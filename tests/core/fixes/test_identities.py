@@ -49,8 +49,8 @@ def test_a_swap_uncrosses_tracks_and_does_not_cross_those_that_a_rerun_gets_righ
     film, shot = tracked_by(crossed, tmp_path)
     assert who_is(RED, shot)[::9] == [1, 2]
     before, shot = shot, fix(film, shot, FixBuilder(shot).swap(1, 2, SEAM))
-    # The made-up tracks leap across the picture just before the seam, which no cut can follow.
-    assert [who_is(one, shot)[: SEAM - 1] + who_is(one, shot)[SEAM:] for one in (RED, GREEN)] == [[1] * 9, [2] * 9]
+    # The made-up tracks leap across the picture at the seam, between two keyframes, which no cut can follow.
+    assert [who_is(one, shot)[:SEAM] + who_is(one, shot)[SEAM + 1 :] for one in (RED, GREEN)] == [[1] * 9, [2] * 9]
     for frame, eye in ((frame, eye) for frame in shot.frames for eye in shot.film.eyes):
         assert np.array_equal(shot.alpha(frame, 1, eye), before.alpha(frame, 1 + (frame >= SEAM), eye))
     retrack(film, renumbered)

@@ -77,7 +77,7 @@ def test_an_addition_goes_on_when_its_region_spreads_over_its_owner_and_is_doubt
         film, _ = tracked_by(lambda frame, labels: {1: (labels == RED) & ~head}, tmp_path / str(lost_from))
         shot = click(film, "add", 1, 0, "left", box=(37, 27, 63, 52))
         assert all(shot.labels(frame)[head & (truth(frame) == RED)].mean() > 0.85 for frame in range(lost_from))
-        assert [one.first <= 2 <= one.last for one in shot.doubts if one.reason == "fix stopped"] == stops
+        assert [one.first <= 2 <= one.last for one in shot.doubts if one.reason == "stopped fix"] == stops
 
 
 def test_a_prop_has_its_name_a_matte_and_splines_but_no_pose_and_leaves_its_holder(tmp_path):
@@ -130,7 +130,7 @@ def test_clicks_that_would_change_nothing_are_refused(tmp_path):
         "nothing there to remove": ("remove", 1, "left", {"box": (184, 26, 228, 126)}),
         "outside the picture, which is 256×144": ("add", 1, "left", {"inside": [(256, 10)]}),
         "too small": ("add", 1, "left", {"box": (5, 5, 6, 90)}),
-        "points on the region, or else a box": ("add", 1, "left", {}),
+        "points on the region, or a box": ("add", 1, "left", {}),
         "has no middle eye": ("add", 1, "middle", {"inside": [(5, 5)]}),
     }
     for sentence, (kind, person, eye, clicks) in refusals.items():

@@ -3,13 +3,17 @@ import numpy as np
 import pytest
 
 from stereoroto.core.backends.exemplar.backend import ExemplarPoses
-from stereoroto.core.backends.exemplar.following import SolvedFrame, as_track, follow_performer
-from stereoroto.core.backends.exemplar.making import make_exemplar
+from stereoroto.core.backends.exemplar.colours import Palette
+from stereoroto.core.backends.exemplar.finding import PerformerFinder, Place, best_path
+from stereoroto.core.backends.exemplar.following import SolvedFrame, as_track, follow_performer, refitted
+from stereoroto.core.backends.exemplar.making import make_exemplar, with_picture
+from stereoroto.core.backends.exemplar.refitting import Evidence
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.tracks import Keyframe
 from stereoroto.core.evaluate.poses import stick_hits
+from stereoroto.core.models.cardboard import load_exemplar
 from stereoroto.core.pose.steadying import steady_poses
 from tests.core.backends.exemplar.puppet import TEAL, drawn, joints, wall
 
@@ -93,3 +97,50 @@ def test_any_picture_of_the_performers_colours_gives_a_track_within_it_or_none(e
     for picture in (cv2.resize(blotches, rng.integers(16, 200, 2), interpolation=cv2.INTER_NEAREST), crop.copy()):
         for key in filter(None, (track[0] for track in follow(exemplar, picture, limbs=20))):
             assert key.mask.box & Box.of(picture) == key.mask.box and np.isfinite(key.pose).all()
+
+
+def test_a_path_keeps_to_one_place_unless_another_is_better_for_long():
+    def at(x, merit):
+        return Place(np.array([[x, 100.0], [x, 170.0]]), merit)
+
+    for better, taken in (([3], []), (range(2, 9), range(2, 9))):
+        path = best_path({frame: [at(100, 0.7), at(400, 0.9 if frame in better else 0.5)] for frame in range(11)})
+        assert [frame for frame, stick in path.items() if stick[0, 0] == 400] == list(taken)
+
+
+def test_a_dummy_in_the_performers_colours_is_not_taken_for_them_while_they_are_away(exemplar):
+    empty = drawn(joints(360, size=50))[0]
+    pictures = [drawn(joints(110 + 4 * frame, size=75), picture=empty.copy())[0] for frame in range(2)]
+    (track,) = follow(exemplar, *pictures, empty, empty)
+    assert [frame for frame, key in track.items() if key] == [0, 1]
+    assert all(follow(exemplar, empty)[0].values())
+
+
+def test_a_bad_pose_is_refitted_to_its_silhouette_and_a_shape_that_no_pose_explains_is_doubted(exemplar):
+    true = joints(arms=(2.2, 0.3))
+    picture, mask = drawn(true)
+    footage, given = Footage({0: picture}), joints(arms=(0.3, 0.3)).astype(np.float32)
+    ((_, proposal),) = PerformerFinder(exemplar, Palette.of(exemplar), ExemplarSettings()).proposals(footage)
+
+    def refit(inside):
+        key = Keyframe(Patch(Box.of(inside), np.where(inside, 4, -4).astype(np.float32)), 1, given)
+        return refitted(exemplar, {0: key}, {0: Evidence.of(proposal, key.mask)}, footage)[0]
+
+    assert not all(hit for _, hit in stick_hits(true, given))
+    key = refit(mask > 0)
+    assert all(hit for _, hit in stick_hits(true, key.pose)) and not key.is_doubtful
+    assert refit(np.roll(mask > 0, 150, axis=1)).is_doubtful
+
+
+def test_a_further_picture_adds_its_colours_and_its_pose(exemplar):
+    changed = drawn(joints(200), TEAL)[0]
+    both = with_picture(exemplar, make_exemplar(drawn(joints(), TEAL)[0], joints()))
+    assert len(both.poses) == 2 and follow(exemplar, changed) == []
+    assert all(follow(both, picture) for picture in (changed, drawn(joints(200))[0]))
+
+
+def test_an_exemplar_of_the_first_release_has_no_poses_and_is_followed_as_well(exemplar, tmp_path):
+    (tmp_path / "old.json").write_text(exemplar.model_dump_json(exclude={"poses"}))
+    pose = joints(130, arms=(2.2, 0.3))
+    (track,) = follow(load_exemplar(str(tmp_path / "old.json")), drawn(pose)[0])
+    assert all(hit for _, hit in stick_hits(pose, track[0].pose))
