@@ -27,6 +27,7 @@ from stereoroto.core.backends.classic.hog import FEATURES, FramePlanes
 from stereoroto.core.backends.classic.model import ClassicModels
 from stereoroto.core.backends.classic.samples import is_example
 from stereoroto.core.backends.classic.sources import list_pictures
+from stereoroto.core.backends.neural.classes import Classes
 from stereoroto.core.backends.neural.detector import detect
 from stereoroto.core.backends.neural.keypoints import load_keypoint_model
 from stereoroto.core.base.footage import Frame
@@ -144,7 +145,9 @@ def coco_table(workers: Farm, shipped: str, folder: Path) -> None:
             if name in loaded:
                 found = loaded[name].detectors["hog"].detect(FramePlanes.of(shown), faintest=0.02)
             else:
-                found = detect(network, picture, 0, DetectSettings())
+                found = detect(
+                    network, {0: picture}, DetectSettings(), Classes.of(weights.resolve(weights.DETR).folder())
+                )
             for curve, least in zip(curves[name], (0, 3.45 * SMALLEST * len(picture)), strict=True):
                 truth = [(one.box, is_in_sight(one.keypoints) and one.box.height >= least) for one in people if one.box]
                 curve.add(truth, [(one.box, one.score) for one in found])

@@ -3,15 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from prefect import flow
-
 from stereoroto.core.pipeline.choices import Choices
 from stereoroto.core.pipeline.settings import Settings
-from stereoroto.core.pipeline.status import film_status
-from stereoroto.flows.dispatch import Unsent
-from stereoroto.flows.engine import check_engine, engine
-from stereoroto.flows.film import ShotsFailedError, Summary, bring_up_to_date, claimed, notes_of
-from stereoroto.flows.request import TIMEOUT, Prepared, Request, check_resources, prepare
+from stereoroto.flows.request import TIMEOUT, Prepared, Request, claimed, prepare
+from stereoroto.flows.summary import Summary, summary_if_idle
 
 Path = str | os.PathLike[str]
 
@@ -63,27 +58,16 @@ def run_request(request: Request, scheduler: str | None = None, workers: int | N
 
 
 def carry_out(prepared: Prepared, scheduler: str | None, workers: int | None) -> Summary:
-    """Do what a prepared request asks. A store that is up to date needs no engine, and none is started."""
-    request = prepared.request
-    check_engine(scheduler, workers)
-    check_resources(prepared)
-    with claimed(prepared) as held:
-        if held.settled and not request.exports:
-            shots = film_status(held.settled, request.chosen(held.settled) if request.is_selective else None)
-            if not any(shot.wants_work for shot in shots):
-                return Summary(film=held.intake.name, shots=tuple(shots), notes=notes_of(held, held.settled))
+    """Do what a prepared request asks. A store that is up to date needs no engine, and none is imported."""
+    if idle := summary_if_idle(prepared):
+        with claimed(prepared) as held:
+            if held is prepared:
+                return idle
+        return carry_out(held, scheduler, workers)
 
-        update = Unsent(lambda: bring_up_to_date(held))
+    from stereoroto.flows.film import run_on_engine
 
-        @flow(name="stereoroto", validate_parameters=False, persist_result=False)
-        def update_flow(request: Request) -> Summary:
-            return update.run()
-
-        with engine(scheduler, workers) as runner:
-            try:
-                return update_flow.with_options(task_runner=runner)(request)
-            except ShotsFailedError as error:
-                return error.summary
+    return run_on_engine(prepared, scheduler, workers)
 
 
 def _optional(path: Path | None) -> str | None:

@@ -15,10 +15,11 @@ from stereoroto.core.base.errors import InputError, cause_of
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.flows.api import run_request
 from stereoroto.flows.engine import check_encrypted
-from stereoroto.flows.film import Summary, run_prepared
+from stereoroto.flows.film import run_prepared
 from stereoroto.flows.report import plural
 from stereoroto.flows.request import prepare
 from stereoroto.flows.submission import Submission, register, registered, unregister
+from stereoroto.flows.summary import Summary
 
 SUBMITTED = "stereoroto/film"
 _SCHEDULER: str | None = dask.config.get("scheduler-address", None)

@@ -5,60 +5,26 @@ import itertools
 import queue
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import httpx
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
-from prefect import Task
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
-from stereoroto.core.base.errors import PlainError
+from stereoroto.flows.placement import Placement
+from stereoroto.flows.plans import Call, LostTaskError, Plan, RunStoppedError
 from stereoroto.flows.reaching import keep_off_proxies, settings_for_workers
+from stereoroto.tasks.preload import HAS_GPU
 from stereoroto.tasks.watchdog import HANGS
-
-T = TypeVar("T")
 
 _POLL_EVERY = 1.0
 """Seconds between looks at the cluster, for workers that have come, gone or hung."""
-
-
-class RunStoppedError(PlainError):
-    """The run cannot go on, through no fault of a shot's. The message is one sentence; the exit status is 1."""
-
-
-class LostTaskError(PlainError):
-    """A task hung, or took its worker down with it."""
-
-
-@dataclass(frozen=True)
-class Call:
-    """One task to run, under a name for the UI. Its callbacks run in the flow, once it has succeeded."""
-
-    task: Task
-    name: str
-    arguments: tuple[Any, ...]
-    on_done: Callable[[], None] = lambda: None
-    on_result: Callable[[Any], None] = lambda _: None
-
-
-Plan = Generator[Sequence[Call], None, None]
-"""Yields rounds of calls that may run together. It goes on when all have ended; a failure is raised in it."""
-
-
-@dataclass(frozen=True)
-class Unsent(Generic[T]):
-    """Work for a flow's closure to hold. Prefect pickles a flow into each of its tasks, which have no use for this."""
-
-    run: Callable[[], T]
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return type(None), ()
 
 
 @dataclass
@@ -79,7 +45,13 @@ def dispatch(plans: Iterable[Plan]) -> None:
 
 def capacity() -> int:
     """Count the tasks that the flow's cluster runs at once."""
-    return max(_poll_cluster(_client())[0], 1)
+    return max(sum(_poll_cluster(_client())[0].values()), 1)
+
+
+def is_mixed() -> bool:
+    """Tell whether some of the cluster's workers have a GPU, and others none."""
+    _poll_cluster(_client(), placement := Placement())
+    return placement.is_mixed
 
 
 class _Dispatcher:
@@ -98,6 +70,7 @@ class _Dispatcher:
         self._ended: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._order, self._room, self._polled = itertools.count(), 1, -float("inf")
         self._hangs: dict[str, str] = {}
+        self._placement = Placement()
 
     def run(self) -> None:
         while True:
@@ -111,8 +84,8 @@ class _Dispatcher:
 
     def _poll(self) -> None:
         """Count the cluster's threads anew, and cancel the tasks that hang."""
-        threads, self._hangs = _poll_cluster(self._client)
-        self._room, self._polled = max(threads, 1), time.monotonic()
+        threads, self._hangs = _poll_cluster(self._client, self._placement)
+        self._room, self._polled = max(sum(threads.values()), 1), time.monotonic()
         for key in self._hangs.keys() & self._in_flight.keys():
             self._in_flight[key][0].cancel()
 
@@ -132,15 +105,19 @@ class _Dispatcher:
 
     def _submit(self, active: _OpenPlan, call: Call) -> None:
         # Through the task runner's client, which takes a key. Without one, Dask would hash every argument.
-        key, task = f"{call.task.name}-{uuid.uuid4().hex}", call.task.with_options(task_run_name=_literal(call.name))
+        task = call.task.in_prefect.with_options(task_run_name=_literal(call.name))
+        worker = self._placement.place(key := f"{task.name}-{uuid.uuid4().hex}", wants_gpu=call.wants_gpu)
+        # If that worker goes, Dask may give the task to another.
+        wish = {"workers": [worker], "allow_other_workers": True} if worker else {}
         with settings_for_workers():
-            future = self._client.submit(task, *call.arguments, key=key, return_type="state")
+            future = self._client.submit(task, *call.arguments, key=key, return_type="state", **wish)
         self._in_flight[key] = future, active, call
         future.add_done_callback(lambda _: self._ended.put(key))
 
     def _collect(self, key: str) -> None:
         """Take a task that has ended, and hand its result to its call or its error to its plan."""
         future, active, call = self._in_flight.pop(key)
+        self._placement.release(key)
         try:
             result = self._result(future, call)
             call.on_done()
@@ -184,13 +161,16 @@ class _Dispatcher:
         heapq.heappush(self._ready, (active.place, next(self._order), active, call))
 
 
-def _poll_cluster(client: Client) -> tuple[int, dict[str, str]]:
-    """Ask for the count of threads and the tasks that hang, waiting as long as the client tries to reconnect."""
+def _poll_cluster(client: Client, placement: Placement | None = None) -> tuple[dict[str, int], dict[str, str]]:
+    """Ask for each worker's threads and the tasks that hang, waiting as long as the client tries to reconnect."""
     while client.status in ("running", "connecting"):
         if client.status == "running" and (scheduler := client.scheduler):
             with suppress(OSError, RuntimeError):
                 threads, events = client.sync(scheduler.ncores), client.sync(scheduler.events, topic=HANGS)
-                return sum(threads.values()), dict(message for _, message in events)
+                if placement and not placement.knows(threads):
+                    workers = client.sync(scheduler.identity, n_workers=-1)["workers"]
+                    placement.update(threads, {one for one in threads if workers.get(one, {}).get(HAS_GPU)})
+                return threads, dict(message for _, message in events)
         time.sleep(_POLL_EVERY)
     raise RunStoppedError("The Dask scheduler is gone; what was done is kept, so start it and run this again.")
 

@@ -19,8 +19,8 @@ from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.fixes import Fixes, pending_names
 from stereoroto.core.store.integrity import DAMAGED, READ_STAGES, damaged_stages
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.dispatch import Call, Plan, dispatch
-from stereoroto.flows.local_or_cluster import Dispatcher, run_locally_or_on_cluster
+from stereoroto.flows.local_or_cluster import run_locally_or_on_cluster
+from stereoroto.flows.plans import Call, Dispatcher, Plan
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.steps import run_step
 from stereoroto.tasks.watchdog import TIMEOUT
@@ -114,7 +114,7 @@ class ExportJob:
         """Count the frames that are still to be divided into parts, or else to be written."""
         return sum(len(shot.frames) for shot in self._lacking) or sum(unit.length for unit in self._pending)
 
-    def run(self, dispatcher: Dispatcher = dispatch) -> ExportReport:
+    def run(self, dispatcher: Dispatcher) -> ExportReport:
         """Write what is out of date. Each shot has a plan of its own, so that one that fails stops no other."""
         if self._lacking and self._stage:
             with Progress(self._stage, self.length) as progress:
@@ -221,15 +221,15 @@ def check_export(formats: Sequence[str], folder: str | os.PathLike[str]) -> None
 
 
 def export_during_run(
-    store: Store, formats: Sequence[str], folder: str | os.PathLike[str], shots: Sequence[StoredShot] | None = None
+    store: Store, formats: Sequence[str], folder: str, shots: Sequence[StoredShot], dispatcher: Dispatcher
 ) -> list[ExportReport]:
-    """Export `shots`, or all, on the cluster of the flow that is running. This is `run --export`.
+    """Export some shots on the cluster of the flow that is running. This is `run --export`.
 
     A shot with no result, or whose export fails, is in its report's `missing`. Raises InputError if the folder has
     files of the same names that are someone else's.
     """
     specs = dict.fromkeys(parse_spec(store, format, folder) for format in formats)
-    return [ExportJob(store, spec, store.root.shots if shots is None else shots).run() for spec in specs]
+    return [ExportJob(store, spec, shots).run(dispatcher) for spec in specs]
 
 
 def _pending_name(spec: ExportSpec, shot: Shot, fixes: Fixes) -> str | None:

@@ -1,54 +1,29 @@
 """The main flow: every shot of a film, brought up to date."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from uuid import UUID
 
 from prefect import flow, get_client, get_run_logger
 from prefect.runtime import flow_run
 
-from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.pipeline.conform.notes import edit_notes, unapplied
-from stereoroto.core.pipeline.status import ShotStatus, film_status
+from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.store.catalogue import StoredShot
-from stereoroto.core.store.keys import UnwrittenKeys
 from stereoroto.core.store.layout import Store
-from stereoroto.core.store.lock import holding, writable
 from stereoroto.flows.artifacts import RunArtifacts
+from stereoroto.flows.dispatch import dispatch
+from stereoroto.flows.engine import check_engine, engine
 from stereoroto.flows.export import export_during_run
+from stereoroto.flows.plans import Unsent
 from stereoroto.flows.progress import Progress
-from stereoroto.flows.request import Prepared, Request, check_resources, check_shots, prepare, settle
+from stereoroto.flows.request import Prepared, Request, check_resources, check_shots, claimed, prepare, settle
+from stereoroto.flows.summary import Summary, notes_of
 from stereoroto.flows.surveying import read_on_cluster
 from stereoroto.flows.update import Update, with_store_retries
 from stereoroto.tasks.watchdog import TIMEOUT
 
 _MOST_NOTES = 200
 """In Prefect's log."""
-
-
-class Summary(Frozen):
-    """How a run ended."""
-
-    film: str
-    shots: tuple[ShotStatus, ...]
-    """The shots that were asked for."""
-    computed: tuple[str, ...] = ()
-    """The names of those that were neither up to date already nor locked."""
-    notes: tuple[str, ...] = ()
-    """What was decided of the footage, what has become of the edit, and the approvals and fixes left with no place."""
-    exports: tuple[str, ...] = ()
-    """What was exported, in lines for the user."""
-    unexported: tuple[str, ...] = ()
-    """The names of the shots that an export lacks."""
-
-    @property
-    def failed(self) -> list[ShotStatus]:
-        return [shot for shot in self.shots if shot.state == "failed"]
-
-    @property
-    def succeeded(self) -> bool:
-        return not (self.failed or self.unexported)
 
 
 class ShotsFailedError(Exception):
@@ -82,24 +57,28 @@ def shots_flow(store: str, names: list[str]) -> Summary:
     return _raise_if_failed(_update(opened, chosen, (), TIMEOUT))
 
 
+def run_on_engine(prepared: Prepared, scheduler: str | None, workers: int | None) -> Summary:
+    """Carry out a prepared request as a flow, on the engine that is named or on one of its own."""
+    check_engine(scheduler, workers)
+    check_resources(prepared)
+    with claimed(prepared) as held, engine(scheduler, workers) as runner:
+        update = Unsent(lambda: bring_up_to_date(held))
+
+        @flow(name="stereoroto", validate_parameters=False, persist_result=False)
+        def update_flow(request: Request) -> Summary:
+            return update.run()
+
+        try:
+            return update_flow.with_options(task_runner=runner)(prepared.request)
+        except ShotsFailedError as error:
+            return error.summary
+
+
 def run_prepared(prepared: Prepared) -> Summary:
     """Take the store's lock and carry out a prepared request. Call it within a flow that has a Dask task runner."""
     check_resources(prepared)
     with claimed(prepared) as held:
         return bring_up_to_date(held)
-
-
-@contextmanager
-def claimed(prepared: Prepared) -> Iterator[Prepared]:
-    """Hold the store's lock, and write what was settled. If another run has come since, it is prepared again."""
-    location = prepared.store.location
-    with holding(location):
-        if Store.open_or_new(location).root != prepared.store.root:
-            prepared = prepare(prepared.request)
-        if prepared.settled and isinstance(keys := prepared.settled.keys, UnwrittenKeys):
-            with writable(location):
-                keys.commit()
-        yield prepared
 
 
 def bring_up_to_date(prepared: Prepared) -> Summary:
@@ -115,16 +94,11 @@ def bring_up_to_date(prepared: Prepared) -> Summary:
     for note in summary.notes[:_MOST_NOTES]:
         get_run_logger().info("%s", note)
     if request.export_to:
-        reports = export_during_run(store, request.exports, request.export_to, request.chosen(store))
+        reports = export_during_run(store, request.exports, request.export_to, request.chosen(store), dispatch)
         lines = tuple(line for report in reports for line in report.lines())
         missing = tuple(sorted({name for report in reports for name in report.missing}))
         summary = summary.model_copy(update={"exports": lines, "unexported": missing})
     return _raise_if_failed(summary)
-
-
-def notes_of(prepared: Prepared, store: Store) -> tuple[str, ...]:
-    """Tell what a request has made of the footage and of the edit."""
-    return *prepared.intake.notes, *edit_notes(prepared.store.root, store), *unapplied(store)
 
 
 def _update(store: Store, chosen: Sequence[StoredShot] | None, urgent: Sequence[StoredShot], timeout: float) -> Summary:

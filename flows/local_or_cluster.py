@@ -1,17 +1,12 @@
 """Work that follows a run, such as an export: done in this process if it is brief, and else on the cluster."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from prefect import flow
-
-from stereoroto.flows.dispatch import Plan, Unsent, dispatch
-from stereoroto.flows.engine import engine
+from stereoroto.flows.plans import Dispatcher, Unsent, dispatch_locally
 
 _MOST_LOCAL_FRAMES = 100
 """Up to this many frames are written in less time than a cluster takes to start."""
-
-Dispatcher = Callable[[Iterable[Plan]], None]
 
 
 class _IncompleteError(Exception):
@@ -31,8 +26,13 @@ def run_locally_or_on_cluster(
     """
     wants_cluster = scheduler is not None or workers is not None
     if frames == 0 or (frames <= _MOST_LOCAL_FRAMES and not wants_cluster):
-        work(_dispatch_locally)
+        work(dispatch_locally)
         return
+
+    from prefect import flow
+
+    from stereoroto.flows.dispatch import dispatch
+    from stereoroto.flows.engine import engine
 
     dispatched = Unsent(lambda: work(dispatch))
 
@@ -43,16 +43,3 @@ def run_locally_or_on_cluster(
 
     with engine(scheduler, workers) as runner, suppress(_IncompleteError):
         on_the_cluster.with_options(task_runner=runner)()
-
-
-def _dispatch_locally(plans: Iterable[Plan]) -> None:
-    """Run the plans' calls one after another in this process, and throw each failure into its plan."""
-    for plan in plans:
-        for calls in plan:
-            try:
-                for call in calls:
-                    call.task.fn(*call.arguments)
-                    call.on_done()
-            except Exception as error:
-                with suppress(StopIteration):
-                    plan.throw(error)

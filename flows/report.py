@@ -13,7 +13,7 @@ from stereoroto.core.pipeline.forecast import ShotForecast, in_bytes
 from stereoroto.core.pipeline.status import ShotStatus, by_change
 
 if TYPE_CHECKING:
-    from stereoroto.flows.film import Summary
+    from stereoroto.flows.summary import Summary
 
 _STYLES = {"done": "green", "stale": "yellow", "failed": "red", "waiting": "dim"}
 _MOST_ROWS = 20

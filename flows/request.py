@@ -1,6 +1,7 @@
 """What a user asks for, and the checks that it passes before anything is started or written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -21,9 +22,11 @@ from stereoroto.core.pipeline.forecast import check_space
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stages import STAGES
 from stereoroto.core.store.catalogue import FORMAT, StoredShot
+from stereoroto.core.store.keys import UnwrittenKeys
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.dispatch import RunStoppedError
+from stereoroto.core.store.lock import holding, writable
 from stereoroto.flows.export import check_export
+from stereoroto.flows.plans import RunStoppedError
 from stereoroto.tasks.watchdog import TIMEOUT
 
 
@@ -78,6 +81,19 @@ def prepare(request: Request) -> Prepared:
     with refusing_unreadable(store.location):
         settle(trial := store.unwritten(), intake, request, read_here)
     return Prepared(request, store, intake, trial)
+
+
+@contextmanager
+def claimed(prepared: Prepared) -> Iterator[Prepared]:
+    """Hold the store's lock, and write what was settled. If another run has come since, it is prepared again."""
+    location = prepared.store.location
+    with holding(location):
+        if Store.open_or_new(location).root != prepared.store.root:
+            prepared = prepare(prepared.request)
+        if prepared.settled and isinstance(keys := prepared.settled.keys, UnwrittenKeys):
+            with writable(location):
+                keys.commit()
+        yield prepared
 
 
 def check_footage(request: Request) -> tuple[Store, Intake]:

@@ -28,9 +28,9 @@ from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import StoreBusyError
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.flows.correct import recompute
-from stereoroto.flows.dispatch import Call, Plan
 from stereoroto.flows.engine import engine
-from stereoroto.flows.local_or_cluster import Dispatcher, run_locally_or_on_cluster
+from stereoroto.flows.local_or_cluster import run_locally_or_on_cluster
+from stereoroto.flows.plans import Call, Dispatcher, Plan
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.writing import write_review_files
 

@@ -6,7 +6,8 @@ from functools import partial
 from stereoroto.core.base.errors import cause_of
 from stereoroto.core.pipeline.conform.survey import Reading
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, dispatch
+from stereoroto.flows.dispatch import dispatch
+from stereoroto.flows.plans import Call, Plan, RunStoppedError
 from stereoroto.flows.progress import Progress
 from stereoroto.flows.update import stop_if_full, with_store_retries
 from stereoroto.tasks.steps import read_pictures

@@ -33,8 +33,9 @@ from stereoroto.core.models.weights import CLASSIC_FILE, model_files
 from stereoroto.core.pipeline.lessons import list_lessons
 from stereoroto.core.store.keys import Keys, metadata_key
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.dispatch import Call, Plan, Unsent, dispatch
+from stereoroto.flows.dispatch import dispatch
 from stereoroto.flows.engine import check_engine, engine
+from stereoroto.flows.plans import Call, Plan, Unsent
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.training import gather_samples, learn_masks, train_round
 

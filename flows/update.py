@@ -16,7 +16,8 @@ from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.lock import LeaseLostError
 from stereoroto.flows.artifacts import RunArtifacts
-from stereoroto.flows.dispatch import Call, Plan, RunStoppedError, capacity, dispatch
+from stereoroto.flows.dispatch import capacity, dispatch, is_mixed
+from stereoroto.flows.plans import Call, Plan, RunStoppedError
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.steps import FinishedShot, complete_shot, run_step
 
@@ -50,14 +51,15 @@ class Update:
         """Plan each shot, either as a single task or spread out over the workers.
 
         A short shot is a single task while there is enough work behind it for every other worker. That makes a feature
-        about 2,000 tasks and not 12,000. Urgent shots, long ones and the last are spread out.
+        about 2,000 tasks and not 12,000. Urgent shots, long ones and the last are spread out. So are all while only
+        some workers have a GPU, so that each step goes where it runs best.
         """
         yield from map(self._plan, urgent)
-        behind = sum(len(shot.frames) for shot in others)
+        behind, longest = sum(len(shot.frames) for shot in others), 0 if is_mixed() else _SHORT
         for shot in others:
             length = len(shot.frames)
             behind -= length
-            yield self._plan(shot, whole=length <= _SHORT and behind >= length * (capacity() - 1))
+            yield self._plan(shot, whole=length <= longest and behind >= length * (capacity() - 1))
 
     def _plan(self, shot: StoredShot, *, whole: bool = False, last_try: bool = False) -> Plan:
         store = self._store
@@ -86,7 +88,8 @@ class Update:
                         self._name(job.shot, step.name, job.in_plate(frames)),
                         (job, step, frames, self._time_limit),
                     )
-                    calls.append(Call(run_step, name, arguments, partial(self._count, job.shot, work)))
+                    counted = partial(self._count, job.shot, work)
+                    calls.append(Call(run_step, name, arguments, counted, wants_gpu=step.wants_gpu))
                 else:
                     self._count(job.shot, work, computed=False)
             yield calls

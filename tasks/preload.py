@@ -2,11 +2,19 @@
 
 import importlib
 import signal
+from typing import Any
+
+from stereoroto.core.models.cards import own_card
+
+HAS_GPU = "stereoroto-gpu"
+"""What a worker tells its scheduler: whether it has a seat on a GPU."""
 
 
-def dask_setup(_worker: object) -> None:
+def dask_setup(worker: Any) -> None:
     """Prepare a worker. Dask calls a preloaded module's function of this name."""
     # Ctrl-C reaches every process of the terminal, but it is for the command to close its workers, in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Now, while the Prefect server is starting too, and not when the first task comes.
-    importlib.import_module("stereoroto.tasks.steps")
+    for module in ("prefect.task_engine", "stereoroto.tasks.steps"):
+        importlib.import_module(module)
+    worker.startup_information[HAS_GPU] = lambda _: own_card() is not None

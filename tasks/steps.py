@@ -6,10 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-from prefect.states import State
-
 from stereoroto.core.base.errors import DamagedFrameError, FootageChangedError, InputError, PlainError, is_disk_full
 from stereoroto.core.base.frames import batches
 from stereoroto.core.pipeline.context import Job
@@ -19,6 +15,7 @@ from stereoroto.core.store.difference import with_change
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.store.records import Result
+from stereoroto.tasks.deferred import task
 from stereoroto.tasks.watchdog import watched
 
 
@@ -64,18 +61,11 @@ def _sum_up(job: Job, time_limit: float) -> FinishedShot:
         return FinishedShot(with_change(store, new), thumbnail(new))
 
 
-def _worth_retrying(_task: Any, _run: Any, state: State) -> bool:
+def _worth_retrying(_task: Any, _run: Any, state: Any) -> bool:
     return _is_transient(state.data)
 
 
-# The store's markers are the cache, so Prefect keeps no results of its own.
-_OPTIONS: dict[str, Any] = {
-    "cache_policy": NO_CACHE,
-    "persist_result": False,
-    "retries": 2,
-    "retry_delay_seconds": [1, 5],
-    "retry_condition_fn": _worth_retrying,
-}
+_OPTIONS = {"retries": 2, "retry_delay_seconds": [1, 5], "retry_condition_fn": _worth_retrying}
 
 
 @task(name="step", **_OPTIONS)

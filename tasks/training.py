@@ -1,32 +1,28 @@
 """The Prefect tasks of a training. What they make goes into its scratch folder."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import cv2
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from stereoroto.core.backends.classic.hog import Features
 from stereoroto.core.backends.classic.sources import LabelledPicture
 from stereoroto.core.backends.classic.training import Model, TrainingRun
+from stereoroto.tasks.deferred import task
 
-_OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 
-
-@task(name="gather", **_OPTIONS)
+@task(name="gather")
 def gather_samples(run: TrainingRun, first: int, pictures: Sequence[LabelledPicture]) -> None:
     cv2.setNumThreads(1)
     run.gather_samples(first, pictures)
 
 
-@task(name="masks", **_OPTIONS)
+@task(name="masks")
 def learn_masks(run: TrainingRun) -> None:
     cv2.setNumThreads(1)
     run.learn_masks()
 
 
-@task(name="round", **_OPTIONS)
+@task(name="round")
 def train_round(run: TrainingRun, model: Model, features: Features, round_number: int) -> None:
     cv2.setNumThreads(1)
     run.train_round(model, features, round_number)

@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from distributed import get_worker
-
 TIMEOUT = 30.0
 """The minutes that a stage may spend on one batch, unless the user gives others."""
 HANGS = "stereoroto-hangs"
@@ -19,6 +17,8 @@ _GRACE = 5
 @contextmanager
 def watched(what: str, seconds: float) -> Iterator[None]:
     """End this Dask worker if the block outlasts `seconds`, after telling the scheduler. Elsewhere it does nothing."""
+    from distributed import get_worker
+
     try:
         worker = get_worker()
     except ValueError:

@@ -1,10 +1,6 @@
 """The Prefect tasks that write exports and the review page's pictures."""
 
 from pathlib import Path
-from typing import Any
-
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from stereoroto.core.export.units import ExportUnit
 from stereoroto.core.pipeline.requests import Shot
@@ -12,9 +8,9 @@ from stereoroto.core.review.files import write_file
 from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.records import Result
+from stereoroto.tasks.deferred import task
 
-# The folder that is written to is the cache.
-_OPTIONS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False, "retries": 1, "retry_delay_seconds": 2}
+_OPTIONS = {"retries": 1, "retry_delay_seconds": 2}
 
 
 @task(name="export", **_OPTIONS)

@@ -1,6 +1,7 @@
 """pyproject.toml declares what the code imports, and the network code imports no more than it needs."""
 
 import ast
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -56,6 +57,20 @@ def test_the_versions_that_are_tested_lie_within_the_bounds():
     assert [str(one) for one in requirements if not one.specifier.contains(version(one.name), prereleases=True)] == []
 
 
+def test_brief_commands_do_not_load_the_engine(twins, twins_store, tmp_path):
+    store = shutil.copytree(twins_store, tmp_path / "store")
+    absent = "import sys; sys.modules.update(prefect=None, distributed=None, openvino=None, torch=None)"
+    commands = (
+        ["status", store],
+        ["run", *twins, "-o", store],
+        ["export", store, "--format=mot", "-o", tmp_path / "out"],
+    )
+    for command in commands:
+        program = f"{absent}; from stereoroto.flows.cli import main; main()"
+        ended = subprocess.run([sys.executable, "-c", program, *command], capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr
+
+
 def test_the_network_code_and_the_tracker_import_without_openvino_prefect_or_zarr():
     """They can then be timed on a bare GPU machine."""
     folders = ("tracking", "models/graphs", "backends/neural")
@@ -65,7 +80,8 @@ def test_the_network_code_and_the_tracker_import_without_openvino_prefect_or_zar
         "core.models.torch_engine",
         *(".".join(one.with_suffix("").parts) for one in paths),
     ]
-    absent = "import sys; sys.modules.update(openvino=None, prefect=None, zarr=None)"
-    program = "\n".join([absent, *(f"import stereoroto.{module.removesuffix('.__init__')}" for module in modules)])
-    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    absent = "import sys; sys.modules.update(openvino=None, prefect=None, zarr=None, av=None, OpenImageIO=None)"
+    imports = (f"import stereoroto.{module.removesuffix('.__init__')}" for module in modules)
+    program = "\n".join([absent, *imports, "import benchmarks.gpu"])
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=REPOSITORY)
     assert "core.backends.neural.backend" in modules and ended.returncode == 0, ended.stderr

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from scipy.ndimage import find_objects
+import scipy
 
 
 class Box(NamedTuple):
@@ -127,5 +127,5 @@ class Patch:
 
 def regions(labels: np.ndarray) -> dict[int, Box]:
     """Find the box around each label but 0."""
-    found = enumerate(find_objects(labels), 1)
+    found = enumerate(scipy.ndimage.find_objects(labels), 1)
     return {label: Box(at[1].start, at[0].start, at[1].stop, at[0].stop) for label, at in found if at}

@@ -20,7 +20,7 @@ from stereoroto.core.store.catalogue import StoredShot
 from stereoroto.core.store.layout import Store
 from stereoroto.core.store.records import Result
 
-VERSION = 3
+VERSION = 4
 """Raise it with any change to the code that changes an exported file."""
 _BATCH = 48
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
@@ -106,7 +106,7 @@ def _identified(
         numbers = [number for number in owners if (frame, number) in evidence]
         overlaps = [[evidence[frame, number].shape.iou(one.odds) for one in people.values()] for number in numbers]
         table = np.reshape(overlaps, (len(numbers), len(people)))
-        for row, column in zip(*linear_sum_assignment(table, maximize=True), strict=True):
+        for row, column in zip(*scipy.optimize.linear_sum_assignment(table, maximize=True), strict=True):
             if table[row, column] > _SAME:
                 owners[numbers[row]][frame] = list(people)[column]
     candidates = []

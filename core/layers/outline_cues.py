@@ -13,7 +13,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from stereoroto.core.base.geometry import Box, Patch, regions
 
@@ -162,7 +162,7 @@ def _trace(view: OutlinedFrame, person: int, box: Box) -> _Outline | None:
         if len(contour) < _SHORTEST:
             continue
         points = contour[::_SPACING, 0].astype(np.float32)
-        tangents = gaussian_filter1d(points, _SMOOTHING, axis=0, order=1, mode="wrap")
+        tangents = scipy.ndimage.gaussian_filter1d(points, _SMOOTHING, axis=0, order=1, mode="wrap")
         bearings = np.arctan2(tangents[:, 0], -tangents[:, 1])
         normals = np.stack([np.cos(bearings), np.sin(bearings)], axis=1)
         neighbours = _labels_at(view.labels, points + _GAP * normals)
@@ -176,9 +176,9 @@ def _slopes(picture: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.
     """Measure the steepest change of colour across a closed outline, within `_GAP` of each point, at each scale."""
     lines = _lines_across(points, normals)
     profiles = cv2.remap(picture, lines, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    profiles = gaussian_filter1d(profiles.astype(np.float32), _SMOOTHING, axis=0, mode="wrap")
+    profiles = scipy.ndimage.gaussian_filter1d(profiles.astype(np.float32), _SMOOTHING, axis=0, mode="wrap")
     near = np.abs(_ACROSS) < _GAP
-    slopes = [gaussian_filter1d(profiles, scale, axis=1, order=1)[:, near] for scale in _EDGE_SCALES]
+    slopes = [scipy.ndimage.gaussian_filter1d(profiles, scale, axis=1, order=1)[:, near] for scale in _EDGE_SCALES]
     return np.linalg.norm(slopes, axis=-1).max(axis=-1).T
 
 

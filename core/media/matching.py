@@ -6,7 +6,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter
+import scipy
 
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.media.scanning import LOOK
@@ -45,7 +45,7 @@ class Reference:
     def detail(self) -> np.ndarray:
         """Each look less its local mean, as a unit vector, which a grade hardly turns. A blank frame's is zero."""
         detail = self.frames["look"].astype(np.float32)
-        detail -= uniform_filter(detail, (1, 5, 5))
+        detail -= scipy.ndimage.uniform_filter(detail, (1, 5, 5))
         detail = detail.reshape(len(detail), LOOK[0] * LOOK[1])
         lengths = np.sqrt(np.einsum("ij,ij->i", detail, detail))[:, None]
         detail *= (lengths > _FAINTEST * detail.shape[1] ** 0.5) / lengths.clip(1e-6)

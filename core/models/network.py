@@ -27,7 +27,7 @@ class Network:
         return self.batch([inputs])[0]
 
     def batch(self, calls: Sequence[Sequence[Any]]) -> list[list[Any]]:
-        """Run it on each set of inputs. Their sizes may differ, and a GPU is waited for only once all are under way."""
+        """Run it on each set of inputs. A GPU takes those of one size together, and is waited for only at the end."""
         if calls:
             _precisions.get(set()).add(self.precision)
         return self.run(calls)

@@ -13,16 +13,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError
-from huggingface_hub.utils import disable_progress_bars
 from platformdirs import user_cache_path, user_config_path
 
 from stereoroto.core.base.caches import cache_folder
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.files import PARTIAL
 from stereoroto.core.base.frozen import Frozen
-from stereoroto.core.media.stamps import stamp
 
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 SAM = "facebook/sam2.1-hiera-tiny@de431c4043854a71d8101e17995dfe596bf101a5"
@@ -129,6 +125,10 @@ def _subfolder(source: str) -> str:
 
 def _from_hub(source: str, *, cached: bool = False) -> Path:
     """Find a model in the hub's cache, fetching whatever is missing there or damaged, unless it must be `cached`."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HFValidationError
+    from huggingface_hub.utils import disable_progress_bars
+
     repository, _, revision = source.partition("@")
 
     def fetch() -> Path:
@@ -177,12 +177,13 @@ def _digest(folder: Path) -> str:
 
 
 def file_digest(path: Path) -> bytes:
-    """Hash a file with SHA-256, once for each of its stamps."""
-    return _stamped_digest(path, stamp(str(path)))
+    """Hash a file with SHA-256, once for each size and time of change."""
+    status = path.stat()
+    return _stamped_digest(path, (status.st_size, status.st_ctime_ns))
 
 
 @lru_cache(maxsize=64)
-def _stamped_digest(path: Path, _: int) -> bytes:
+def _stamped_digest(path: Path, _: tuple[int, int]) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 

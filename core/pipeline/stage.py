@@ -39,6 +39,8 @@ class Stage:
     """Whether it reads every batch of its inputs. One task then writes all of its batches."""
     reads_around: bool = False
     """Whether a batch reads its inputs' neighbouring batches too, and so must wait for them."""
+    wants_gpu: bool = False
+    """Whether most of its time is in networks that a GPU runs faster."""
     on_request: bool = False
     """Whether it is made from a finished result, and only when something asks for it."""
     settings: type[Frozen] | None = None

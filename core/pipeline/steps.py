@@ -39,6 +39,10 @@ class Step:
     def name(self) -> str:
         return "+".join(self.stages)
 
+    @property
+    def wants_gpu(self) -> bool:
+        return any((STAGES | ON_REQUEST)[name].wants_gpu for name in self.stages)
+
     def task_frames(self, job: Job) -> list[range]:
         """List the frames of each of its tasks."""
         return [job.frames] if self.whole_shot else batches(job.frames, job.recipe.settings.batch)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solveh_banded
+import scipy
 
 from stereoroto.core.base.skeleton import MIRRORED
 from stereoroto.core.base.torso import HIPS, SHOULDERS
@@ -68,7 +68,7 @@ def _smooth(rows: np.ndarray, places: np.ndarray, weights: np.ndarray, length: i
                 bands[j, i : i + count] += weight * a * b
     bands[0] += np.bincount(rows, weights, length)
     pull = np.column_stack([np.bincount(rows, weights * axis, length) for axis in places.T])
-    return solveh_banded(bands, pull, lower=True)
+    return scipy.linalg.solveh_banded(bands, pull, lower=True)
 
 
 def _one_way_round(

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d, median_filter
+import scipy
 
 from stereoroto.core.base.shapes import STEPS, along_curve, between_keys, key_weights
 from stereoroto.core.shapes.crossings import uncrossed
@@ -70,7 +69,7 @@ def fit_other_eye(left: Spline, traces: Mapping[int, Trace]) -> Spline:
     # An outline's middle leaps where one eye sees more of it, and a part's disparity does not.
     beside = np.interp(frames, left.frames, left.offsets)
     offsets = beside + sum(
-        unit * median_filter(((offsets - beside) / unit).real, 15, mode="mirror") for unit in (1, 1j)
+        unit * scipy.ndimage.median_filter(((offsets - beside) / unit).real, 15, mode="mirror") for unit in (1, 1j)
     )
     spline = Spline(left.pulls, left.keys, left.points, frames, offsets, turns, left.feathers)
     fit = _Fit(spline, _stacked(traces), _AS_THE_LEFT)
@@ -95,7 +94,7 @@ class _Fit:
     def start(cls, traces: Mapping[int, Trace], directions: np.ndarray, tolerance: float) -> Self:
         """Lay the outlines over each other by their bones, and put points on their mean where it bends and shows."""
         frames, (places, shown, softness) = np.array(list(traces)), _stacked(traces)
-        sizes = gaussian_filter1d(np.sqrt([one.area for one in traces.values()]), 2, mode="nearest")
+        sizes = scipy.ndimage.gaussian_filter1d(np.sqrt([one.area for one in traces.values()]), 2, mode="nearest")
         offsets, turns = places.mean(axis=1), directions / directions[len(frames) // 2] * sizes / np.median(sizes)
         local = (places - offsets[:, None]) / turns[:, None]
         spectra, mean = np.fft.fft(local), local[np.argsort(sizes)[len(sizes) // 2]]
@@ -152,7 +151,9 @@ class _Fit:
         columns = np.concatenate([own, np.concatenate([beside, 0 * own[:1]]), 0 * own], axis=1)
         rows = np.arange(2 * size)[:, None] + np.arange(size)
         bands = columns[:, rows, np.arange(size)].swapaxes(0, 1).reshape(2 * size, -1)[: len(keys) * size]
-        solved = solveh_banded(bands, (mix @ gains + hold * anchors).ravel(), lower=True, check_finite=False)
+        solved = scipy.linalg.solveh_banded(
+            bands, (mix @ gains + hold * anchors).ravel(), lower=True, check_finite=False
+        )
         self.spline.keys, self.spline.points = keys, solved.view(complex).reshape(len(keys), -1)
 
     def needed_keys(self, tolerance: float) -> np.ndarray:

@@ -6,8 +6,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter
-from scipy.special import softmax
+import scipy
 
 from stereoroto.core.base.geometry import Box, Patch, regions
 from stereoroto.core.base.parts import PARTS, WHOLE, PartMap
@@ -103,9 +102,12 @@ def _colour_evidence(sightings: Sequence[Sighting]) -> np.ndarray:
         np.add.at(
             counts,
             _LOOKS,
-            [np.bincount(colours, one, counts.shape[1]) for one in softmax(scores + evidence[:, colours], axis=0)],
+            [
+                np.bincount(colours, one, counts.shape[1])
+                for one in scipy.special.softmax(scores + evidence[:, colours], axis=0)
+            ],
         )
-        counts = gaussian_filter(counts.reshape(count, *_BINS), (0, 0.7, 0.6, 0.6)).reshape(count, -1)
+        counts = scipy.ndimage.gaussian_filter(counts.reshape(count, *_BINS), (0, 0.7, 0.6, 0.6)).reshape(count, -1)
         common = counts.sum(axis=0) / counts.sum() + 1e-7
         own = (counts + 20 * common) / (counts.sum(axis=1, keepdims=True) + 20)
         evidence = _COLOUR_WEIGHT * np.log(_COMMON + own / common)[_LOOKS].astype(np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from stereoroto.core.base.rig import Rig
 from stereoroto.core.stereo.matching import match_rows
@@ -27,7 +27,9 @@ def estimate_rig(pairs: Sequence[Pair]) -> Rig | None:
     terms, drop = np.column_stack([np.ones_like(u), u, v, u * v]), matches[:, 3] - matches[:, 1]
     vertical = np.array([np.median(drop), 0, 0, 0])
     for tolerance in (3.0, 0.5):
-        vertical = least_squares(lambda x: terms @ x - drop, vertical, loss="cauchy", f_scale=tolerance).x
+        vertical = scipy.optimize.least_squares(
+            lambda x: terms @ x - drop, vertical, loss="cauchy", f_scale=tolerance
+        ).x
     agreed = matches[np.abs(terms @ vertical - drop) < 1.5]
     if len(agreed) < max(_FEWEST_MATCHES, 0.3 * len(matches)):
         return None

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from stereoroto.core.base.errors import DamagedStoreError
 from stereoroto.core.store.layout import Store
@@ -41,7 +41,7 @@ def compare(old: ShotResult, new: ShotResult) -> Change:
     for frame in frames:
         pairs = np.ravel_multi_index((old.labels(frame).ravel(), new.labels(frame).ravel()), overlap.shape)
         overlap += np.bincount(pairs, minlength=overlap.size).reshape(overlap.shape)
-    rows, columns = linear_sum_assignment(overlap[1:, 1:], maximize=True)
+    rows, columns = scipy.optimize.linear_sum_assignment(overlap[1:, 1:], maximize=True)
     became = {int(was): int(now) for was, now in zip(rows + 1, columns + 1, strict=True) if overlap[was, now]}
     anyone, kept = overlap.sum() - overlap[0, 0], sum(overlap[pair] for pair in became.items())
 

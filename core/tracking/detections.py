@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.footage import Footage
@@ -42,7 +42,11 @@ def match(drawn: Sequence[Drawn], people: Sequence[Observation]) -> dict[int, Ob
     ]
     fits = np.reshape(overlaps, (len(drawn), len(people)))
     gains = np.where(fits > _LOOSELY, fits * [[0.5 + one.merit] for one in drawn], 0)
-    return {int(k): people[own] for k, own in zip(*linear_sum_assignment(-gains), strict=True) if gains[k, own]}
+    return {
+        int(k): people[own]
+        for k, own in zip(*scipy.optimize.linear_sum_assignment(-gains), strict=True)
+        if gains[k, own]
+    }
 
 
 def mended(

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from stereoroto.core.base.detection import PERSON
 from stereoroto.core.base.footage import Footage
@@ -108,7 +107,7 @@ class Linker:
     def __init__(self, shot: TrackedShot, follow: Follow | None) -> None:
         self._batches, self._load, self._footage, self._follow = shot.batches, shot.tracks, shot.footage, follow
         self._summaries: dict[Tracklet, _Summary] = {}
-        self._people = DisjointSet()
+        self._people = scipy.cluster.hierarchy.DisjointSet()
         self.close_calls: list[tuple[int, Box]] = []
         self.added: dict[Tracklet, Track] = {}
         """Tracks of people whom a batch's detector missed, numbered on from its own."""
@@ -167,7 +166,7 @@ class Linker:
             [[mask.iou(taken[other]) * (label(one) == label(other)) for other in taken] for one, mask in given.items()]
         )
         overlaps = overlaps.reshape(len(given), len(taken))
-        for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
+        for row, column in zip(*scipy.optimize.linear_sum_assignment(overlaps, maximize=True), strict=True):
             if overlaps[row, column] > 0.3:
                 self._people.merge(list(given)[row], list(taken)[column])
         footage = None

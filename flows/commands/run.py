@@ -70,7 +70,7 @@ def run(
     from stereoroto.core.pipeline.choices import Choices
     from stereoroto.core.pipeline.settings import choices
     from stereoroto.flows.api import carry_out
-    from stereoroto.flows.dispatch import RunStoppedError
+    from stereoroto.flows.plans import RunStoppedError
     from stereoroto.flows.report import print_notes, print_summary
     from stereoroto.flows.request import Request, prepare
 
@@ -106,9 +106,9 @@ def _print_dry_run(request: "Request", scheduler: str | None, workers: int | Non
     from stereoroto.core.pipeline.forecast import check_space, forecast
     from stereoroto.core.pipeline.status import film_status
     from stereoroto.flows.engine import count_workers
-    from stereoroto.flows.film import notes_of
     from stereoroto.flows.report import print_forecast, print_notes
     from stereoroto.flows.request import prepare
+    from stereoroto.flows.summary import notes_of
 
     prepared = prepare(request)
     # With nothing to match new pictures to, the forecast need not read them.

@@ -24,7 +24,7 @@ def train(
     workers: options.Workers = None,
 ) -> None:
     """Learn a detector, poses and masks from your own footage, for `run --models`."""
-    from stereoroto.flows.dispatch import LostTaskError, RunStoppedError
+    from stereoroto.flows.plans import LostTaskError, RunStoppedError
     from stereoroto.flows.train import train
 
     chosen = options.given(

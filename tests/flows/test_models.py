@@ -72,7 +72,7 @@ def test_a_damaged_file_of_the_hubs_cache_is_fetched_again(tmp_path, monkeypatch
                 (folder / file).symlink_to(tmp_path / digest.hexdigest())
         return folder
 
-    monkeypatch.setattr(weights, "snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     before = weights.resolve("studio/people")
     (before.folder() / name).write_bytes(b"{")
     assert weights.resolve("studio/people") == before and (before.folder() / name).read_bytes() == b"{}"

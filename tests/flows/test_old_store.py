@@ -23,8 +23,7 @@ from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.review.rows import read_rows
 from stereoroto.core.store.fixes import Fixes, read_picture
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.film import claimed
-from stereoroto.flows.request import Request, prepare, settle
+from stereoroto.flows.request import Request, claimed, prepare, settle
 from tests.helpers.edits import killed_after
 from tests.helpers.films import contents
 from tests.helpers.stores import run_stages

@@ -14,8 +14,8 @@ from stereoroto.core.pipeline.conform.survey import read_here
 from stereoroto.core.pipeline.status import film_status
 from stereoroto.core.store.keys import Keys
 from stereoroto.core.store.layout import Store
-from stereoroto.flows.film import claimed, notes_of
-from stereoroto.flows.request import Request, prepare, settle
+from stereoroto.flows.request import Request, claimed, prepare, settle
+from stereoroto.flows.summary import notes_of
 from tests.helpers import stores
 from tests.helpers.forms import write_movie, write_sequence
 

@@ -1,7 +1,7 @@
 """The paper's 18 parts of the upper body: 10 joints, and 8 parts between them. Each has up to 8 mixtures."""
 
 import numpy as np
-from scipy.cluster.vq import kmeans
+import scipy
 
 from stereoroto.core.base.skeleton import face_around
 from stereoroto.core.base.torso import FACE, Torso, middle
@@ -60,7 +60,7 @@ def learn_mixtures(moves: np.ndarray, hidden: np.ndarray, rng: np.random.Generat
         seen, unseen = (moves[known & (hidden[:, part] == kind), part] for kind in (False, True))
         for own, first, most in ((seen, 0, SEEN_MIXTURES), (unseen, SEEN_MIXTURES, MIXTURES - SEEN_MIXTURES)):
             if count := min(len(own) // _FEWEST, most):
-                found = kmeans(own, count, iter=5, rng=rng)[0]
+                found = scipy.cluster.vq.kmeans(own, count, iter=5, rng=rng)[0]
                 centres[part, first : first + len(found)] = found
     return centres
 

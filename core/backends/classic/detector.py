@@ -10,7 +10,7 @@ from itertools import count, takewhile
 
 import cv2
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from stereoroto.core.backends.classic.hog import Features, FramePlanes, Grid, responses
 from stereoroto.core.backends.classic.tree import best_place, distance_transform
@@ -190,7 +190,7 @@ def _reweighed(candidates: Sequence[_Candidate], further: Callable[[Torso], floa
 
 def _chance(score: float) -> float:
     """Put the SVM's score on the scale of a network's, where 0.9 starts a track."""
-    return float(expit(4 * score + 3))
+    return float(scipy.special.expit(4 * score + 3))
 
 
 def _repeats(box: Box, torso: Torso, surer: Detection) -> bool:

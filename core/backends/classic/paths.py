@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.optimize import linear_sum_assignment
-from scipy.stats import theilslopes
+import scipy
 
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.footage import Footage
@@ -71,7 +69,9 @@ def find_paths(detections: Sequence[Detection], footage: Footage, threshold: flo
         for rank in [[chain for chain in live if any(one.is_sure for one in chain) == sure] for sure in (True, False)]:
             costs = np.array([[_mismatch(chain, one) for one in free] for chain in rank]).reshape(len(rank), len(free))
             pairs = [
-                pair for pair in zip(*linear_sum_assignment(costs.clip(max=_GATE)), strict=True) if costs[pair] < _GATE
+                pair
+                for pair in zip(*scipy.optimize.linear_sum_assignment(costs.clip(max=_GATE)), strict=True)
+                if costs[pair] < _GATE
             ]
             for row, column in pairs:
                 rank[row].append(free[column])
@@ -79,8 +79,11 @@ def find_paths(detections: Sequence[Detection], footage: Footage, threshold: flo
         chains += [[one] for one in free]
 
     needed = min(3, (len({one.frame for one in detections}) + 1) // 2)
-    people = [chain for chain in chains if sum(one.is_sure for one in chain) >= max(needed, 0.3 * len(chain))]
-    return [_path(chain, footage) for chain in _mended(people, [one for one in chains if one not in people])]
+    # Someone who tumbles is found in pieces, none of which is enough alone. So they are joined before they are judged.
+    faint = [chain for chain in chains if not any(one.is_sure for one in chain)]
+    joined = _mended([chain for chain in chains if chain not in faint], [])
+    people = [chain for chain in joined if sum(one.is_sure for one in chain) >= max(needed, 0.3 * len(chain))]
+    return [_path(chain, footage) for chain in _mended(people, faint + [one for one in joined if one not in people])]
 
 
 def _mended(people: list[list[_Candidate]], others: list[list[_Candidate]]) -> list[list[_Candidate]]:
@@ -172,5 +175,7 @@ def _steady_nearness(span: range, frames: np.ndarray, depths: np.ndarray) -> np.
     if not (known := np.isfinite(depths)).any():
         return np.full(len(span), np.nan)
     frames, depths = frames[known], depths[known]
-    slope = theilslopes(depths, frames).slope if len(frames) > 2 else 0
-    return slope * np.array(span) + np.interp(span, frames, median_filter(depths - slope * frames, 11, mode="mirror"))
+    slope = scipy.stats.theilslopes(depths, frames).slope if len(frames) > 2 else 0
+    return slope * np.array(span) + np.interp(
+        span, frames, scipy.ndimage.median_filter(depths - slope * frames, 11, mode="mirror")
+    )

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter
-from scipy.special import expit, logit
+import scipy
 
 from stereoroto.core.backends.classic.paths import Placement
 from stereoroto.core.base.footage import Footage
@@ -54,7 +53,10 @@ def silhouettes(
     visible = _layered(shapes, order)
     for _ in range(1 if colour_only else 2):
         odds = [
-            Patch(shape.box, (0 if colour_only else shape.values) + _COLOUR * _colour_odds(own, expit(seen.values)))
+            Patch(
+                shape.box,
+                (0 if colour_only else shape.values) + _COLOUR * _colour_odds(own, scipy.special.expit(seen.values)),
+            )
             for shape, own, seen in zip(shapes, cells, visible, strict=True)
         ]
         visible = _layered(odds, order)
@@ -70,7 +72,7 @@ def _with_depth(person: PersonPrior, footage: Footage, frame: int, motion: Motio
     """Add the log odds of a person's depth, or else of their motion, to those of their shape prior."""
     box = person.prior.box.grown(_MARGIN) & footage.box
     prior, expected = person.prior.over(box, 0), person.placement.nearness
-    odds = _PRIOR * logit(prior.clip(_LEAST, 0.97)).astype(np.float32)
+    odds = _PRIOR * scipy.special.logit(prior.clip(_LEAST, 0.97)).astype(np.float32)
     if (nearness := footage.nearness(frame, box)) is not None and np.isfinite(expected):
         # The path knows the person's depth even while most of their mask lies on someone in front.
         own = np.where(prior >= 0.8 * prior.max(), 2 * (np.abs(nearness - expected) < 2), -2 * (prior < 0.2))
@@ -79,7 +81,7 @@ def _with_depth(person: PersonPrior, footage: Footage, frame: int, motion: Motio
     if motion:
         apart = motion.apart(box)
         # Flow spills over a mover's edges, and a foot stands still. So it speaks from within, and less against.
-        own = cv2.erode(logit(apart.values.clip(*_SURE)), np.ones((5, 5), np.uint8))
+        own = cv2.erode(scipy.special.logit(apart.values.clip(*_SURE)), np.ones((5, 5), np.uint8))
         odds += _MOTION * agreement(apart, person.prior) ** 0.5 * own
     return Patch(box, odds)
 
@@ -88,11 +90,11 @@ def _layered(odds: Sequence[Patch], order: Sequence[int]) -> list[Patch]:
     """Hide each person behind those who come before them in the order, by equation 4. All are logits."""
     visible = list(odds)
     for place, k in enumerate(order):
-        chance = expit(odds[k].values)
+        chance = scipy.special.expit(odds[k].values)
         for front in (odds[other] for other in order[:place]):
             if (shared := front.box & odds[k].box).area:
-                chance[shared.within(odds[k].box).slices] *= expit(-front.over(shared))
-        visible[k] = Patch(odds[k].box, logit(chance.clip(1e-6, 1 - 1e-6)))
+                chance[shared.within(odds[k].box).slices] *= scipy.special.expit(-front.over(shared))
+        visible[k] = Patch(odds[k].box, scipy.special.logit(chance.clip(1e-6, 1 - 1e-6)))
     return visible
 
 
@@ -109,6 +111,8 @@ def _colour_odds(cells: np.ndarray, chance: np.ndarray) -> np.ndarray:
     densities = []
     for weights in (2 * chance - 1, 1 - 2 * chance):
         counts = np.bincount(cells[::2, ::2].ravel(), weights[::2, ::2].ravel().clip(min=0), 2 * _BINS.prod())
-        counts = gaussian_filter(counts.reshape(2, *_BINS).astype(np.float32), (0, 0.7, 0.6, 0.6), truncate=2.5)
+        counts = scipy.ndimage.gaussian_filter(
+            counts.reshape(2, *_BINS).astype(np.float32), (0, 0.7, 0.6, 0.6), truncate=2.5
+        )
         densities.append(counts / (counts.sum(axis=(1, 2, 3), keepdims=True) + 1) + 1e-4)
     return cv2.blur(np.log(densities[0] / densities[1]).clip(-4, 4).ravel()[cells], (3, 3))

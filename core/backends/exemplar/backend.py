@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stereoroto.core.backends.exemplar.following import follow_performer
 from stereoroto.core.backends.exemplar.settings import ExemplarSettings
 from stereoroto.core.backends.protocols import Backend, Methods, Needs, NoDetector, PoseEstimator, Setup, Tracker
 from stereoroto.core.base.detection import Detection, Recognise
@@ -36,6 +35,8 @@ class ExemplarTracker:
         """Check nothing: the exemplar has been read already, and no other model is loaded until there is a fix."""
 
     def track(self, footage: Footage, detections: Sequence[Detection], recognise: Recognise) -> list[Track]:
+        from stereoroto.core.backends.exemplar.following import follow_performer
+
         return follow_performer(self.exemplar, footage, self.settings)
 
     def link(self, shot: TrackedShot) -> Links:

@@ -24,8 +24,8 @@ _PRESENT, _SURE = 0.55, 0.6
 unbroken run with one above it."""
 _BRIDGED = 3
 """For so few frames, a performer who comes back where they went is carried across by the cut, and not taken as gone."""
-_MISFIT = 0.5
-"""A frame is in doubt if the refitted body explains its silhouette worse than this."""
+_MISFIT, _LEAP = 0.5, 0.25
+"""A frame is in doubt if the refitted body explains its silhouette worse, or lies further from its neighbours'."""
 _QUALITY = 0.85
 """About the IoU of these keyframes."""
 
@@ -61,13 +61,13 @@ def follow_performer(exemplar: Exemplar, footage: Footage, settings: ExemplarSet
 def refitted(
     exemplar: Exemplar, keys: Mapping[int, Keyframe], evidence: Mapping[int, Evidence], footage: Footage
 ) -> dict[int, Keyframe]:
-    """Give keyframes the poses that best explain their silhouettes, and doubt those that no pose explains."""
+    """Give keyframes the poses that best explain their silhouettes, and doubt those that stay unexplained."""
     refitter, poses = Refitter(exemplar), {frame: key.pose for frame, key in keys.items() if key.pose is not None}
     return {
         frame: replace(
             keys[frame],
             pose=refitter.pose(fit.stance, poses[frame][:, 2]),
-            is_doubtful=keys[frame].is_doubtful or fit.misfit > _MISFIT,
+            is_doubtful=keys[frame].is_doubtful or fit.misfit > _MISFIT or fit.leap > _LEAP,
         )
         for frame, fit in refitter.refit({frame: evidence[frame] for frame in poses}, poses, footage.greys).items()
     }

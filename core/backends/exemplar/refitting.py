@@ -76,6 +76,8 @@ class Fit(NamedTuple):
     energy: float
     misfit: float
     """How badly it explains the silhouette: about the share that lies under no card of its colour."""
+    leap: float = 0
+    """How far its joints lie from where flow brings its neighbours', on average and in torsos."""
 
 
 class Refitter:
@@ -106,7 +108,9 @@ class Refitter:
             likest = sorted(shown, key=lambda one: np.abs(one - starts[0][0])[:JOINTS].sum())[:1]
             trust = _ANSWER * min(_EXPLAINED / misfits[frame], 2) ** _SHARPNESS
             pulls = [(answer, (trust, 0.0)), *((one, _SHOWN) for one in likest), *((one, _BESIDE) for one in near)]
-            fits[frame] = min((self._annealed(own, *start, pulls) for start in starts), key=lambda one: one.energy)
+            best = min((self._annealed(own, *start, pulls) for start in starts), key=lambda one: one.energy)
+            leaps = [np.abs(one - best.stance)[:JOINTS].mean() / best.stance[BUILD].real for one in near]
+            fits[frame] = best._replace(leap=float(np.mean(leaps or 0)))
         return fits
 
     def pose(self, stance: np.ndarray, weights: np.ndarray) -> np.ndarray:

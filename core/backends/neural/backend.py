@@ -61,9 +61,8 @@ class NeuralDetector:
 
     def detect(self, footage: Footage) -> list[Detection]:
         network = _networks("detector", self.weights, self.runtime)["detect"]
-        look = partial(detect, network, settings=self.settings, classes=_classes(self.weights))
-        frames = spaced(footage.frames, self.settings.every)
-        return [found for frame in frames for found in look(footage.pictures[frame], frame)]
+        pictures = {frame: footage.pictures[frame] for frame in spaced(footage.frames, self.settings.every)}
+        return detect(network, pictures, self.settings, _classes(self.weights))
 
     def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         network = _networks("detector", self.weights, self.runtime)["detect"]

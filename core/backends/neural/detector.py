@@ -1,14 +1,14 @@
 """Boxes around people from a detection network, which is shown each picture at several scales."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, islice
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from stereoroto.core.backends.neural.classes import DETR, Classes
 from stereoroto.core.backends.neural.pictures import lifted
@@ -39,25 +39,28 @@ _TINY = 0.0008
 
 
 def detect(
-    network: Network, picture: np.ndarray, frame: int, settings: DetectSettings, classes: Classes
+    network: Network, pictures: Mapping[int, np.ndarray], settings: DetectSettings, classes: Classes
 ) -> list[Detection]:
-    """Find the people in one picture, each once, what they carry, and the things that the settings ask for."""
-    whole, picture = Box.of(picture), lifted(picture)
+    """Find the people in some frames, each once, what they carry, and the things that the settings ask for."""
+    shown, whole = {frame: lifted(one) for frame, one in pictures.items()}, Box.of(next(iter(pictures.values())))
 
-    def look(windows: Sequence[tuple[Box, float]]) -> list[list[Detection]]:
-        calls = [(_scaled(picture[window.slices], pixels)[None],) for window, pixels in windows]
+    def look(windows: Sequence[tuple[int, Box, float]]) -> Iterator[list[Detection]]:
+        calls = [(_scaled(shown[frame][window.slices], pixels)[None],) for frame, window, pixels in windows]
         answers = zip(windows, network.batch(calls), strict=True)
-        return [_detections(frame, window, classes, settings.find, *answer) for (window, _), answer in answers]
+        return (_detections(frame, window, classes, settings.find, *answer) for (frame, window, _), answer in answers)
 
-    scales = look([(whole, share * settings.pixels) for share in _SCALES])
-    people = reduce(merge_scales, ([one for one in seen if one.kind == "person"] for seen in scales))
-    weak = _worth_a_closer_look(people, whole)
-    closer = look([(_surroundings(one.box, whole), _CLOSER) for one in weak])
+    looks, people, things = look([(at, whole, one * settings.pixels) for at in shown for one in _SCALES]), {}, {}
+    for frame in shown:
+        scales = list(islice(looks, len(_SCALES)))
+        people[frame] = reduce(merge_scales, ([one for one in seen if one.kind == "person"] for seen in scales))
+        things[frame] = [one for one in scales[0] if one.kind in ("worn", "held")]
+        for label in (name for name in settings.find if name != PERSON):
+            things[frame] += reduce(merge_scales, ([one for one in seen if one.label == label] for seen in scales))
+    weak = [one for own in people.values() for one in _worth_a_closer_look(own, whole)]
+    closer = look([(one.frame, _surroundings(one.box, whole), _CLOSER) for one in weak])
     judged = {one: _reconsidered(one, seen) for one, seen in zip(weak, closer, strict=True)}
-    things = [one for one in scales[0] if one.kind in ("worn", "held")]
-    for label in (name for name in settings.find if name != PERSON):
-        things += reduce(merge_scales, ([one for one in seen if one.label == label] for seen in scales))
-    return [one for one in (*without_pairs([judged.get(one, one) for one in people]), *things) if one.score >= FAINTEST]
+    found = ([*without_pairs([judged.get(one, one) for one in people[at]]), *things[at]] for at in shown)
+    return [one for own in found for one in own if one.score >= FAINTEST]
 
 
 def without_pairs(people: Sequence[Detection]) -> list[Detection]:
@@ -137,7 +140,7 @@ def merge_scales(finer: Sequence[Detection], coarser: Sequence[Detection]) -> li
     """Join two scales' detections. Whoever both have keeps the higher score, and the finer box unless it is weak."""
     overlaps = np.reshape([[one.box.iou(other.box) for other in coarser] for one in finer], (len(finer), len(coarser)))
     merged, alone = list(finer), dict(enumerate(coarser))
-    for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
+    for row, column in zip(*scipy.optimize.linear_sum_assignment(overlaps, maximize=True), strict=True):
         if overlaps[row, column] > _SAME:
             fine, coarse = finer[row], alone.pop(column)
             merged[row] = (

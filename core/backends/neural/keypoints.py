@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.skeleton import MIRRORED
@@ -89,7 +89,7 @@ class BlazePose:
             - shared
         )
         fit = float(shared / (area + extra)) * (0.5 + 0.5 * float(outputs[1].item()))
-        pose = np.column_stack([places, expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
+        pose = np.column_stack([places, scipy.special.expit(marks[:, 3])])[_COCO_OF_BLAZEPOSE].astype(np.float32)
         fit *= _proportion(pose, int(np.count_nonzero(subject.mask)))
         if subject.cut_off:
             fit *= _uncramped(pose)
@@ -133,7 +133,7 @@ def _sharpened(places: np.ndarray, heat: np.ndarray, *, reach: int = 3) -> np.nd
     """Move each regressed place to the centre of the heat near it if there is a clear peak."""
     near = (places // 4).astype(int)[:, None] + Box(0, 0, 1, 1).grown(reach).grid().reshape(-1, 2).astype(int)
     x, y = near.clip(0, len(heat) - 1).T
-    weights = expit(heat[y, x, np.arange(len(places))]).T * ((near >= 0) & (near < len(heat))).all(axis=2)
+    weights = scipy.special.expit(heat[y, x, np.arange(len(places))]).T * ((near >= 0) & (near < len(heat))).all(axis=2)
     centres = 4 * (near * weights[..., None]).sum(axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-9)
     return np.where(weights.max(axis=1, keepdims=True) > 0.2, centres, places)
 

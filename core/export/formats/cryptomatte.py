@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+import cv2
 import mmh3
 import numpy as np
 
@@ -14,8 +15,8 @@ from stereoroto.core.export.nuke import node, position
 from stereoroto.core.export.spec import Excerpt
 
 LAYER, PARTS_LAYER = "crypto_people", "crypto_parts"
-_RANKS = 6
-"""A pixel has at most two people, but readers expect the usual six."""
+_PEOPLE_RANKS, _PARTS_RANKS = 2, 6
+"""A pixel has at most two people. Each further rank would be empty, and take as long to write."""
 _UNIT = np.arange(256, dtype=np.float32) / np.float32(255)
 
 
@@ -34,11 +35,11 @@ def write_cryptomatte(excerpt: Excerpt) -> None:
     for frame in excerpt.frames:
         for eye in excerpt.eyes:
             people = ((names[one], alpha) for one, alpha in shot.matte(frame, eye).alphas().items() if one in names)
-            channels = _channels(LAYER, people, excerpt.film.size, 2)
+            channels = _channels(LAYER, people, excerpt.film.size, _PEOPLE_RANKS)
             channels["A"] = channels[f"{LAYER}00.G"] + channels[f"{LAYER}00.A"]
             if excerpt.spec.parts:
                 parts = ((titles[one, part], alpha) for one, part, alpha in shot.parts(frame, eye, list(names)))
-                channels |= _channels(PARTS_LAYER, parts, excerpt.film.size, _RANKS)
+                channels |= _channels(PARTS_LAYER, parts, excerpt.film.size, _PARTS_RANKS)
             save_exr(excerpt.path(eye=eye, frame=frame), excerpt, frame, channels, header)
 
 
@@ -52,13 +53,21 @@ def _channels(
     layer: str, mattes: Iterable[tuple[str, Patch]], size: tuple[int, int], depth: int
 ) -> dict[str, np.ndarray]:
     """Rank each pixel's mattes by coverage, of which it has at most `depth`. Each sinks past those that cover more."""
-    planes = np.zeros((_RANKS, 2, *size[::-1]), np.float32)
+    ids, covers = (np.zeros((depth, *size[::-1]), kind) for kind in (np.float32, np.uint8))
     for name, alpha in mattes:
-        own = np.array([np.full(alpha.values.shape, id_of(name), np.uint32).view(np.float32), _UNIT[alpha.values]])
-        for held in planes[:depth, :, *alpha.box.slices]:
-            wins = own[1] > held[1]
-            held[...], own = np.where(wins, own, held), np.where(wins, held, own)
-    return {f"{layer}{k // 4:02}.{'RGBA'[k % 4]}": one for k, one in enumerate(planes.reshape(-1, *size[::-1]))}
+        own = np.full(alpha.values.shape, id_of(name), np.uint32).view(np.float32), alpha.values
+        for held in zip(ids[:, *alpha.box.slices], covers[:, *alpha.box.slices], strict=True):
+            if (wins := (own[1] > held[1]).view(np.uint8)).any():
+                own = _exchanged(own[0], held[0], wins), _exchanged(own[1], held[1], wins)
+    planes = (plane for pair in zip(ids, (cv2.LUT(one, _UNIT) for one in covers), strict=True) for plane in pair)
+    return {f"{layer}{k // 4:02}.{'RGBA'[k % 4]}": plane for k, plane in enumerate(planes)}
+
+
+def _exchanged(own: np.ndarray, held: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """Put one picture's values into another on a mask, and give the first with those that they replaced."""
+    rest = cv2.copyTo(held, where, own.copy())
+    cv2.copyTo(own, where, held)
+    return rest
 
 
 def _pickers(excerpt: Excerpt) -> list[str]:

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 import av
+import cv2
 import numpy as np
 
 from stereoroto.core.export.format import Format, NukeSetup, shot_by_shot
@@ -11,7 +12,9 @@ from stereoroto.core.media.writing import movie
 
 _LEVELS = np.arange(256) / 255
 _LUMA, _ALPHA = np.rint(64 + 876 * _LEVELS).astype(np.uint16), np.rint(1023 * _LEVELS).astype(np.uint16)
-_PRORES = {"profile": "4444", "alpha_bits": "16", "qscale": "2", "vendor": "apl0"}
+_QUICK = "prores_aw", "yuva444p10le", {"profile": "4", "vendor": "apl0"}
+_ANY_WIDTH = "prores_ks", "yuva444p10le", {"profile": "4", "alpha_bits": "16", "qscale": "2", "vendor": "apl0"}
+"""Profile 4 is 4444. The first encoder is five times as fast on a matte, but takes no odd width."""
 
 
 def write_prores(excerpt: Excerpt) -> None:
@@ -23,7 +26,7 @@ def write_prores(excerpt: Excerpt) -> None:
                 name: stack.enter_context(
                     movie(
                         excerpt.path(eye=eye, person=name),
-                        ("prores_ks", "yuva444p10le", _PRORES),
+                        _ANY_WIDTH if film.size[0] % 2 else _QUICK,
                         film.size,
                         film.rate,
                         pixel_aspect=film.pixel_aspect,
@@ -42,7 +45,7 @@ def _keyed(alpha: np.ndarray) -> av.VideoFrame:
     """Make a video frame that has a matte as both its brightness and its alpha."""
     height, width = alpha.shape
     frame = av.VideoFrame(width, height, "yuva444p10le")
-    for plane, values in zip(frame.planes, (_LUMA[alpha], 512, 512, _ALPHA[alpha]), strict=True):
+    for plane, values in zip(frame.planes, (cv2.LUT(alpha, _LUMA), 512, 512, cv2.LUT(alpha, _ALPHA)), strict=True):
         np.frombuffer(memoryview(plane), np.uint16).reshape(height, -1)[:, :width] = values
     return frame
 

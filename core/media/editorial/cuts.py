@@ -6,8 +6,6 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from bs4 import UnicodeDammit
-
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.edl import read_edl
 from stereoroto.core.media.editorial.events import Event, check_count
@@ -47,6 +45,8 @@ def read_cuts(path: str | os.PathLike[str], film: Film, notes: list[str] | None 
 
 def read_list(location: str) -> str:
     """Read the text of a list of cuts or of plates. Raises InputError."""
+    from bs4 import UnicodeDammit
+
     with refusing_unreadable(location):
         content = read_file(location, limit=LARGEST_LIST)
     # UTF-8 or UTF-16 by its mark, else UTF-8 if it is valid, else what Excel writes in the West.

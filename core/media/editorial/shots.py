@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from stereoroto.core.base.errors import DamagedFrameError
 from stereoroto.core.base.frozen import Frozen
@@ -199,9 +199,9 @@ def _boundaries(changes: np.ndarray, waits: np.ndarray) -> list[int]:
 
     # A cut stands out from its neighbours, and a whip pan does not. One of them may be high: a shot of one frame.
     # Where each frame is held, as in animation or step printing, the neighbours are the next that differ.
-    holds, around = ndimage.label(jump < _REPEAT)[0], np.zeros_like(jump)
+    holds, around = scipy.ndimage.label(jump < _REPEAT)[0], np.zeros_like(jump)
     moving = (holds == 0) | (np.bincount(holds)[holds] > _LONGEST_HOLD)
-    around[moving] = ndimage.rank_filter(jump[moving], -2, footprint=np.arange(7) != 3, mode="constant")
+    around[moving] = scipy.ndimage.rank_filter(jump[moving], -2, footprint=np.arange(7) != 3, mode="constant")
     # Across frames that were dropped, there is more motion to expect.
     around = np.maximum(around, np.minimum(around * waits, _UNLIKE))
     starts = (jump > _UNLIKE) & (jump > 1.5 * around + 0.05)
@@ -217,7 +217,7 @@ def _boundaries(changes: np.ndarray, waits: np.ndarray) -> list[int]:
 def _without_overlays(contrast: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
     """Take out of each fade the contrast of whatever stays on screen through it."""
     bare = contrast.copy()
-    for (run,) in ndimage.find_objects(ndimage.label(backdrop < _BLANK / 2)[0]):
+    for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(backdrop < _BLANK / 2)[0]):
         sides = backdrop[: run.start][::-1], backdrop[run.stop :]
         before, after = ramps = [_ramp(side) for side in sides]
         # A dark scene is flat too, but nothing climbs steadily out of it to a full picture.
@@ -236,16 +236,17 @@ def _dissolves(changes: np.ndarray, taken: np.ndarray) -> Iterator[int]:
         if not taken[inner].any():
             blending[inner] = True
             weights[end - 2 * quarter] += changes[end, BLEND] ** 2
-    for (run,) in ndimage.find_objects(ndimage.label(blending)[0]):
+    for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(blending)[0]):
         yield round(np.average(np.arange(run.start, run.stop), weights=weights[run]))
 
 
 def _dips(contrast: np.ndarray, *, reach: int = 12) -> np.ndarray:
     """Mark the dimmest frame of each fade out and in that turns round before it is quite blank."""
     behind, ahead = (
-        ndimage.maximum_filter1d(contrast, reach + 1, origin=side * reach // 2, mode="nearest") for side in (1, -1)
+        scipy.ndimage.maximum_filter1d(contrast, reach + 1, origin=side * reach // 2, mode="nearest")
+        for side in (1, -1)
     )
-    lowest = contrast == ndimage.minimum_filter1d(contrast, 2 * reach + 1, mode="nearest")
+    lowest = contrast == scipy.ndimage.minimum_filter1d(contrast, 2 * reach + 1, mode="nearest")
     return lowest & (contrast < np.minimum(behind, ahead) / 4)
 
 
@@ -260,7 +261,7 @@ def _fades(contrast: np.ndarray, blank: np.ndarray, *, reach: int = 12) -> Itera
 
     Between cuts, it is a shot.
     """
-    for (run,) in ndimage.find_objects(ndimage.label(blank)[0]):
+    for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(blank)[0]):
         sides = contrast[max(run.start - reach, 0) : run.start][::-1], contrast[run.stop : run.stop + reach]
         # On each side, the frames next to the blank that have less than half the contrast of those further off.
         before, after = (int(np.argmax(side >= side.max() / 2)) if len(side) else 0 for side in sides)

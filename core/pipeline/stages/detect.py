@@ -20,6 +20,7 @@ STAGE = Stage(
     compute=_compute,
     settings=DetectSettings,
     presets={"draft": {"every": 12, "pixels": 640 * 352}, "best": {"every": 4, "pixels": 1024 * 576}},
+    wants_gpu=True,
     method=lambda methods: methods.detector,
     cost=Cost(seconds=lambda film: 0.06),
 )

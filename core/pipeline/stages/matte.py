@@ -67,6 +67,7 @@ STAGE = Stage(
     reads_around=True,
     settings=MatteSettings,
     presets={"draft": {"sweeps": 0}, "best": {"other_frames": 4, "sweeps": 40}},
+    wants_gpu=True,
     method=lambda methods: methods.matter,
     cost=Cost(
         seconds=lambda film: 0.15 * working_share(film) * len(film.eyes),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.base.parts import PARTS, PartMap
@@ -24,7 +24,7 @@ def bodies(shot: ShotResult, person: int) -> dict[int, Body]:
     track = shot.track(person)
     poses = track["keypoints"][is_posed := track["keypoints"].any(axis=(1, 2))]
     joints = poses[..., 0] * float(shot.film.pixel_aspect) + 1j * poses[..., 1]
-    sizes = median_filter(body_sizes(joints), _STEADY, mode="nearest").tolist()
+    sizes = scipy.ndimage.median_filter(body_sizes(joints), _STEADY, mode="nearest").tolist()
     return dict(zip(track["frame"][is_posed].tolist(), map(Body, joints, poses[..., 2], sizes), strict=True))
 
 

@@ -32,6 +32,7 @@ STAGE = Stage(
         "draft": {"agreement": 0.7, "pixels": 80_000},
         "best": {"every": 2, "agreement": 0.92, "pixels": 360_000, "memories": 2},
     },
+    wants_gpu=True,
     method=lambda methods: methods.tracker,
     cost=Cost(seconds=lambda film: 0.3),
 )

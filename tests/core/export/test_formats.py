@@ -119,7 +119,7 @@ def test_cryptomatte(film, tmp_path):
         for name, (_, coverage) in mattes.items():
             assert_is_the_matte(255 * coverage, shot, frame, eye, PEOPLE[name])
             assert ((coverage > 0) & (coverage < 1)).any()
-        assert len(channels) == 2 * 6 + 1
+        assert len(channels) == 2 * 2 + 1
         assert (channels["crypto_people00.G"] >= channels["crypto_people00.A"]).all()
         assert_is_the_matte(255 * channels["A"], shot, frame, eye)
 

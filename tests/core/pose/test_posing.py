@@ -9,7 +9,7 @@ from stereoroto.core.base.footage import Frame
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.skeleton import MIRRORED
 from stereoroto.core.models.runtime import Runtime, load_networks
-from stereoroto.core.models.torch_engine import torch_networks
+from stereoroto.core.models.torch_engine import build_graphs, torch_networks
 from stereoroto.core.models.weights import resolve
 from stereoroto.core.pose.steadying import steady_poses
 from stereoroto.core.pose.subject import Subject
@@ -53,7 +53,10 @@ def test_a_vitpose_folder_gives_the_same_heat_through_openvino_as_through_torch(
     weights, exact = resolve(str(tmp_path / "tiny")), Runtime(device="cpu", precision="float32")
     picture = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
 
-    engines = load_networks("pose", weights, exact), torch_networks("pose", weights.folder(), "cpu", exact=True)
+    engines = (
+        load_networks("pose", weights, exact),
+        torch_networks(build_graphs("pose", weights.folder()), "cpu", "float32"),
+    )
     (converted,), (original,) = (networks["heat"](picture[None, :256, :192]) for networks in engines)
     assert converted.shape == (17, 64, 48) and original.std() > 0
     assert np.abs(converted - original).max() < 0.01 * original.std()

@@ -28,7 +28,7 @@ def network(score_at):
 
 def test_someone_whom_only_a_small_picture_shows_is_found():
     (found,) = detect(
-        network(lambda width, _: (0.95 if width < 300 else 0, (0.5, 0.9))), PICTURE, 0, DetectSettings(), CLASSES
+        network(lambda width, _: (0.95 if width < 300 else 0, (0.5, 0.9))), {0: PICTURE}, DetectSettings(), CLASSES
     )
     assert found.score == pytest.approx(0.95) and found.box == Box(240, 27, 720, 513)
 
@@ -38,7 +38,7 @@ def test_a_small_box_is_sure_only_if_a_closer_look_agrees(closer, is_sure):
     def scores(width, height):
         return (0.95, (0.05, 0.2)) if width > height else (closer, (0.5, 0.67))
 
-    found = detect(network(scores), PICTURE, 0, DetectSettings(), CLASSES)
+    found = detect(network(scores), {0: PICTURE}, DetectSettings(), CLASSES)
     assert any(one.score >= TrackSettings().threshold for one in found) == is_sure
 
 
@@ -85,7 +85,7 @@ def test_a_class_that_is_asked_for_is_a_thing_and_no_longer_something_that_peopl
     everything = Network(lambda calls: [[0.999 * np.eye(3), boxes] for _ in calls], "none")
 
     def found(find):
-        return {(one.kind, one.label) for one in detect(everything, PICTURE, 0, DetectSettings(find=find), CLASSES)}
+        return {(one.kind, one.label) for one in detect(everything, {0: PICTURE}, DetectSettings(find=find), CLASSES)}
 
     assert found("person") == {("person", "person"), ("worn", "person")}
     assert found(" Backpack,person") == {("person", "person"), ("thing", "backpack")}

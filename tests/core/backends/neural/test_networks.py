@@ -14,7 +14,7 @@ from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.models import eight_bits, weights
 from stereoroto.core.models.network import Network
 from stereoroto.core.models.runtime import Runtime, load_networks
-from stereoroto.core.models.torch_engine import torch_networks
+from stereoroto.core.models.torch_engine import build_graphs, torch_networks
 from stereoroto.core.tracking.segmenter import Query, View
 from stereoroto.core.tracking.settings import DetectSettings
 from tests.helpers.scenes import TESTS, twins
@@ -24,7 +24,7 @@ EXACT = Runtime(device="cpu", precision="float32")
 
 def engines(kind, source):
     model = weights.resolve(source)
-    return load_networks(kind, model, EXACT), torch_networks(kind, model.folder(), "cpu", exact=True)
+    return load_networks(kind, model, EXACT), torch_networks(build_graphs(kind, model.folder()), "cpu", "float32")
 
 
 def classes():
@@ -34,7 +34,7 @@ def classes():
 def test_both_engines_find_the_same_two_people():
     picture, settings = twins((640, 360))[0][0], DetectSettings(pixels=640 * 352)
     found = (
-        detect(networks["detect"], picture, 0, settings, classes()) for networks in engines("detector", weights.DETR)
+        detect(networks["detect"], {0: picture}, settings, classes()) for networks in engines("detector", weights.DETR)
     )
     first, second = (sorted(one.box for one in people if one.score > 0.9 and one.kind == "person") for people in found)
     assert len(first) == 2 and all(a.iou(b) > 0.97 for a, b in zip(first, second, strict=True))
@@ -97,13 +97,15 @@ def test_the_scenery_between_two_people_is_not_taken_for_a_third():
 
 
 def test_embeddings_stay_with_torch():
-    encode = torch_networks("segmenter", weights.resolve(weights.SAM).folder(), "cpu", exact=True)["encode"]
+    encode = torch_networks(build_graphs("segmenter", weights.resolve(weights.SAM).folder()), "cpu", "float32")[
+        "encode"
+    ]
     assert all(torch.is_tensor(level) for level in encode(np.zeros((1, 96, 96, 3))))
 
 
 def test_a_model_of_the_wrong_kind_is_refused():
     with pytest.raises(InputError, match="cannot be loaded as a segmenter"):
-        torch_networks("segmenter", weights.resolve(weights.DETR).folder(), "cpu", exact=True)
+        torch_networks(build_graphs("segmenter", weights.resolve(weights.DETR).folder()), "cpu", "float32")
 
 
 def test_keyframes_take_in_both_ends():
