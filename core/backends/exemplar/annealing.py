@@ -60,16 +60,17 @@ def anneal(
         changed = (tried_sticks[:, 0] != sticks[:, 0]) | (tried_sticks[:, 1] != sticks[:, 1])
         changed[0] |= tried[LEAN] != stance[LEAN]
         changed |= tried[BUILD].real != stance[BUILD].real
-        for part in np.flatnonzero(changed):
-            tried_own[part] = _lay(part, tried_sticks[part], tried, body, seen, tried_bare[part])
+        for part in range(9):
+            if changed[part]:
+                tried_own[part] = _lay(part, tried_sticks[part], tried, body, seen, tried_bare[part])
         total = _total(tried_bare, tried_own, seen[4]) + _drawn(tried, pulls)
         kept, dropped = tried_bare, bare
         if total < energy - heat * _HOT * (_COLD / _HOT) ** cooled * np.log(np.random.random()):
             stance, sticks, own, energy = tried, tried_sticks, tried_own, total
         else:
             kept, dropped = bare, tried_bare
-        for part in np.flatnonzero(changed):
-            dropped[part] = kept[part]
+        for moved in np.flatnonzero(changed):
+            dropped[moved] = kept[moved]
     return stance, energy, _total(bare, own, seen[4]) / (count * seen[4])
 
 

@@ -100,7 +100,7 @@ class Refitter:
             if at in seen
         }
         fits: dict[int, Fit] = {}
-        for frame in [*seen, *reversed(seen)] if flows else seen:
+        for frame in [*seen, *sorted(seen, reverse=True)] if flows else list(seen):
             own, answer, shown = seen[frame], answers[frame], self._shown(seen[frame])
             near = [_carried(fits[at].stance, flows[at, frame]) for at in (frame - 1, frame + 1) if at in fits]
             starts = [(one, 0.4) for one in near]
@@ -121,7 +121,8 @@ class Refitter:
         down = stance[BUILD].real * np.exp(1j * np.angle(stance[PELVIS] - stance[NECK]))
         head = stance[NECK] + down * (self._body[0][0, 1:3].mean() + stance[LEAN])
         pose = np.column_stack([places.real, places.imag, weights]).astype(np.float32)
-        pose[FACE, :2] = face_around(*np.array([[head], [down]]).view(float), np.sign(self._exemplar.shoulders))
+        middle, downwards = np.array([[head], [down]]).view(float)
+        pose[FACE, :2] = face_around(middle, downwards, np.sign(self._exemplar.shoulders))
         return pose
 
     def _stance(self, pose: np.ndarray) -> np.ndarray:
