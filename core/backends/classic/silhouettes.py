@@ -17,8 +17,10 @@ from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 from stereoroto.core.stereo.motion import Motion, agreement
 
-_PRIOR, _DEPTH, _MOTION, _COLOUR = 0.7, 1.6, 1.8, 1.2
+_PRIOR, _DEPTH, _MOTION, _COLOUR = 0.7, 1.6, 1.8, 1.8
 """The weights of their log odds."""
+_NEEDED = 4
+"""The most log odds that motion gives a pixel whose own flow matches far better than its surroundings' does."""
 _SURE = 0.12, 0.95
 """The least and the most that motion can say for a pixel."""
 _LEAST = 0.015
@@ -82,6 +84,7 @@ def _with_depth(person: PersonPrior, footage: Footage, frame: int, motion: Motio
         apart = motion.apart(box)
         # Flow spills over a mover's edges, and a foot stands still. So it speaks from within, and less against.
         own = cv2.erode(scipy.special.logit(apart.values.clip(*_SURE)), np.ones((5, 5), np.uint8))
+        own = np.minimum(own, _NEEDED * motion.needed(box))
         odds += _MOTION * agreement(apart, person.prior) ** 0.5 * own
     return Patch(box, odds)
 
