@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -96,6 +97,17 @@ def test_an_export_is_trained_on_and_a_new_training_is_a_model_update(command, s
     second = load_file(folder / weights.CLASSIC_FILE)
     assert second.keys() < first.keys() and all(second[name].tobytes() == first[name].tobytes() for name in second)
     assert run().computed == ("sh1",) and "disparity" not in computed_since(before, markers(tmp_path / "store"))
+
+
+def test_a_store_is_trained_on_and_scored_on_what_was_held_out(command, scheduler, store, tmp_path):
+    store = shutil.copytree(store, tmp_path / "store")
+    train = "train", store, "-o", tmp_path / "models", "--features=hog", "--held-out=0.15", "--scheduler", scheduler
+    assert command("shots", "send-back", store, "sh0010", "--note", "soft").status == 0
+    assert "sent back" in command(*train).err
+    assert command("shots", "lock", store, "sh0010").status == 0
+    said = command(*train).out
+    assert "from 20 people in 10 pictures" in said and "2 pictures that were held out" in said
+    assert float(re.search(r"AP ([\d.]+), PCP [\d.]+, mask IoU", said)[1]) > 0.5
 
 
 def test_a_training_that_fails_leaves_the_folder_as_it_was(command, scheduler, tmp_path):

@@ -14,7 +14,7 @@ from tests.helpers.stores import empty_store, iou, run_stages
 COUNT, SIZE = 5, (640, 360)
 
 
-def shot_of(folder, *windows, first=0, lag=0, cast=(1, 1, 1)):
+def shot_of(folder, *windows, first=0, lag=0, cast=(1, 1, 1), find="person"):
     """Run a window of each eye, enlarged, and give the result with the truth by eye. The right eye is `lag` late."""
     eyes, truth = [], {}
     for eye, pictures, window in zip(EYES, twins((960, 540), first + COUNT + lag, 1), windows, strict=False):
@@ -25,7 +25,8 @@ def shot_of(folder, *windows, first=0, lag=0, cast=(1, 1, 1)):
         labels = (Clip(TWINS).picture(f"labels_{eye}", frame)[window.slices] for frame in frames)
         truth[eye] = [cv2.resize(one, SIZE, interpolation=cv2.INTER_NEAREST_EXACT) for one in labels]
     settings = stereoroto.Settings(
-        media={"swap_eyes": False, "crop_bars": False} | ({} if eyes[1:] else {"packing": "mono"})
+        media={"swap_eyes": False, "crop_bars": False} | ({} if eyes[1:] else {"packing": "mono"}),
+        detect={"find": find},
     )
     run_stages(empty_store(folder / "store", eyes[0], eyes[1] if eyes[1:] else None, settings))
     return stereoroto.open(folder / "store")["sh0010"], truth
@@ -75,3 +76,11 @@ def test_someone_whom_only_the_right_eye_sees_has_a_matte_there(tmp_path):
     in_right, identity = score(shot, truth, stranger, "right")
     assert in_right > 0.85 and not any((shot.labels(frame) == identity).any() for frame in shot.frames)
     assert ("eyes disagree", identity) in {(doubt.reason, doubt.person) for doubt in shot.doubts}
+
+
+def test_a_thing_has_its_class_a_matte_and_splines_but_no_pose(tmp_path):
+    shot, truth = shot_of(tmp_path, Box(0, 0, 960, 540), find="Motorcycle, person")
+    (thing, *_) = (one for one, label in shot.classes.items() if label == "motorcycle")
+    assert shot.names[thing] == f"motorcycle{thing}" and shot.mattes(thing)[2].mean() > 0.01
+    assert not np.nan_to_num(shot.poses(thing)).any() and {one.part for one in shot.shapes(thing)} == {"whole"}
+    assert all(score(shot, truth, person)[0] > 0.85 for person in (1, 2))
