@@ -9,15 +9,19 @@ from typing import Any
 
 class Checkout:
     def __init__(self, folder: Path, scratch: Path) -> None:
-        """Link the parts of the package into one folder in `scratch`, which comes before what is installed."""
+        """Link the parts of the package into one folder in `scratch`, which comes before what is installed.
+
+        Commands run there, so give them whole paths.
+        """
         (package := scratch / "stereoroto").mkdir(parents=True)
         for part in ("core", "tasks", "flows", "stereoroto/__init__.py"):
             (package / Path(part).name).symlink_to(folder.resolve() / part)
+        self._scratch = scratch
         self._environment = os.environ | {"PYTHONPATH": str(scratch), "PYTHONUNBUFFERED": "1"}
 
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen:
-        command = [sys.executable, "-P", "-c", "from stereoroto.flows.cli import main; main()", *map(str, arguments)]
-        return subprocess.Popen(command, env=self._environment, **options)
+        command = [sys.executable, "-c", "from stereoroto.flows.cli import main; main()", *map(str, arguments)]
+        return subprocess.Popen(command, env=self._environment, cwd=self._scratch, **options)
 
     def run(self, *arguments: object) -> str:
         """Run a command to its end, and give what it printed."""

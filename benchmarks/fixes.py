@@ -73,9 +73,9 @@ def main() -> None:
     parser.add_argument("other", type=Path)
     parser.add_argument("clip", type=Path)
     asked = parser.parse_args()
-    clip, rows = Clip(asked.clip), {}
+    clip, rows = Clip(asked.clip.resolve()), {}
     with tempfile.TemporaryDirectory() as scratch:
-        for name, folder, click in (("ours", Path(__file__).parents[1], "proposals"), ("other", asked.other, "fixes")):
+        for name, folder, click in (("other", asked.other, "fixes"), ("ours", Path(__file__).parents[1], "proposals")):
             with served(Checkout(folder, Path(scratch, f"{name}-code")), clip, Path(scratch, name)) as page:
                 rows[name] = times(page, clip, click)
     print_table({**rows, "times as fast": {fix: rows["other"][fix] / own for fix, own in rows["ours"].items()}})

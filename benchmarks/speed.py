@@ -66,13 +66,15 @@ def main() -> None:
     parser.add_argument("clips", nargs="*", type=Path)
     parser.add_argument("--exports", type=Path, help="a clip that is also exported")
     asked, columns = parser.parse_args(), {}
-    for name, folder in (("ours", Path(__file__).parents[1]), ("other", asked.other)):
+    for name, folder in (("other", asked.other), ("ours", Path(__file__).parents[1])):
         with tempfile.TemporaryDirectory() as scratch:
             columns[name] = figures = brief(checkout := Checkout(folder, Path(scratch, "code")), Path(scratch))
             for place, clip in enumerate(filter(None, (*asked.clips, asked.exports))):
-                figures |= run(checkout, Clip(clip), Path(scratch, f"store{place}"), exports=clip == asked.exports)
+                figures |= run(
+                    checkout, Clip(clip.resolve()), Path(scratch, f"store{place}"), exports=clip == asked.exports
+                )
             print(name, figures, flush=True)
-    ours, other = columns.values()
+    other, ours = columns.values()
     print_table({row: {"ours": own, "other": other[row], "ratio": own / other[row]} for row, own in ours.items()})
 
 

@@ -29,6 +29,10 @@ _MOVED_WELL = 0.75
 """The agreement to be expected of a right eye's mask once disparity has moved it to the left."""
 _FREE_RIM = 5
 """The width in pixels of the band along a clicked outline that is left to the cut."""
+_SCRAP = 0.2
+"""A followed region that shrinks to this share of itself from one keyframe to the next has been lost."""
+_PUT_BACK = 0.6
+"""The IoU from which an added region is one that was removed."""
 _SHORT_OF = 4
 """Frames. A region that is lost at least so long before its person is has stopped short."""
 
@@ -64,6 +68,8 @@ class Replay:
         """The first and the last frame that each region was followed to. Both are by the fix's key."""
         self.stops: list[Place] = []
         """Where a region was lost although its person goes on."""
+        self._removed: list[tuple[int, Track]] = []
+        """Each person who has lost a region, with what they lost."""
 
     def apply_region(self, fix: Region, key: str, inside: np.ndarray) -> bool:
         """Apply an added, removed or painted region, and return whether its person was found.
@@ -148,7 +154,13 @@ class Replay:
             """Tell whether the region has kept from spreading over the person themselves."""
             return all(mask.shared(key.mask) <= most * key.mask.area for key in self._own_keys(person, frame, at)[0])
 
-        self._combine([person], frame, track := self._followed(frame, region, is_plausible), masks.without)
+        def taken(at: int, mask: Patch) -> Keyframe | None:
+            not_theirs = reduce(difference, (key.mask for key in self._own_keys(person, frame, at)[0]), mask)
+            return masks.keyframe(difference(mask, not_theirs))
+
+        track = self._followed(frame, region, is_plausible)
+        self._removed.append((person, {at: key and taken(at, key.mask) for at, key in track.items()}))
+        self._combine([person], frame, track, masks.without)
         return track
 
     def _add_to(self, person: int, frame: int, region: Patch, present: dict[int, Keyframe]) -> Track:
@@ -166,19 +178,30 @@ class Replay:
             taken = sum(gained.shared(key.mask) for other, key in others.items() if other not in former)
             return bool(own) and gained.area < 3 * region.area and taken < 0.5 * max(gained.area, region.area)
 
-        track = self._followed(frame, region, is_plausible)
+        track = self._put_back(person, frame, region) or self._followed(frame, region, is_plausible)
         self._combine([person], frame, track, masks.joined)
         self._combine(former_owners, frame, track, masks.without)
         return track
+
+    def _put_back(self, person: int, frame: int, region: Patch) -> Track | None:
+        """Find the track of an earlier removal that a region restores. Followed anew, it might go another way."""
+        for owner, track in reversed(self._removed):
+            key = masks.at(track, frame, lambda: self._footage(self.edited.batch_of(frame)).greys)
+            if owner == person and key and key.mask.iou(region) > _PUT_BACK:
+                return track | {frame: masks.keyframe(region)}
+        return None
 
     def _followed(self, frame: int, region: Patch, is_plausible: Callable[[int, Patch], bool]) -> Track:
         """Follow a region both ways, each until its mask is no longer plausible."""
         track: Track = {frame: masks.keyframe(region)}
         for direction in self._propagations(frame, region):
+            area = region.area
             for at, key in direction:
-                track[at] = key if key and is_plausible(at, key.mask) else None
-                if key and not track[at]:
-                    break
+                track[at] = None
+                if key and key.mask.area > _SCRAP * area:
+                    if not is_plausible(at, key.mask):
+                        break
+                    track[at], area = key, key.mask.area
         return track
 
     def _combine(

@@ -85,7 +85,7 @@ def _replay(context: StageContext) -> Replay:
 
 STAGE = Stage(
     name="correct",
-    version=3,
+    version=4,
     compute=_compute,
     inputs=("link",),
     whole_shot=True,

@@ -10,6 +10,7 @@ from stereoroto.core.base.matte import Matte
 from stereoroto.core.fixes.masks import keyframe, logits_of
 from stereoroto.core.fixes.painting import read_painting, with_painting
 from stereoroto.core.pipeline.recipe import Recipe
+from stereoroto.core.pipeline.stages import correct
 from stereoroto.core.review.builder import FixBuilder
 from tests.helpers.forms import window, write_exr
 from tests.helpers.stores import GREEN, RED, SIZE, fix, iou, make_store, retrack, truth
@@ -66,18 +67,28 @@ def test_an_added_region_spreads_and_is_taken_from_whoever_had_it(tmp_path):
 def test_an_addition_goes_on_when_its_region_spreads_over_its_owner_and_is_doubted_where_it_is_lost(
     tmp_path, monkeypatch
 ):
-    """Red lacks a head. The follower first takes all of red for it, and then also loses it."""
-    head = np.arange(SIZE[1])[:, None] < 52
+    """Red lacks a head. The follower first takes all of red for it, and then a speck of the wall."""
+    head, speck = np.arange(SIZE[1])[:, None] < 52, np.pad(np.ones((9, 9), bool), ((5, 130), (120, 127)))
 
     def follow(segmenter, footage, frame, mask, settings):
-        return {at: keyframe(logits_of(truth(at) == RED)) if at < lost_from else None for at in footage.frames}
+        return {at: keyframe(logits_of(truth(at) == RED if at < lost_from else speck)) for at in footage.frames}
 
-    monkeypatch.setattr("stereoroto.core.pipeline.stages.correct.follow", follow)
+    monkeypatch.setattr(correct, "follow", follow)
     for lost_from, stops in ((FRAMES, []), (3, [True])):
         film, _ = tracked_by(lambda frame, labels: {1: (labels == RED) & ~head}, tmp_path / str(lost_from))
         shot = click(film, "add", 1, 0, "left", box=(37, 27, 63, 52))
         assert all(shot.labels(frame)[head & (truth(frame) == RED)].mean() > 0.85 for frame in range(lost_from))
         assert [one.first <= 2 <= one.last for one in shot.doubts if one.reason == "stopped fix"] == stops
+
+
+def test_what_is_removed_and_added_back_is_back_on_every_frame(tmp_path, monkeypatch):
+    film, _ = tracked_by(only_red, tmp_path)
+    assert worst_iou(click(film, "remove", 1, 1, "left", box=(40, 27, 66, 52)), 1, RED) < 0.9
+    follow = correct.follow
+    calls = iter([follow, follow])  # The removal's two batches. After those, the follower would find nothing.
+    monkeypatch.setattr(correct, "follow", lambda *given: next(calls, lambda *_: {})(*given))
+    shot = click(film, "add", 1, 1, "left", box=(40, 27, 66, 52))
+    assert worst_iou(shot, 1, RED) > 0.9 and "stopped fix" not in {one.reason for one in shot.doubts}
 
 
 def test_a_prop_has_its_name_a_matte_and_splines_but_no_pose_and_leaves_its_holder(tmp_path):
