@@ -15,6 +15,8 @@ Pair = tuple[np.ndarray, ...]
 _FEWEST_MATCHES = 20
 _LEAST_PARALLAX = 0.5
 """In pixels. A shot whose disparities all lie this close together is flat: a 2D insert, or a title."""
+_DEEPEST = 1 / 6
+"""Of the picture's width. A corner whose disparity is further from the usual has matched a twin in its row."""
 _SURVEY_WIDTH = 320
 
 
@@ -33,7 +35,9 @@ def estimate_rig(pairs: Sequence[Pair]) -> Rig | None:
     agreed = matches[np.abs(terms @ vertical - drop) < 1.5]
     if len(agreed) < max(_FEWEST_MATCHES, 0.3 * len(matches)):
         return None
-    nearest, farthest = np.quantile(agreed[:, 0] - agreed[:, 2], [0.99, 0.01])
+    shifts = agreed[:, 0] - agreed[:, 2]
+    usual = np.quantile(shifts, 0.5, method="nearest")
+    nearest, farthest = np.quantile(shifts[np.abs(shifts - usual) < _DEEPEST * pairs[0][0].shape[1]], [0.99, 0.01])
     if nearest - farthest < _LEAST_PARALLAX:
         return None
     left_colours, right_colours = agreed[:, 4:7], agreed[:, 7:]

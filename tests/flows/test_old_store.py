@@ -66,13 +66,13 @@ def test_its_fixes_and_its_history_are_read(folder, command):
     assert left_in_region() > 0.8
 
 
-def test_its_results_are_stale_after_disparity_unless_they_are_locked(folder, command):
+def test_its_results_are_stale_unless_they_are_locked(folder, command):
     shots = json.loads(command("status", folder / "store", "--json").out)["shots"]
     assert [(one["state"], one["locked"], one["people"]) for one in shots] == [("stale", False, 2), ("stale", True, 2)]
     assert "program" in shots[0]["reason"]
     store = Store.open(folder / "store")
     (lacking,) = forecast(store, store.root.shots)
-    assert lacking.shot.name == "sh0010" and "detect" in lacking.frames and "disparity" not in lacking.frames
+    assert lacking.shot.name == "sh0010" and "detect" in lacking.frames
 
 
 def test_its_fixes_apply_to_a_new_result(folder):
@@ -123,7 +123,7 @@ def test_reading_it_changes_nothing(folder, command):
     for words in (["status"], ["export", "--check"], ["shots", "changes"]):
         assert command(*words, folder / "store").status in (0, 1)
     told = command("run", folder / "left.mp4", folder / "right.mp4", "-o", folder / "store", "--dry-run")
-    assert told.status == 0 and "detect" in told.out and "disparity" not in told.out
+    assert told.status == 0 and "sh0010" in told.out
     assert contents(folder / "store") == before
 
 

@@ -27,7 +27,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="disparity",
-    version=1,
+    version=2,
     compute=_compute,
     cost=Cost(
         seconds=lambda film: 0.14 * working_share(film) * (len(film.eyes) - 1),

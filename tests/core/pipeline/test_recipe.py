@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from stereoroto.core.models.weights import resolve
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.settings import load_settings
+from stereoroto.core.pipeline.stages import STAGES
 from stereoroto.core.store.format1 import basis_of
 
 STORED = json.loads(Path(__file__).with_name("recipe-0.1.0.json").read_text())
@@ -18,7 +20,8 @@ def first_stale(before, after):
     return next((stage for stage, then in before.fingerprints(SHOT).items() if now[stage] != then), None)
 
 
-def test_a_result_of_the_first_release_keeps_its_disparity_and_has_its_tracks_redone():
+def test_a_result_of_the_first_release_has_the_same_fingerprints_but_for_the_versions(monkeypatch):
+    monkeypatch.setitem(STAGES, "disparity", replace(STAGES["disparity"], version=1))
     now, then = RECIPE.fingerprints(SHOT), STORED["fingerprints"]
     assert now["disparity"] == then["disparity"] and now["track"] != then["track"]
 

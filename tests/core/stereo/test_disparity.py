@@ -64,3 +64,13 @@ def test_a_mask_is_carried_with_what_it_covers():
     assert shift == pytest.approx([11, 0], abs=0.5)
     carried = carry(mask, sources(after, before, box.moved(*shift), -shift))
     assert carried.iou(Patch(box.moved(11, 0), mask.values)) > 0.9
+
+
+def test_a_row_of_like_things_does_not_widen_the_search():
+    def row(shift, seed):
+        picture = np.roll(np.tile(texture(0)[:, :80], (1, 4, 1)), shift, axis=1)
+        picture[CARD.moved(3 * shift, 0).slices] = texture(1)[CARD.slices]
+        return (picture + np.random.default_rng(seed).normal(0, 4, picture.shape)).clip(0, 255).astype(np.uint8)
+
+    farthest, nearest = estimate_rig([(row(0, 0), row(-3, 1))]).disparities
+    assert -10 < farthest < 3 and 9 < nearest < 25
