@@ -65,16 +65,16 @@ def main() -> None:
     parser.add_argument("other", type=Path)
     parser.add_argument("clips", nargs="*", type=Path)
     parser.add_argument("--exports", type=Path, help="a clip that is also exported")
-    asked, columns = parser.parse_args(), {}
-    for name, folder in (("other", asked.other), ("ours", Path(__file__).parents[1])):
-        with tempfile.TemporaryDirectory() as scratch:
-            columns[name] = figures = brief(checkout := Checkout(folder, Path(scratch, "code")), Path(scratch))
-            for place, clip in enumerate(filter(None, (*asked.clips, asked.exports))):
-                figures |= run(
-                    checkout, Clip(clip.resolve()), Path(scratch, f"store{place}"), exports=clip == asked.exports
-                )
-            print(name, figures, flush=True)
-    other, ours = columns.values()
+    asked, other, ours = parser.parse_args(), dict[str, float](), dict[str, float]()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {Path(scratch, "other"): asked.other, Path(scratch, "ours"): Path(__file__).parents[1]}
+        sides = [(Checkout(code, work / "code"), work) for work, code in folders.items()]
+        # They take turns, so that whatever else the machine does slows both alike.
+        for figures, (checkout, work) in zip((other, ours), sides, strict=True):
+            figures |= brief(checkout, work)
+        for place, clip in enumerate(filter(None, (*asked.clips, asked.exports))):
+            for figures, (checkout, work) in zip((other, ours), sides, strict=True):
+                figures |= run(checkout, Clip(clip.resolve()), work / f"store{place}", exports=clip == asked.exports)
     print_table({row: {"ours": own, "other": other[row], "ratio": own / other[row]} for row, own in ours.items()})
 
 
