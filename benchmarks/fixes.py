@@ -8,7 +8,6 @@ and so are our relabellings; our click is timed until its mask is back. Each is 
 
 import argparse
 import re
-import signal
 import subprocess
 import tempfile
 import time
@@ -52,7 +51,7 @@ def served(checkout: Checkout, clip: Clip, store: Path) -> Iterator[Page]:
         try:
             yield Page(next(found[0] for line in server.stdout or () if (found := re.search(r"http://\S+/", line))))
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()
 
 
 def times(page: Page, clip: Clip, click: str) -> dict[str, float]:
