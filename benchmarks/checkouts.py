@@ -18,6 +18,7 @@ class Checkout:
             (package / Path(part).name).symlink_to(folder.resolve() / part)
         self._scratch = scratch
         self._environment = os.environ | {"PYTHONPATH": str(scratch), "PYTHONUNBUFFERED": "1"}
+        self._environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen:
         command = [sys.executable, "-c", "from stereoroto.flows.cli import main; main()", *map(str, arguments)]
