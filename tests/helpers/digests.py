@@ -10,6 +10,7 @@ that is slighter, or that these frames do not bring out, goes unnoticed.
 
 import json
 import platform
+import re
 import sys
 import tempfile
 from importlib.metadata import version
@@ -117,7 +118,8 @@ def _digest_output(output):
             arrays.setdefault(name, []).append(column)
         notes = {name: note for name, note in output.notes(batch).items() if name not in _UNSTEADY_NOTES}
         leaves = list(_leaves(notes))
-        words += [leaf for leaf in leaves if isinstance(leaf, str)]
+        # The hashes in a fix's key depend on where the footage lies.
+        words += [re.sub("-[0-9a-f]{16}", "", leaf) for leaf in leaves if isinstance(leaf, str)]
         arrays.setdefault("notes", []).append([leaf for leaf in leaves if not isinstance(leaf, str)])
     digests = {name: digest_array(np.concatenate([np.ravel(one) for one in parts])) for name, parts in arrays.items()}
     return digests | {"words": " ".join(sorted(set(words)))}
