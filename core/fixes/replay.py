@@ -185,9 +185,9 @@ class Replay:
 
     def _put_back(self, person: int, frame: int, region: Patch) -> Track | None:
         """Find the track of an earlier removal that a region restores. Followed anew, it might go another way."""
-        for owner, track in reversed(self._removed):
+        for track in (track for owner, track in reversed(self._removed) if owner == person):
             key = masks.at(track, frame, lambda: self._footage(self.edited.batch_of(frame)).greys)
-            if owner == person and key and key.mask.iou(region) > _PUT_BACK:
+            if key and key.mask.iou(region) > _PUT_BACK:
                 return track | {frame: masks.keyframe(region)}
         return None
 

@@ -33,12 +33,13 @@ def steady_poses(
         poses = _one_way_round(frames, poses, fits, size, exchanged)
     first = min(wanted.min(), frames.min())
     length, rows = max(wanted.max(), frames.max()) - first + 1, frames - first
+    belief = (0.05 + fits) ** 2
     # A joint that the network is not quite sure of seeing is mostly hidden, and is better bridged than believed.
-    trust = (1e-4 + poses[..., 2].astype(float) ** 10) * (0.05 + fits[:, None]) ** 2
+    trust = (1e-4 + poses[..., 2].astype(float) ** 10) * belief[:, None]
     steady = np.empty((len(wanted), 17, 3), np.float32)
     # Joints are measured from the trunk, so one that is hidden for long goes where the person goes.
-    middles, weights = poses[:, SHOULDERS + HIPS, :2].mean(axis=1), (0.05 + fits) ** 2
-    trunk = robust_path(rows, middles, weights / weights.max(), length, outlier=_OUTLIER * size)
+    middles = poses[:, SHOULDERS + HIPS, :2].mean(axis=1)
+    trunk = robust_path(rows, middles, belief / belief.max(), length, outlier=_OUTLIER * size)
     for joint in range(17):
         weights = trust[:, joint] / trust[:, joint].max()
         path = robust_path(rows, poses[:, joint, :2] - trunk[rows], weights, length, outlier=_OUTLIER * size)

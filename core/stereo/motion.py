@@ -79,8 +79,13 @@ class Motion:
         return cv2.transform(box.grid(), moves), _NOISE + float(usual)
 
 
+def clearly_moving(apart: Patch) -> np.ndarray:
+    """Keep, from 0 to 1, only the motion that noise in the flow would not explain."""
+    return (3 * apart.values - 1.7).clip(0, 1)
+
+
 def agreement(apart: Patch, prior: Patch) -> float:
     """Measure how well what clearly moves matches a shape, as a soft IoU."""
-    shape, moving = prior.over(apart.box, 0), (3 * apart.values - 1.7).clip(0, 1)
+    shape, moving = prior.over(apart.box, 0), clearly_moving(apart)
     shared = float(np.vdot(shape, moving))
     return shared / (float(np.vdot(shape, shape) + moving.sum()) - shared + 1)

@@ -140,7 +140,8 @@ class PartsDetector:
         candidates = []
         for (score, x, y), level in sorted(peaks, key=lambda peak: -peak[0][0])[:300]:
             box, torso = self._refined(level, x, y)
-            candidates += [(score, box & Box.of(planes.grey), torso)] if (box & Box.of(planes.grey)).area else []
+            if (box := box & Box.of(planes.grey)).area:
+                candidates.append((score, box, torso))
         candidates = _reweighed(candidates, further) if further else candidates
         found: list[Detection] = []
         for score, box, torso in candidates:

@@ -53,6 +53,10 @@ class _Candidate:
         mask, frame = Patch(trunk, np.ones((trunk.height, trunk.width))), detection.frame
         return cls(detection, torso, footage.nearness_of(frame, mask), appearance(footage.pictures[frame], mask))
 
+    def differs_in_depth(self, other: "_Candidate") -> bool:
+        """Tell whether both depths are known, and are not those of one person."""
+        return abs(self.nearness - other.nearness) > 1.5
+
 
 def find_paths(detections: Sequence[Detection], footage: Footage, threshold: float) -> list[dict[int, Placement]]:
     """Link detections into a path for each person, by frame.
@@ -109,8 +113,7 @@ def _is_same(first: Sequence[_Candidate], second: Sequence[_Candidate]) -> bool:
 
     def alike(one: _Candidate, other: _Candidate) -> float:
         boxes = one.detection.box, other.detection.box
-        is_apart = abs(one.nearness - other.nearness) > 1.5
-        return 0 if is_apart else boxes[0].iou(boxes[1]) * likeness(one.colours, other.colours)
+        return 0 if one.differs_in_depth(other) else boxes[0].iou(boxes[1]) * likeness(one.colours, other.colours)
 
     return float(np.mean([alike(one, other) for one, other in pairs])) > _ALIKE
 
@@ -121,7 +124,7 @@ def _is_duplicate(seen: _Candidate, others: Sequence[_Candidate]) -> bool:
         other.detection.score > seen.detection.score
         and (other.detection.box & seen.detection.box).area > 0.6 * seen.detection.box.area
         and likeness(other.colours, seen.colours) > 0.7
-        and not abs(other.nearness - seen.nearness) > 1.5
+        and not other.differs_in_depth(seen)
         for other in others
     )
 

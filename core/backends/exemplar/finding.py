@@ -15,7 +15,7 @@ from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.depth import Depth
 from stereoroto.core.models.cardboard import Exemplar, corners, filled
-from stereoroto.core.stereo.motion import Motion
+from stereoroto.core.stereo.motion import Motion, clearly_moving
 
 _PLACES, _COST_MARGIN = 4, 0.3
 """How many places for the torso are tried with their limbs, and by how much a place may cost more than the best."""
@@ -79,7 +79,7 @@ class PerformerFinder:
                 # An arm reaches further than the trunk is deep.
                 odds = replace(depth, spread=1.5 * depth.spread).odds(depth.middle).clip(max=1)
         elif motion and window.area:
-            odds = _MOVING * (3 * motion.apart(window).values - 1.7).clip(0, 1)
+            odds = _MOVING * clearly_moving(motion.apart(window))
         return Matcher(self.exemplar, self.palette, scene.focused(window, torso, odds))
 
 
