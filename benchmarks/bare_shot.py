@@ -40,7 +40,10 @@ class BareShot:
             for eye, pictures in zip(_EYES, self.eyes, strict=True)
             for frame, picture in pictures.items()
         }
-        detector, tracker = (models["detector"], runtime, DetectSettings()), (models["segmenter"], runtime, TrackSettings())
+        detector, tracker = (
+            (models["detector"], runtime, DetectSettings()),
+            (models["segmenter"], runtime, TrackSettings()),
+        )
         self._detector = ToldDetector(*detector, truth) if is_random else NeuralDetector(*detector)
         self._tracker = ToldTracker(*tracker, truth) if is_random else NeuralTracker(*tracker)
         self._matter = NeuralMatter(models["edges"], runtime, MatteSettings())
@@ -48,8 +51,8 @@ class BareShot:
     def track(self, footage: Footage) -> list[Track]:
         return self._tracker.track(footage, self._detector.detect(footage), self._detector.recognise)
 
-    def run(self) -> list[np.ndarray]:
-        """Matte both eyes, enlarged to 1080p, and give each picture's owners. `seconds` then has each part's time."""
+    def run(self) -> None:
+        """Matte both eyes, enlarged to 1080p. `seconds` then has each part's time."""
         from stereoroto.core.layers.labelling import CutSettings, label_window  # Only this needs PyMaxflow.
 
         right = Footage(self.eyes[1])
@@ -71,8 +74,8 @@ class BareShot:
                 for at in left.frames
                 for eye in range(2)
             }
-            others = {place: self._matter.other_views(*place, left.frames, 2) for place in views}
-            return [self._matter.matte(views[at], [views[one] for one in others[at]], []).owner for at in views]
+            for place, view in views.items():
+                self._matter.matte(view, [views[one] for one in self._matter.other_views(*place, left.frames, 2)], [])
 
     @contextmanager
     def _timed(self, part: str) -> Iterator[None]:

@@ -1,48 +1,37 @@
 """Time the networks and the tracker on a GPU, beside the peer on the same card, and check them against the processor.
 
-    python -m benchmarks.gpu [--random] [--device cuda:0] [--frames 48]
+    python -m benchmarks.gpu [--random] [--device cuda] [--frames 48] [--workers N...]
 
 It needs torch, transformers, numba, OpenCV and SciPy, with pydantic and platformdirs, and this checkout installed by
-`pip install --no-deps -e .`. With `--random` nothing is downloaded: the models have their shapes and random weights.
-Our tracker is then left out, since its work depends on what the networks answer.
+`pip install --no-deps -e .`. With `--random` nothing is downloaded: see `stand_ins`. `--workers` adds the pace of so
+many processes that each matte a `bare_shot` at 1080p, and needs PyMaxflow too.
 """
 
 import argparse
+import multiprocessing
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from threading import Barrier
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 import transformers
 
-from stereoroto.core.backends.neural.classes import Classes
-from stereoroto.core.backends.neural.detector import detect, score_cut_out
-from stereoroto.core.backends.neural.sam import Sam
+from benchmarks.bare_shot import BareShot
+from benchmarks.stand_ins import random_models
 from stereoroto.core.base.footage import Footage
-from stereoroto.core.base.frames import spaced
 from stereoroto.core.models import weights
-from stereoroto.core.models.cards import usable_cards
-from stereoroto.core.models.network import Network
+from stereoroto.core.models.runtime import Runtime
 from stereoroto.core.models.torch_engine import build_graphs, torch_networks
-from stereoroto.core.tracking.settings import DetectSettings, TrackSettings
-from stereoroto.core.tracking.sweeps import track_people
 
-_CLIP = Path(__file__).parents[1] / "tests/clips/twins/left.mp4"
 _BOXES = [[640, 60, 890, 500], [175, 105, 330, 440]]
-"""Around its two people on the first frame, for the peer."""
-
-
-def random_models(folder: Path) -> dict[str, Path]:
-    backbone = transformers.ResNetConfig(out_features=["stage4"])
-    transformers.DetrForObjectDetection(transformers.DetrConfig(backbone_config=backbone)).save_pretrained(folder / "d")
-    transformers.DetrImageProcessor().save_pretrained(folder / "d")
-    transformers.Sam2VideoModel(transformers.Sam2VideoConfig()).save_pretrained(folder / "s")
-    return {"detector": folder / "d", "segmenter": folder / "s"}
+"""Around the two people of `twins` on its first frame, for the peer."""
+_BATCH = 8
 
 
 def seconds(work: Callable[[], object], device: str) -> float:
@@ -55,10 +44,12 @@ def seconds(work: Callable[[], object], device: str) -> float:
     return time.perf_counter() - started
 
 
-def example(graph: Any, rng: np.random.Generator) -> list[np.ndarray]:
-    """Make up inputs of a graph's usual sizes. Those with three channels and no batch are places, the others pixels."""
-    sizes = [[1 if size == -1 else abs(size) for size in shape] for shape in graph.shapes]
-    return [rng.uniform(0, 255 if len(one) == 4 and one[-1] == 3 else 2, one).astype(np.float32) for one in sizes]
+def example(graph: Any, rng: np.random.Generator, shrink: int = 1) -> list[np.ndarray]:
+    """Make up inputs of a graph's usual sizes. A picture, which has three channels last, may be made smaller."""
+    sizes = [[abs(size) for size in shape] for shape in graph.shapes]
+    if len(sizes[0]) == 4 and sizes[0][-1] == 3:
+        return [rng.uniform(0, 255, (1, *(side // shrink // 32 * 32 for side in sizes[0][1:3]), 3)).astype(np.float32)]
+    return [rng.uniform(0, 2, one).astype(np.float32) for one in sizes]
 
 
 def difference(ours: Sequence[Any], exact: Sequence[Any]) -> float:
@@ -67,24 +58,16 @@ def difference(ours: Sequence[Any], exact: Sequence[Any]) -> float:
     return max(float((own - true).norm() / (true.norm() + 1e-9)) for own, true in pairs)
 
 
-def network_rows(graphs: Mapping[str, Any], device: str, precision: str, batch: int) -> Iterator[str]:
-    rng = np.random.default_rng(0)
+def network_rows(kind: str, folder: Path, device: str, precision: str) -> Iterator[str]:
+    rng, graphs = np.random.default_rng(0), build_graphs(kind, folder)
+    exact = torch_networks(graphs, "cpu", "float32")
+    full, reduced = (torch_networks(build_graphs(kind, folder), device, one) for one in ("float32", precision))
     for name, graph in graphs.items():
-        calls = [example(graph, rng) for _ in range(batch)]
-        exact = torch_networks({name: graph}, "cpu", "float32")[name](*calls[0])
-        network = torch_networks({name: graph}, device, precision)[name]
-        alone, together = (seconds(partial(network.batch, own), device) / len(own) for own in (calls[:1], calls))
-        error = difference(network.batch(calls)[0], exact)
-        yield f"| {name} | {1000 * alone:.1f} | {1000 * together:.1f} | {error:.4f} |"
-
-
-def our_tracker(networks: Mapping[str, Network], classes: Classes, pictures: Sequence[np.ndarray]) -> None:
-    footage, settings = Footage(dict(enumerate(pictures))), DetectSettings()
-    shown = {frame: pictures[frame] for frame in spaced(footage.frames, settings.every)}
-    recognise = partial(score_cut_out, networks["detect"], classes=classes)
-    track_people(
-        Sam(networks), footage, detect(networks["detect"], shown, settings, classes), recognise, TrackSettings()
-    )
+        calls = [example(graph, rng) for _ in range(_BATCH)]
+        times = (seconds(partial(reduced[name].batch, own), device) / len(own) for own in (calls[:1], calls))
+        true = exact[name](*calls[0])
+        errors = (difference(one[name].batch(calls)[0], true) for one in (full, reduced))
+        yield " | ".join(("", name, *(f"{1000 * one:.1f}" for one in times), *(f"{one:.1e}" for one in errors), ""))
 
 
 def peer_tracker(model: Any, pictures: Sequence[np.ndarray]) -> None:
@@ -99,38 +82,50 @@ def peer_tracker(model: Any, pictures: Sequence[np.ndarray]) -> None:
             processor.post_process_masks([output.pred_masks.float()], [pictures[0].shape[:2]])[0].cpu()
 
 
+def work(make_shot: Callable[[], BareShot], start: Barrier) -> dict[str, float]:
+    """Matte a shot twice, the second time together with the other workers, and give the seconds of its parts."""
+    torch.set_num_threads(1)
+    (shot := make_shot()).run()
+    start.wait()
+    shot.run()
+    return shot.seconds
+
+
+def pace(make_shot: Callable[[], BareShot], frames: int, workers: int) -> str:
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(workers, context) as pool:
+        parts = list(pool.map(partial(work, make_shot), [manager.Barrier(workers)] * workers))
+    shares = ", ".join(f"{name} {np.mean([one[name] for one in parts]) / frames:.3f}" for name in parts[0])
+    slowest = max(sum(one.values()) for one in parts)
+    return f"{workers} workers: {workers * frames / slowest:.1f} pairs a second at 1080p; seconds a pair: {shares}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--random", action="store_true")
-    parser.add_argument("--device", default="cuda:0")
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--frames", type=int, default=48)
-    parser.add_argument("--batch", type=int, default=8)
-    asked, movie = parser.parse_args(), cv2.VideoCapture(str(_CLIP))
-    precisions = {"cpu": "float32"} | {card.device: card.fastest_precision for card in usable_cards()}
-    if (device := asked.device) not in precisions:
-        parser.error(f"torch can use only {', '.join(precisions)} here.")
-    pictures = [cv2.cvtColor(movie.read()[1], cv2.COLOR_BGR2RGB) for _ in range(asked.frames)]
+    parser.add_argument("--workers", type=int, nargs="*", default=())
+    asked = parser.parse_args()
+    card = (runtime := Runtime(device=asked.device)).card()
+    device, precision = (card.device, card.fastest_precision) if card else ("cpu", "float32")
     with tempfile.TemporaryDirectory() as scratch:
-        sources = {"edges": weights.EDGES} | (
-            {} if asked.random else {"detector": weights.DETR, "segmenter": weights.SAM}
-        )
-        folders = {kind: weights.resolve(source).folder() for kind, source in sources.items()}
-        folders |= random_models(Path(scratch)) if asked.random else {}
-        graphs = {name: one for kind, folder in folders.items() for name, one in build_graphs(kind, folder).items()}
-        print(
-            f"| {device} {precisions[device]} | ms a call | ms in a batch | error against float32 |\n|---|---|---|---|"
-        )
-        for row in network_rows(graphs, device, precisions[device], asked.batch):
-            print(row, flush=True)
-        peer = transformers.Sam2VideoModel.from_pretrained(
-            folders["segmenter"], dtype=getattr(torch, precisions[device])
-        )
-        trackers = {"the peer": partial(peer_tracker, peer.to(device))}
-        if not asked.random:
-            networks = torch_networks(graphs, device, precisions[device])
-            trackers["ours"] = partial(our_tracker, networks, Classes.of(folders["detector"]))
+        sources = random_models(Path(scratch)) if asked.random else {"detector": weights.DETR, "segmenter": weights.SAM}
+        models = {kind: weights.resolve(str(one)) for kind, one in (sources | {"edges": weights.EDGES}).items()}
+        print(f"| {device} | ms a call | in a batch | error in float32 | in {precision} |\n|---|---|---|---|---|")
+        for kind, model in models.items():
+            print(*network_rows(kind, model.folder(), device, precision), sep="\n", flush=True)
+        shot = (make_shot := partial(BareShot, models, runtime, asked.frames, is_random=asked.random))()
+        folder = models["segmenter"].folder()
+        peer = transformers.Sam2VideoModel.from_pretrained(folder, dtype=getattr(torch, precision)).to(device)
+        trackers = {
+            "the peer": partial(peer_tracker, peer, list(shot.eyes[0].values())),
+            "ours, with detection": lambda: shot.track(Footage(shot.eyes[0])),
+        }
         for name, track in trackers.items():
-            print(f"{name}: {len(pictures) / seconds(partial(track, pictures), device):.2f} frames a second of one eye")
+            print(f"{name}: {asked.frames / seconds(track, device):.1f} frames a second of one eye", flush=True)
+        for workers in asked.workers:
+            print(pace(make_shot, asked.frames, workers), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any
 from stereoroto.core.base.errors import DamagedFrameError, FootageChangedError, InputError, PlainError, is_disk_full
 from stereoroto.core.base.frames import batches
 from stereoroto.core.pipeline.context import Job
-from stereoroto.core.pipeline.steps import Guard, Step, perform, whole_result
+from stereoroto.core.pipeline.steps import Guard, Step, perform, perform_all, whole_result
 from stereoroto.core.review.thumbnail import thumbnail
 from stereoroto.core.store.difference import with_change
 from stereoroto.core.store.layout import Store
@@ -77,9 +77,7 @@ def run_step(job: Job, step: Step, frames: range, time_limit: float) -> None:
 @task(name="shot", **_OPTIONS)
 def complete_shot(job: Job, steps: tuple[Step, ...], time_limit: float) -> FinishedShot:
     """Run a shot's remaining steps one after another, and sum up its result."""
-    for step in steps:
-        for frames in step.task_frames(job):
-            perform(job, step, frames, _guard(job, step, time_limit))
+    perform_all(job, steps, partial(_guard, job, time_limit=time_limit))
     return _sum_up(job, time_limit)
 
 

@@ -7,11 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from stereoroto.core.base.footage import Footage
+from stereoroto.core.base.frames import batches
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.layers.expansion import Energy, minimise
 from stereoroto.core.layers.likelihood import Layer, layered_unary
 
+_SLAB = 18
+"""Frames in one graph, beside one more on each side. That bounds its memory; a frame's say hardly reaches further."""
 _CANDIDATES = 3
 """The labels that one pixel chooses between: two people and the background can meet there."""
 _SETTLED = 4.0
@@ -54,6 +57,17 @@ def cut(
 
     `layers` has each frame's people from front to back. `flows` has, around them, the (dx, dy) to the next frame.
     """
+    frames, labels = list(layers), {}
+    for slab in batches(range(len(frames)), _SLAB):
+        around = frames[max(slab.start - 1, 0) : slab.stop + 1]
+        solved = _solve({frame: layers[frame] for frame in around}, footage, flows, smoothness)
+        labels |= {frames[place]: solved[frames[place]] for place in slab}
+    return labels
+
+
+def _solve(
+    layers: Mapping[int, Sequence[Layer]], footage: Footage, flows: Mapping[int, Patch], smoothness: Smoothness
+) -> dict[int, np.ndarray]:
     slices, candidates, costs, count = {}, [], [], 0
     for frame in layers:
         slices[frame] = plane = _prune(layers[frame], footage.box, count)

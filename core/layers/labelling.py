@@ -1,7 +1,7 @@
 """The layered model for one window of a shot: from keyframes to the labels of both eyes and the depth order."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -18,7 +18,7 @@ from stereoroto.core.layers.graph import Smoothness, cut
 from stereoroto.core.layers.likelihood import Layer, rivalled, with_seams_closed
 from stereoroto.core.layers.occlusion import Ranked, order_by_occlusion
 from stereoroto.core.layers.order import choose_nearness, front_to_back
-from stereoroto.core.layers.other_eye import RightLayer, RightTrack, right_layers
+from stereoroto.core.layers.other_eye import RightTrack, right_layers
 from stereoroto.core.layers.shape import Evidence, carried_evidence
 from stereoroto.core.stereo.flow import dense_flow
 
@@ -51,7 +51,7 @@ class Figure:
     confidence: float
     holes: float
     """The area of the holes in their matte that its keyframes were not sure of, as a share of the matte."""
-    unseen: float
+    unseen: float = 0
     """The share of their matte in the right eye for which there is no evidence."""
 
 
@@ -82,6 +82,24 @@ def label_window(
     right_tracks: Sequence[RightTrack] = (),
 ) -> Labelling:
     """Label every frame of a window. Each eye's footage covers the `needed_frames` of its own tracks."""
+    layers, labels, figures = _left_eye(tracks, window, left, settings, [one for one in constraints if one.eye == 0])
+    if not right:
+        return Labelling([labels], figures)
+    others = right_layers(layers, labels, left, right, right_tracks)
+    del layers
+    moved = {frame: with_seams_closed([one.layer for one in people]) for frame, people in others.items()}
+    moved = constrained(moved, [one for one in constraints if one.eye == 1])
+    unseen = {(frame, one.layer.person): one.unseen for frame, people in others.items() for one in people}
+    return Labelling(
+        [labels, cut(moved, right, _flows(moved, right), settings.smoothness)],
+        [replace(one, unseen=unseen.get((one.frame, one.person), 0)) for one in figures],
+    )
+
+
+def _left_eye(
+    tracks: Mapping[int, Track], window: range, left: Footage, settings: CutSettings, constraints: Sequence[Constraint]
+) -> tuple[Mapping[int, list[Layer]], dict[int, np.ndarray], list[Figure]]:
+    """Give each frame's layers and labels, and the figures."""
     evidence = {
         frame: {
             person: found
@@ -92,35 +110,20 @@ def label_window(
     }
     layers = {frame: _likelihoods(people, left, frame, settings) for frame, people in evidence.items()}
     flows = _flows(layers, left)
-    layers = constrained(front_to_back(layers), [one for one in constraints if one.eye == 0])
-    labels = [cut(layers, left, flows, settings.smoothness)]
-    others: dict[int, list[RightLayer]] = {}
-    if right:
-        others = right_layers(layers, labels[0], left, right, right_tracks)
-        moved = {frame: with_seams_closed([one.layer for one in people]) for frame, people in others.items()}
-        moved = constrained(moved, [one for one in constraints if one.eye == 1])
-        labels.append(cut(moved, right, _flows(moved, right), settings.smoothness))
-
+    layers = constrained(front_to_back(layers), constraints)
+    labels = cut(layers, left, flows, settings.smoothness)
     if any(np.isfinite(layer.nearness) for people in layers.values() for layer in people):
         orders = {f: [Ranked(one.person, bool(np.isfinite(one.nearness))) for one in layers[f]] for f in window}
     else:
-        orders = order_by_occlusion(labels[0], left, flows)
-    figures = (
-        _figures(frame, labels[0][frame], orders[frame], layers[frame], evidence[frame], others.get(frame, []))
-        for frame in window
-    )
-    return Labelling(labels, [figure for own in figures for figure in own])
+        orders = order_by_occlusion(labels, left, flows)
+    figures = (_figures(frame, labels[frame], orders[frame], layers[frame], evidence[frame]) for frame in window)
+    return layers, labels, [figure for own in figures for figure in own]
 
 
 def _figures(
-    frame: int,
-    labels: np.ndarray,
-    order: Sequence[Ranked],
-    layers: Sequence[Layer],
-    evidence: Mapping[int, Evidence],
-    right: Sequence[RightLayer],
+    frame: int, labels: np.ndarray, order: Sequence[Ranked], layers: Sequence[Layer], evidence: Mapping[int, Evidence]
 ) -> Iterator[Figure]:
-    by_person, unseen = {one.person: one for one in layers}, {one.layer.person: one.unseen for one in right}
+    by_person = {one.person: one for one in layers}
     shown = [one for one in order if (labels[by_person[one.person].odds.box.slices] == one.person).any()]
     for rank, (person, is_sure) in enumerate(shown):
         layer, found = by_person[person], evidence.get(person)
@@ -134,7 +137,6 @@ def _figures(
             nearness=layer.nearness,
             confidence=confidence(near, layer, found),
             holes=holes(near, person, found, layer.odds.box),
-            unseen=unseen.get(person, 0),
         )
 
 

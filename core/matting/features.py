@@ -7,6 +7,7 @@ number of them, in any order.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numba
@@ -34,6 +35,11 @@ class Alignment:
     background: np.ndarray
     exposure: np.ndarray
     """The gains and the offsets, (2, 3), that give the other view's colours this one's exposure."""
+
+    @cached_property
+    def planes(self) -> Sequence[np.ndarray]:
+        """The person's dx and dy, and the background's. OpenCV warps two planes four times as fast as one of pairs."""
+        return cv2.split(np.dstack([self.person, self.background]))
 
 
 @dataclass(frozen=True)
@@ -66,17 +72,17 @@ def with_code(picture: np.ndarray, code: np.ndarray) -> np.ndarray:
 
 def describe(own: np.ndarray, others: Sequence[tuple[np.ndarray, Alignment]], prior: Prior, box: Box) -> np.ndarray:
     """Compute the features of a box, as float32 (y, x, feature). The pictures are as `with_code` makes them."""
-    size, grid = size_of(own), box.grid()
+    size, (x, y) = size_of(own), cv2.split(box.grid())
     warped = np.zeros((len(others), 3, box.height, box.width, 4), np.uint8)
     for (pixels, alignment), (on_person, on_background, behind) in zip(others, warped, strict=True):
-        person, background = (
-            sampled(one * np.array(size, np.float32), size, box) for one in (alignment.person, alignment.background)
-        )
-        person += grid
-        cv2.remap(pixels, person, None, cv2.INTER_LINEAR, on_person)
-        cv2.remap(pixels, background + grid, None, cv2.INTER_LINEAR, on_background)
+        shares = (sampled(plane, size, box) for plane in alignment.planes)
+        across, down, far_across, far_down = (share * side for share, side in zip(shares, size * 2, strict=True))
+        across += x
+        down += y
+        cv2.remap(pixels, across, down, cv2.INTER_LINEAR, on_person)
+        cv2.remap(pixels, far_across + x, far_down + y, cv2.INTER_LINEAR, on_background)
         # The background that the other view has behind this point of the person, as this view shows it.
-        cv2.remap(own, person - background, None, cv2.INTER_LINEAR, behind)
+        cv2.remap(own, across - far_across, down - far_down, cv2.INTER_LINEAR, behind)
     exposures = np.array([alignment.exposure for _, alignment in others], np.float32).reshape(-1, 2, 3)
     fields = (sampled(one, size, box) for one in (own, prior.alpha, prior.person, prior.background))
     return _features(*fields, warped, exposures, _CLEARNESS)

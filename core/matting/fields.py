@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from stereoroto.core.base.geometry import Box
+from stereoroto.core.base.geometry import Box, Patch
 
 Size = tuple[int, int]
 """Width and height."""
 
+_FARTHEST = 99
 _HANDOVER = 0.05
 """The weight at which a place's own value counts as much as that of its wider surroundings."""
 
@@ -51,5 +52,8 @@ def _pulled(weighted: np.ndarray) -> np.ndarray:
 
 def signed_distance(mask: np.ndarray) -> np.ndarray:
     """Measure the distance from a mask's outline in pixels, positive inside, up to 99."""
-    inside, outside = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 3) for side in (mask, ~mask))
-    return (inside - outside - (mask - np.float32(0.5))).clip(-99, 99)
+    box = Box.around(mask).grown(_FARTHEST * 1.1) & Box.of(mask)
+    near = mask[box.slices]
+    inside, outside = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 3) for side in (near, ~near))
+    distance = (inside - outside - (near - np.float32(0.5))).clip(-_FARTHEST, _FARTHEST)
+    return Patch(box, distance).over(Box.of(mask), -_FARTHEST)

@@ -25,7 +25,7 @@ _LARGEST_STEP = 4
 """From one pass's size to the next."""
 _CELL, _MARGIN = 16, 8
 """The network's sides are multiples of a cell. It is shown a margin around what it is asked about."""
-_STRIP, _LONGEST = 8, 24
+_STRIP, _LONGEST = 8, 16
 """A window's height and its greatest width, in cells. The features of one then stay in the processor's cache."""
 _BATCH = 4
 _MAY_BE_EDGE = -0.5
@@ -75,11 +75,12 @@ def _pass(
     pixels, views = own.at(size), [(other.at(size), alignment) for other, alignment in others]
     alpha, edges = _hardened(rough, size), np.zeros(size[::-1], np.uint8)
     for cores in _batches(list(_windows(wanted, size))):
-        answers = network.batch([(describe(pixels, views, prior, core.grown(_MARGIN))[None],) for core in cores])
-        for core, (found, edge) in zip(cores, answers, strict=True):
+        features = [(describe(pixels, views, prior, core.grown(_MARGIN))[None],) for core in cores]
+        for core, own_features, (planes,) in zip(cores, features, network.batch(features), strict=True):
             kept = core & Box.of(pixels)
-            inner = 0, *kept.within(core.grown(_MARGIN)).slices
-            alpha[kept.slices] = cv2.convertScaleAbs(found[inner].clip(0, 1), alpha=255)
+            (correction, edge), inner = planes[0], kept.within(core.grown(_MARGIN)).slices
+            found = own_features[0][0, *inner, 0] + correction[inner]
+            alpha[kept.slices] = cv2.convertScaleAbs(found.clip(0, 1), alpha=255)
             edges[kept.slices] = edge[inner] > _MAY_BE_EDGE
     return alpha, edges
 

@@ -24,7 +24,7 @@ def rematted(network: Network, picture: np.ndarray, alpha: np.ndarray) -> np.nda
         core = Box(left, top, left + step, top + step)
         shown, kept = core.grown(_MARGIN), core & Box.of(alpha)
         if is_unknown[kept.slices].any():
-            (found,) = network(sampled(pixels, size_of(pixels), shown)[None])
+            found = network(sampled(pixels, size_of(pixels), shown)[None])[0][0]
             levels = cv2.convertScaleAbs(found[kept.within(shown).slices], alpha=255)
             np.copyto(alpha[kept.slices], levels, where=is_unknown[kept.slices])
     return alpha

@@ -19,6 +19,11 @@ from stereoroto.core.models.network import GRAPHS_VERSION, Network
 from stereoroto.core.models.weights import Weights, file_digest
 
 _FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
+_KERNELS, _EDGE_KERNELS = 600, 5000
+"""How many compiled kernels are kept. Each size of input makes some, and OpenVINO's default keeps gigabytes of them.
+
+The edge network's sizes are few and come again, and compiling for one takes twice as long as running it.
+"""
 
 
 def converted(kind: str, weights: Weights) -> Path:
@@ -47,8 +52,7 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     # Dask gives each worker one core. Left alone, OpenVINO would take them all, and pin every worker to the first.
     options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
     model, is_rounded = _core().read_model(path), not exact and path.stem == "encode" and eight_bits.pays()
-    # Each new size of input leaves compiled kernels behind, and the default keeps gigabytes of them.
-    options["CPU_RUNTIME_CACHE_CAPACITY"] = 600
+    options["CPU_RUNTIME_CACHE_CAPACITY"] = _EDGE_KERNELS if path.stem == "refine" else _KERNELS
     if exact:
         options["INFERENCE_PRECISION_HINT"] = "f32"
     if is_rounded:
@@ -60,11 +64,12 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     def run(calls: Sequence[Sequence[Any]]) -> list[list[np.ndarray]]:
         return [list(request.infer([_array(x) for x in inputs], share_inputs=True).values()) for inputs in calls]
 
-    return Network(run, "cpu int8" if is_rounded else f"cpu {_FORMATS[number_format.get_type_name()]}")
+    precision = "int8" if is_rounded else _FORMATS[number_format.get_type_name()]
+    return Network(run, f"cpu {precision}", compiled.release_memory)
 
 
 def _array(given: Any) -> np.ndarray:
-    return np.ascontiguousarray(np.concatenate(given) if isinstance(given, list) else given, np.float32)
+    return np.ascontiguousarray(np.concatenate(given, axis=1) if isinstance(given, list) else given, np.float32)
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """Running stages. Neighbours that work on the same frames form one step, and so share a task and its pictures."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ import numpy as np
 
 from stereoroto.core.base.frames import batches
 from stereoroto.core.media.film import Film
-from stereoroto.core.models.network import GRAPHS_VERSION, recording_precisions
+from stereoroto.core.models.network import GRAPHS_VERSION, using_networks
 from stereoroto.core.pipeline.context import Job, StageContext
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stage import Stage
@@ -24,6 +24,8 @@ from stereoroto.core.store.records import Result
 Guard = Callable[[str], AbstractContextManager[None]]
 """Surrounds each stage's work, and is told in words what that is."""
 
+_HELD = 96
+"""The most frames whose pictures a worker keeps: 300 MB in stereo."""
 _LEAST_SECONDS = 0.01
 """For a frame, in a stage that states no cost."""
 
@@ -62,12 +64,22 @@ def _steps() -> Iterator[Step]:
 STEPS = tuple(_steps())
 
 
-def perform(job: Job, step: Step, frames: range, guard: Guard = lambda _: nullcontext()) -> None:
+def perform(
+    job: Job, step: Step, frames: range, guard: Guard = lambda _: nullcontext(), context: StageContext | None = None
+) -> None:
     """Compute whatever is not done yet of a step, on the frames of one of its tasks."""
-    context = StageContext(job)
+    context = context or StageContext(job)
     for name in step.stages:
         with guard(f"The {name} stage of frames {context.film.numbers(job.in_plate(frames))}"):
             run_stage((STAGES | ON_REQUEST)[name], context, frames)
+
+
+def perform_all(job: Job, steps: Sequence[Step], guard_of: Callable[[Step], Guard]) -> None:
+    """Run some steps over a whole shot. One that is short enough to hold keeps its pictures from step to step."""
+    shared = StageContext(job) if len(job.frames) <= _HELD else None
+    for step in steps:
+        for frames in step.task_frames(job):
+            perform(job, step, frames, guard_of(step), shared)
 
 
 def run_stage(stage: Stage, context: StageContext, frames: range) -> None:
@@ -77,10 +89,10 @@ def run_stage(stage: Stage, context: StageContext, frames: range) -> None:
     if all(map(output.done, together)):
         return
     for batch in together:
-        with output.writing(batch) as pending, recording_precisions() as precisions:
+        with output.writing(batch) as pending, using_networks() as networks:
             stage.compute(context, batch, pending)
             context.check_pictures()
-            pending.notes["precisions"] = sorted(precisions)
+            pending.notes["precisions"] = sorted({network.precision for network in networks})
     context.forget_shot_work()
 
 

@@ -7,6 +7,8 @@ from stereoroto.core.base.geometry import Box, Patch
 
 _SMALLEST = 32
 """DIS needs a few patches across its coarsest level."""
+_ROOMY = 128
+"""The shorter side from which rough flow is found at a quarter of the size, and not at half."""
 
 
 def dense_flow(here: np.ndarray, there: np.ndarray, *, fine: bool) -> np.ndarray:
@@ -15,7 +17,7 @@ def dense_flow(here: np.ndarray, there: np.ndarray, *, fine: bool) -> np.ndarray
     below, beside = max(_SMALLEST - height, 0), max(_SMALLEST - width, 0)
     padded = [cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE) for grey in (here, there)]
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM if fine else cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    dis.setFinestScale(1 if fine or height * width < 400**2 else 2)
+    dis.setFinestScale(1 if fine or min(height, width) < _ROOMY else 2)
     dis.setPatchStride(4)
     dis.setGradientDescentIterations(12)
     dis.setVariationalRefinementIterations(2 if fine else 0)

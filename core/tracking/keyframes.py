@@ -21,6 +21,8 @@ from stereoroto.core.tracking.settings import TrackSettings
 from stereoroto.core.tracking.state import Observation, TrackState
 from stereoroto.core.tracking.views import Views
 
+MOST_PEOPLE = 100
+"""In one frame. The surest are taken first, and whoever is left over is a doubt."""
 _FEWEST_PIXELS = 30
 _POOR = 0.3
 """The IoU that the segmenter expects of a mask that is not worth keeping."""
@@ -178,6 +180,8 @@ class Keyframer:
     def _admit(self, frame: int, drawn: Drawn) -> None:
         """Start a track for a detection that is nobody's, if it shows a person beside or within those who are known."""
         known, host = list(self._present(frame).values()), None
+        if len(known) >= MOST_PEOPLE:
+            return
         if (outline := newcomer(self._segmenter, drawn, known)) is None:
             host, outline = next((one for one in known if has_swallowed(one, drawn, self.footage)), None), drawn.outline
             if host is None:

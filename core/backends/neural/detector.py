@@ -47,7 +47,8 @@ def detect(
     def look(windows: Sequence[tuple[int, Box, float]]) -> Iterator[list[Detection]]:
         calls = [(_scaled(shown[frame][window.slices], pixels)[None],) for frame, window, pixels in windows]
         answers = zip(windows, network.batch(calls), strict=True)
-        return (_detections(frame, window, classes, settings.find, *answer) for (frame, window, _), answer in answers)
+        for (frame, window, _), (scores, boxes) in answers:
+            yield _detections(frame, window, classes, settings.find, scores[0], boxes[0])
 
     looks, people, things = look([(at, whole, one * settings.pixels) for at in shown for one in _SCALES]), {}, {}
     for frame in shown:
@@ -95,7 +96,7 @@ def score_cut_out(network: Network, picture: np.ndarray, mask: Patch, classes: C
     crop, inside = lifted(picture[window.slices]), mask.over(window) > 0
     weight, ground = cv2.blur(inside.astype(np.float32), (3, 3)), 200 if crop[inside].mean() < 130 else 70
     scores, _ = network(_scaled(cv2.blendLinear(crop, np.full_like(crop, ground), weight, 1 - weight), _CLOSER)[None])
-    return float(classes.best(scores, {label}).max())
+    return float(classes.best(scores[0], {label}).max())
 
 
 def _surroundings(box: Box, picture: Box) -> Box:

@@ -154,7 +154,7 @@ class HeatMaps:
         step = 1.25 * max(subject.extent.width / 192, subject.extent.height / 256)
         axes = np.diag([-step if mirrored else step, step])
         to_frame = np.column_stack([axes, subject.extent.centre - 0.5 - axes @ [95.5, 127.5]])
-        (heat,) = self._network(subject.crop(to_frame, (192, 256))[0][None])
+        heat = self._network(subject.crop(to_frame, (192, 256))[0][None])[0][0]
         rows = []
         for one in heat:
             _, peak, _, (x, y) = cv2.minMaxLoc(one)

@@ -40,22 +40,15 @@ class Sam(Segmenter):
 
     def answer(self, prompts: Sequence[Prompt]) -> list[list[Outline]]:
         calls = [
-            (*view.features, np.column_stack([_in_tokens(view, np.array(points)), kinds]))
+            (*view.features, np.column_stack([_in_tokens(view, np.array(points)), kinds])[None])
             for view, points, kinds in prompts
         ]
-        return [
-            [Outline(prompt.view, masks[k], pointers[k], float(quality[k]), present=True) for k in _WHOLE_FIRST]
-            for prompt, (masks, quality, pointers, _) in zip(
-                prompts, self._networks["prompt"].batch(calls), strict=True
-            )
-        ]
+        answers = zip(prompts, self._networks["prompt"].batch(calls), strict=True)
+        return [_outlines(prompt.view, answer, _WHOLE_FIRST, present=True) for prompt, answer in answers]
 
     def recall(self, queries: Sequence[Query]) -> list[list[Outline]]:
-        answers = self._networks["recall"].batch([_recall_inputs(query) for query in queries])
-        return [
-            [Outline(query.view, masks[k], pointers[k], float(quality[k]), bool(presence[0] > 0)) for k in (1, 2, 3)]
-            for query, (masks, quality, pointers, presence) in zip(queries, answers, strict=True)
-        ]
+        answers = zip(queries, self._networks["recall"].batch(list(map(_recall_inputs, queries))), strict=True)
+        return [_outlines(query.view, answer, (1, 2, 3), present=answer[3].item() > 0) for query, answer in answers]
 
     def memorise(self, outlines: Sequence[Outline], places: Sequence[np.ndarray]) -> list[Memory]:
         encoded = self._networks["memorise"].batch(
@@ -66,7 +59,7 @@ class Sam(Segmenter):
             view = outline.view
             centres = (Box(0, 0, *_grid(view)).grid() + 0.5) * _token_size(view) + view.corners[0]
             memories.append(
-                Memory(tokens.reshape(-1, tokens.shape[-1]), centres.reshape(-1, 2) - place, outline.pointer)
+                Memory(tokens.reshape(1, -1, tokens.shape[-1]), centres.reshape(-1, 2) - place, outline.pointer)
             )
         return memories
 
@@ -81,6 +74,13 @@ def _scaled(crop: Crop) -> np.ndarray:
     )
 
 
+def _outlines(view: View, answer: Sequence[np.ndarray], order: Sequence[int], *, present: bool) -> list[Outline]:
+    """Read a decoder's answer. In a batch, its masks are padded to the largest view's size."""
+    (masks,), (quality,), (pointers,), _ = answer
+    height, width = view.features[0].shape[2:]
+    return [Outline(view, masks[k, :height, :width], pointers[k], float(quality[k]), present) for k in order]
+
+
 def _recall_inputs(query: Query) -> tuple[object, ...]:
     view, place, memories = query
     places = [
@@ -91,7 +91,13 @@ def _recall_inputs(query: Query) -> tuple[object, ...]:
         np.stack([memory.pointer for memory in memories]),
         np.array([len(memories), *range(1, len(memories))]),
     )
-    return *view.features, [memory.tokens for memory in memories], np.concatenate(places), pointers, ages
+    return (
+        *view.features,
+        [memory.tokens for memory in memories],
+        np.concatenate(places)[None],
+        pointers[None],
+        ages[None],
+    )
 
 
 def _grid(view: View) -> np.ndarray:

@@ -30,9 +30,11 @@ def write_exr(excerpt: Excerpt) -> None:
         channels: dict[str, np.ndarray] = {}
         for eye in eyes:
             view = f"{eye}." if stereo else ""
-            for name, alpha in excerpt.patches(frame, eye):
-                # Zeros take no memory until they are written to, so a crowd costs only what it covers.
-                halves = np.zeros(excerpt.film.size[::-1], np.float16)
+            patches = list(excerpt.patches(frame, eye))
+            # A block this large is fresh from the system and takes no memory until it is written to, so a crowd costs
+            # only what it covers.
+            block = np.zeros((len(patches), *excerpt.film.size[::-1]), np.float16)
+            for (name, alpha), halves in zip(patches, block, strict=True):
                 halves[alpha.box.slices] = _HALVES[alpha.values]
                 # A bare name belongs to the first view. One in a layer has a view only if it says so.
                 bare = ["A" if eye == eyes[0] else f"{view}A"]

@@ -62,8 +62,10 @@ def _two_passes(network: nn.Module, scenes: Sequence[Scene], shrink: int, rng: G
         pairs = zip(scenes, priors, strict=True)
         features = [describe(one.picture, one.others, Prior.of(prior, one.picture), box) for one, prior in pairs]
         truth = torch.from_numpy(np.stack([one.alpha[box.slices] for one in scenes])).to(device)
+        given = torch.from_numpy(np.stack(features)).to(device)
         with torch.autocast(device, torch.bfloat16):
-            alpha, edge = network(torch.from_numpy(np.stack(features)).to(device))
+            correction, edge = network(given)[0].float().unbind(1)
+        alpha = given[..., 0] + correction
         return _loss(alpha, edge, truth), alpha.detach().clamp(0, 1).cpu().numpy()
 
     size = SCENE // shrink, SCENE // shrink

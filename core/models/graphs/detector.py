@@ -33,5 +33,5 @@ class Detect(nn.Module):
         found = self.model(pixel_values=pixels)
         # DETR has a last class for "nothing"; the later models score each class on its own.
         exclusive = self.model.config.model_type in ("detr", "yolos")
-        scores = found.logits[0].softmax(-1) if exclusive else found.logits[0].sigmoid()
-        return scores[:, : self.model.config.num_labels], found.pred_boxes[0]
+        scores = found.logits.softmax(-1) if exclusive else found.logits.sigmoid()
+        return scores[..., : self.model.config.num_labels], found.pred_boxes

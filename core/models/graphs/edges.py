@@ -35,9 +35,9 @@ class _Residual(nn.Module):
 
 
 class EdgeNetwork(nn.Module):
-    """Features (n, y, x, 32), with sides that are multiples of 16 → alpha, and the logit that an edge may be there.
+    """Features (n, y, x, 32), with sides that are multiples of 16 → two planes, (n, 2, y, x).
 
-    Alpha is not yet clipped to between 0 and 1.
+    One is what to add to the rough alpha, which is the first feature. The other is the logit that an edge may be there.
     """
 
     shapes = ((-1, -64, -64, _FEATURES),)
@@ -61,12 +61,11 @@ class EdgeNetwork(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor) -> tuple[Tensor]:
         given = features.permute(0, 3, 1, 2)
         skipped = [self.detail(given)]
         for down in self.down:
             skipped.append(given := down(given))
         for narrow, up, finer in zip(self.narrow, self.up, skipped[-2::-1], strict=True):
             given = up(finer + nn.functional.interpolate(narrow(given), scale_factor=2.0))
-        correction, edge = self.head(given).float().unbind(1)
-        return features[..., 0] + correction, edge
+        return (self.head(given),)

@@ -31,4 +31,4 @@ class Heat(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         pixels = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
         pixels = nn.functional.interpolate(pixels, self.size, mode="bilinear")
-        return (self.model(pixel_values=pixels, dataset_index=self.expert).heatmaps[0],)
+        return (self.model(pixel_values=pixels, dataset_index=self.expert.expand(pixels.shape[0])).heatmaps,)

@@ -5,11 +5,13 @@ is then squeezed with it. Here the canvas keeps its size and only its middle is 
 the same token would have in a full frame. The cost then follows the person's area, not the picture's.
 
 Coordinates are in tokens (16 pixels), from the middle of the window, which is the middle of the canvas.
+
+People of different sizes go in one batch by being padded with zeros, which attention is kept from seeing.
 """
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -58,6 +60,18 @@ class Encode(nn.Module):
         return self.fine(fine), self.medium(medium), coarse
 
 
+class _Grid(NamedTuple):
+    places: Tensor
+    """The (x, y) of each token's centre, row by row."""
+    hiding: Tensor | None
+
+    @classmethod
+    def of(cls, coarse: Tensor) -> "_Grid":
+        ones = (coarse != 0).any(1).float()
+        x, y = (ones.cumsum(axis) - (ones.sum(axis, keepdim=True) + 1) / 2 for axis in (2, 1))
+        return cls(torch.stack([x, y], -1).flatten(1, 2), _hiding(_rows(coarse)))
+
+
 class Decode(nn.Module):
     """Features and prompts → four masks at stride 4, each one's expected IoU and pointer, and the presence logit."""
 
@@ -65,30 +79,35 @@ class Decode(nn.Module):
         super().__init__()
         self.decoder, self.prompts, self.pointer = sam.mask_decoder, sam.prompt_encoder, sam.object_pointer_proj
 
-    def forward(self, fine: Tensor, medium: Tensor, coarse: Tensor, prompts: Tensor) -> tuple[Tensor, ...]:
-        decoder = self.decoder
-        height, width = coarse.shape[2:]
-        position = self.prompts.shared_embedding(_grid(coarse) / CANVAS + 0.5).T.reshape(1, -1, height, width)
+    def forward(self, fine: Tensor, medium: Tensor, coarse: Tensor, prompts: Tensor, grid: _Grid) -> tuple[Tensor, ...]:
+        decoder, (height, width) = self.decoder, coarse.shape[2:]
         queries = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight])
-        tokens, picture = decoder.transformer(
-            point_embeddings=torch.cat([queries, prompts])[None, None],
-            image_embeddings=coarse + self.prompts.no_mask_embed.weight[..., None, None],
-            image_positional_embeddings=position,
-            attention_similarity=None,
-        )
-        tokens, picture = tokens[0, 0], picture[0].transpose(1, 2).reshape(1, -1, height, width)
+        queries = torch.cat([queries.expand(coarse.shape[0], -1, -1), prompts], 1)
+        tokens, picture = self._mixed(queries, _rows(coarse) + self.prompts.no_mask_embed.weight, grid)
+        picture = picture.transpose(1, 2).reshape(-1, 256, height, width)
         picture = decoder.activation(decoder.upscale_layer_norm(decoder.upscale_conv1(picture) + medium))
         picture = decoder.activation(decoder.upscale_conv2(picture) + fine)
-        filters = torch.cat([mlp(tokens[2 + k : 3 + k]) for k, mlp in enumerate(decoder.output_hypernetworks_mlps)])
-        masks = (filters @ picture[0].flatten(1)).reshape(-1, 4 * height, 4 * width)
-        quality, presence = decoder.iou_prediction_head(tokens[1:2])[0], decoder.pred_obj_score_head(tokens[:1])[0]
-        return masks, quality, self.pointer(tokens[2:6]), presence
+        filters = torch.stack([mlp(tokens[:, 2 + k]) for k, mlp in enumerate(decoder.output_hypernetworks_mlps)], 1)
+        masks = (filters @ picture.flatten(2)).reshape(-1, 4, 4 * height, 4 * width)
+        quality, presence = decoder.iou_prediction_head(tokens[:, 1]), decoder.pred_obj_score_head(tokens[:, 0])
+        return masks, quality, self.pointer(tokens[:, 2:6]), presence
+
+    def _mixed(self, queries: Tensor, picture: Tensor, grid: _Grid) -> tuple[Tensor, Tensor]:
+        """Run SAM's two-way transformer. Its own `forward` would let the last attention see the padding."""
+        transformer, hiding = self.decoder.transformer, None if grid.hiding is None else grid.hiding[:, None]
+        position = self.prompts.shared_embedding(grid.places / CANVAS + 0.5)[:, None]
+        tokens, queries, picture = queries[:, None], queries[:, None], picture[:, None]
+        for layer in transformer.layers:
+            tokens, picture, _ = layer(tokens, picture, queries, position, hiding)
+        last, _ = transformer.final_attn_token_to_image(tokens + queries, picture + position, picture, hiding)
+        return transformer.layer_norm_final_attn(tokens + last)[:, 0], picture[:, 0]
 
 
 class Prompt(nn.Module):
     """Decode from points, as rows of (x, y, kind): 0 is not the person, 1 is, 2 and 3 are a box's corners."""
 
-    shapes = (_FINE, _MEDIUM, _COARSE, (-2, 3))
+    shapes = (_FINE, _MEDIUM, _COARSE, (1, -2, 3))
+    padded = 3
 
     def __init__(self, sam: Any) -> None:
         super().__init__()
@@ -96,15 +115,16 @@ class Prompt(nn.Module):
 
     def forward(self, fine: Tensor, medium: Tensor, coarse: Tensor, points: Tensor) -> tuple[Tensor, ...]:
         encoder = self.decode.prompts
-        prompts = encoder.shared_embedding(points[:, :2] / CANVAS + 0.5) + encoder.point_embed(points[:, 2].long())
-        prompts = torch.cat([prompts, encoder.not_a_point_embed.weight])
-        return self.decode(fine, medium, coarse + self.no_memory.reshape(1, -1, 1, 1), prompts)
+        prompts = encoder.shared_embedding(points[..., :2] / CANVAS + 0.5) + encoder.point_embed(points[..., 2].long())
+        prompts = torch.cat([prompts, encoder.not_a_point_embed.weight.expand(points.shape[0], -1, -1)], 1)
+        return self.decode(fine, medium, coarse + self.no_memory.reshape(1, -1, 1, 1), prompts, _Grid.of(coarse))
 
 
 class Recall(nn.Module):
     """Decode from memory: tokens with rows of (x, y, age), and pointers with their ages. The anchor's age is 0."""
 
-    shapes = (_FINE, _MEDIUM, _COARSE, (-700, 64), (-700, 3), (-3, 256), (-3,))
+    shapes = (_FINE, _MEDIUM, _COARSE, (1, -700, 64), (1, -700, 3), (1, -3, 256), (1, -3))
+    padded = 5
 
     def __init__(self, sam: Any) -> None:
         super().__init__()
@@ -123,26 +143,30 @@ class Recall(nn.Module):
         pointers: Tensor,
         ages: Tensor,
     ) -> tuple[Tensor, ...]:
-        grid = _grid(coarse)
+        grid, count = _Grid.of(coarse), coarse.shape[0]
         # A pointer is read as four tokens that have no place, and so are not rotated.
-        pointers = pointers.reshape(-1, 64)
-        pointer_ages = self.pointer_age(get_1d_sine_pe(ages / 15, 256)).repeat(1, 4).reshape(-1, 64)
-        values = torch.cat([tokens, pointers])
-        keys = values + torch.cat([_sine(places[:, :2], 64) + self.token_age[places[:, 2].long()], pointer_ages])
-        here = self._rotation(grid + (CANVAS - 1) / 2)
-        there = self._rotation(torch.cat([places[:, :2] + (CANVAS - 1) / 2, torch.zeros_like(pointers[:, :2])]))
+        pointers = pointers.reshape(count, -1, 64)
+        pointer_ages = self.pointer_age(get_1d_sine_pe(ages / 15, 256)).repeat(1, 1, 4).reshape(count, -1, 64)
+        values, (places, token_ages) = torch.cat([tokens, pointers], 1), places.split(2, -1)
+        keys = values + torch.cat([_sine(places, 64) + self.token_age[token_ages[..., 0].long()], pointer_ages], 1)
+        here = self._rotation(grid.places + (CANVAS - 1) / 2)
+        there = self._rotation(torch.cat([places + (CANVAS - 1) / 2, torch.zeros_like(pointers[..., :2])], 1))
 
-        state = coarse[0].flatten(1).T + 0.1 * _sine(grid, 256)
+        state, hiding = _rows(coarse) + 0.1 * _sine(grid.places, 256), _hiding(values)
         for layer in self.attention.layers:
             normal = layer.layer_norm1(state)
-            state = state + _attend(layer.self_attn, normal, normal, normal, here, here)
-            state = state + _attend(layer.cross_attn_image, layer.layer_norm2(state), keys, values, here, there)
+            state = state + _attend(layer.self_attn, (normal, normal, normal), here, here, grid.hiding)
+            state = state + _attend(
+                layer.cross_attn_image, (layer.layer_norm2(state), keys, values), here, there, hiding
+            )
             state = state + layer.linear2(layer.activation(layer.linear1(layer.layer_norm3(state))))
-        recalled = self.attention.layer_norm(state).T.reshape(coarse.shape)
-        return self.decode(fine, medium, recalled, self.decode.prompts.not_a_point_embed.weight.repeat(2, 1))
+        recalled = self.attention.layer_norm(state).transpose(1, 2).reshape(coarse.shape)
+        return self.decode(
+            fine, medium, recalled, self.decode.prompts.not_a_point_embed.weight.expand(count, 2, -1), grid
+        )
 
     def _rotation(self, places: Tensor) -> tuple[Tensor, Tensor]:
-        angles = (places[..., None] * self.attention.rotary_emb.inv_freq).flatten(1)
+        angles = (places[..., None] * self.attention.rotary_emb.inv_freq).flatten(2)
         return angles.cos(), angles.sin()
 
 
@@ -159,35 +183,38 @@ class Memorise(nn.Module):
 
     def forward(self, coarse: Tensor, logits: Tensor) -> tuple[Tensor, ...]:
         mask = functional.interpolate(logits, scale_factor=4.0, mode="bilinear").sigmoid()
-        return (self.encoder(coarse, mask * self.scale + self.bias)[0][0].permute(1, 2, 0),)
+        return (self.encoder(coarse, mask * self.scale + self.bias)[0].permute(0, 2, 3, 1),)
 
 
-def _grid(coarse: Tensor) -> Tensor:
-    """The (x, y) of each token's centre, row by row."""
-    ones = torch.ones_like(coarse[0, 0], dtype=torch.float32)
-    x, y = ones.cumsum(1) - (ones.sum(1, keepdim=True) + 1) / 2, ones.cumsum(0) - (ones.sum(0, keepdim=True) + 1) / 2
-    return torch.stack([x, y], -1).reshape(-1, 2)
+def _rows(coarse: Tensor) -> Tensor:
+    return coarse.flatten(2).transpose(1, 2)
+
+
+def _hiding(rows: Tensor) -> Tensor | None:
+    """Make what attention adds to its logits so as not to see padding. A trace is for one call, which has none."""
+    return None if torch.jit.is_tracing() else torch.where(rows.any(-1), 0.0, -math.inf)[:, None]
 
 
 def _sine(places: Tensor, size: int) -> Tensor:
     """SAM's sine encoding of places on the canvas: y then x, with sines and cosines interleaved."""
     periods = 10000 ** (torch.arange(size // 4, device=places.device) / (size // 4))
-    angles = ((places.flip(1) + (CANVAS + 1) / 2) * (2 * math.pi / CANVAS))[..., None] / periods
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+    angles = ((places.flip(-1) + (CANVAS + 1) / 2) * (2 * math.pi / CANVAS))[..., None] / periods
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(2)
 
 
 def _attend(
     attention: Any,
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor,
+    given: tuple[Tensor, Tensor, Tensor],
     here: tuple[Tensor, Tensor],
     there: tuple[Tensor, Tensor],
+    hiding: Tensor | None,
 ) -> Tensor:
     """One head of attention with rotary positions, which may be anywhere and need not fill a grid."""
+    queries, keys, values = given
     queries, keys = _rotated(attention.q_proj, queries, *here), _rotated(attention.k_proj, keys, *there)
     # The weights sum to 1, so the values can be projected after they are mixed, while they are still narrow.
-    mixed = (queries * attention.scaling @ keys.T).softmax(-1) @ values
+    logits = queries * attention.scaling @ keys.transpose(1, 2)
+    mixed = (logits if hiding is None else logits + hiding).softmax(-1) @ values
     return attention.o_proj(attention.v_proj(mixed))
 
 

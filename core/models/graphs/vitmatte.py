@@ -29,4 +29,4 @@ class Matting(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         pixels = ((pixels / 255 - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        return (self.model(pixel_values=pixels).alphas[0, 0],)
+        return (self.model(pixel_values=pixels).alphas[:, 0],)

@@ -80,7 +80,8 @@ def test_the_network_is_shown_little_more_than_where_it_expects_an_edge():
 
     def keep_the_prior(calls):
         shown.extend(features[0, ..., 0].size for (features,) in calls)
-        return [[features[..., 0], 0.4 - np.abs(features[..., 0] - 0.5) * 4] for (features,) in calls]
+        priors = (features[..., 0] for (features,) in calls)
+        return [[np.stack([0 * prior, 0.4 - np.abs(prior - 0.5) * 4], axis=1)] for prior in priors]
 
     labels = cv2.circle(np.zeros((540, 960), np.uint8), (480, 270), 200, 1, -1).astype(np.uint16)
     alpha = refine(Network(keep_the_prior, "none"), View.of(np.zeros((2160, 3840, 3), np.uint8), labels).everyone, [])

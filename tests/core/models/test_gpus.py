@@ -7,11 +7,15 @@ import pytest
 import torch
 
 from benchmarks.gpu import difference, example
+from stereoroto.core.backends.neural.sam import Sam
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.geometry import Box
 from stereoroto.core.models import cards, weights
 from stereoroto.core.models.cards import Card, take_seat
 from stereoroto.core.models.runtime import Runtime
 from stereoroto.core.models.torch_engine import build_graphs, torch_networks
+from stereoroto.core.tracking.segmenter import BOTTOM_RIGHT, TOP_LEFT, Prompt, Query
+from tests.helpers.scenes import twins
 
 GB = 10**9
 
@@ -64,21 +68,17 @@ def test_the_precision_suits_the_card_and_one_that_is_too_old_means_the_processo
         Runtime(device="cuda").card()
 
 
-def test_calls_of_one_size_go_together_and_a_lack_of_memory_shrinks_the_batch(monkeypatch):
-    sizes, stack = [], torch.stack
-
-    def small_card(tensors):
-        sizes.append(len(tensors))
-        if len(tensors) > 3:
-            raise torch.OutOfMemoryError
-        return stack(tensors)
+def test_calls_of_one_size_go_together_and_a_lack_of_memory_shrinks_the_batch():
+    sizes = []
 
     class Doubled(torch.nn.Module):
         def forward(self, given):
+            sizes.append(len(given))
+            if len(given) > 3:
+                raise torch.OutOfMemoryError
             return (2 * given,)
 
-    monkeypatch.setattr(torch, "stack", small_card)
-    calls = [(np.full(2 + k % 2, k),) for k in range(12)]
+    calls = [(np.full((1, 2 + k % 2), k),) for k in range(12)]
     answers = torch_networks({"doubled": Doubled()}, "cpu", "float32")["doubled"].batch(calls)
     assert [one.tolist() for (one,) in answers] == [(2 * one).tolist() for (one,) in calls]
     assert sizes == [6, 3, 3, 3, 3]
@@ -87,10 +87,31 @@ def test_calls_of_one_size_go_together_and_a_lack_of_memory_shrinks_the_batch(mo
 @pytest.mark.parametrize(
     ("kind", "source"), [("detector", weights.DETR), ("segmenter", weights.SAM), ("edges", "edges")]
 )
-def test_every_network_answers_in_a_batch_as_it_does_alone(kind, source):
+def test_every_network_answers_in_a_batch_as_it_does_alone_and_nearly_so_in_bfloat16(kind, source):
     graphs, rng = build_graphs(kind, weights.resolve(source).folder()), np.random.default_rng(0)
+    calls = {name: [example(graph, rng, shrink=4) for _ in range(2)] for name, graph in graphs.items()}
+    alone = {}
     for name, network in torch_networks(graphs, "cpu", "float32").items():
-        calls = [example(graphs[name], rng) for _ in range(2)]
-        if name in ("detect", "encode"):
-            calls = [[pixels[:, :96, :128]] for (pixels,) in calls]
-        assert difference(network.batch(calls)[1], network(*calls[1])) < 1e-3, name
+        alone[name] = network(*calls[name][1])
+        assert difference(network.batch(calls[name])[1], alone[name]) < 1e-3, name
+    for name, network in torch_networks(graphs, "cpu", "bfloat16").items():
+        assert 0 < difference(network.batch(calls[name])[1], alone[name]) < 0.25, name
+
+
+def test_people_of_different_sizes_are_drawn_in_one_batch_as_they_are_alone():
+    graphs = build_graphs("segmenter", weights.resolve(weights.SAM).folder())
+    sam, picture, batches = Sam(torch_networks(graphs, "cpu", "float32")), twins((480, 270), 1)[0][0], []
+    for name in ("prompt", "recall"):
+        graphs[name].register_forward_pre_hook(lambda _, inputs: batches.append(len(inputs[0])))
+    view, boxes = sam.view(picture, Box.of(picture), pixels=60_000), [Box(320, 30, 445, 250), Box(88, 52, 165, 220)]
+    views, places = [sam.narrowed(view, box.grown(15)) for box in boxes], [box.centre for box in boxes]
+    prompts = [Prompt(own, [box[:2], box[2:]], [TOP_LEFT, BOTTOM_RIGHT]) for own, box in zip(views, boxes, strict=True)]
+    memories = sam.memorise([whole for whole, *_ in sam.answer(prompts)], places)
+    queries = [Query(own, place, [memory]) for own, place, memory in zip(views, places, memories, strict=True)]
+    batches.clear()
+    for ask, questions in ((sam.answer, prompts), (sam.recall, queries)):
+        for together, question in zip(ask(questions), questions, strict=True):
+            for one, alone in zip(together, ask([question])[0], strict=True):
+                assert one.coarse == pytest.approx(alone.coarse, abs=0.01)
+                assert one.quality == pytest.approx(alone.quality, abs=1e-3)
+    assert batches == [2, 1, 1] * 2

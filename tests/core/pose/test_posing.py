@@ -38,7 +38,7 @@ def test_a_steady_path_drops_noise_a_wild_guess_and_a_mistaken_side():
 def test_a_heat_maps_peak_is_taken_back_to_its_place_in_the_frame():
     def redness(pictures):
         heat = cv2.resize((pictures[0, ..., 0] > 240).astype(np.float32), (48, 64), interpolation=cv2.INTER_AREA)
-        return [np.stack([heat] * 17)]
+        return [np.stack([heat] * 17)[None]]
 
     picture = cv2.circle(np.zeros((300, 400, 3), np.uint8), (160, 90), 7, (255, 0, 0), cv2.FILLED)
     for opinion in HeatMaps(redness).estimate(subject(picture), None, mirror=True):
@@ -58,7 +58,7 @@ def test_a_vitpose_folder_gives_the_same_heat_through_openvino_as_through_torch(
         torch_networks(build_graphs("pose", weights.folder()), "cpu", "float32"),
     )
     (converted,), (original,) = (networks["heat"](picture[None, :256, :192]) for networks in engines)
-    assert converted.shape == (17, 64, 48) and original.std() > 0
+    assert converted.shape == (1, 17, 64, 48) and original.std() > 0
     assert np.abs(converted - original).max() < 0.01 * original.std()
     (opinion,) = load_keypoint_model(weights, exact).estimate(subject(picture), None, mirror=False)
     assert opinion.pose.shape == (17, 3) and np.abs(opinion.pose[:, :2] - PERSON.centre).max() < PERSON.height

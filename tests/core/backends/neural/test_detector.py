@@ -21,7 +21,7 @@ def network(score_at):
 
     def answer(pixels):
         score, size = score_at(pixels.shape[2], pixels.shape[1])
-        return [np.array([[score, 0, 0]]), np.array([[0.5, 0.5, *size]])]
+        return [np.array([[[score, 0, 0]]]), np.array([[[0.5, 0.5, *size]]])]
 
     return Network(lambda calls: [answer(*inputs) for inputs in calls], "none")
 
@@ -82,7 +82,7 @@ def test_a_dark_picture_is_lifted_and_a_bright_one_is_left():
 
 def test_a_class_that_is_asked_for_is_a_thing_and_no_longer_something_that_people_carry():
     boxes = np.array([[0.5, 0.5, 0.5, 0.9], [0.4, 0.4, 0.2, 0.2], [0.2, 0.5, 0.3, 0.5]])
-    everything = Network(lambda calls: [[0.999 * np.eye(3), boxes] for _ in calls], "none")
+    everything = Network(lambda calls: [[0.999 * np.eye(3)[None], boxes[None]] for _ in calls], "none")
 
     def found(find):
         return {(one.kind, one.label) for one in detect(everything, {0: PICTURE}, DetectSettings(find=find), CLASSES)}

@@ -75,8 +75,8 @@ FACE, WALL, FIGURE = Box(50, 22, 70, 44), Box(0, 0, 140, 140), Box(44, 20, 76, 1
 )
 def test_a_box_gives_the_figure_in_it_and_not_a_part_or_the_wall_around_it(candidates, qualities):
     masks = [Patch(own, np.ones((own.height, own.width), np.float32)).over(WALL, -1) for own in candidates]
-    prompt = Network(lambda calls: [[np.array(masks), qualities, np.zeros((4, 256)), None]], "none")
-    view = View(WALL, [np.zeros((1, 256, 8, 8))])
+    prompt = Network(lambda calls: [[np.array([masks]), [qualities], np.zeros((1, 4, 256)), None]], "none")
+    view = View(WALL, [np.zeros((1, 32, 140, 140))])
     assert Sam({"prompt": prompt}).prompt(view, Box(40, 20, 80, 120)).mask.extent == FIGURE
 
 
