@@ -35,7 +35,6 @@ class Measured:
     """The share of all CPU time, with the flow's, the scheduler's and the server's, that is in no stage."""
     wall: float
     peak: float
-    """The most memory that a worker has held since it started, in GB."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,13 @@ class Farm:
         shots = summary.shots
         frames = sum(shot.length for shot in shots)
         stages = {stage: sum(shot.seconds[stage] for shot in shots) / frames for stage in shots[0].seconds}
-        peaks = self.client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()
         cpu = (sum(after.values()) - sum(before.values())) / frames
         people, overhead = sum(shot.people for shot in shots), 1 - sum(stages.values()) * frames / spent
-        return Measured(frames, people, stages, cpu, overhead, wall, max(peaks) * 1024 / 1e9)
+        return Measured(frames, people, stages, cpu, overhead, wall, self.peak())
+
+    def peak(self) -> float:
+        """Find the most memory that a worker has held since it started, in GB."""
+        return max(self.client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()) * 1024 / 1e9
 
     def warm_up(self, settings: Settings) -> None:
         """Load the models and compile the loops in every worker."""

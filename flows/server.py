@@ -1,6 +1,7 @@
 """Prefect's server, as a child process that cannot outlive its parent: `python -m stereoroto.flows.server`."""
 
 import asyncio
+import gc
 import ipaddress
 import os
 import shutil
@@ -128,10 +129,12 @@ def _serve(listener: socket.socket, certificate: str | None = None, *, temporary
             os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = f"sqlite+aiosqlite:///{database}"
             _empty_database(database)
         # Prefect reads its settings as it is imported.
+        gc.disable()
         import uvicorn
         from prefect.server.api.server import create_app
 
         app = create_app(ephemeral=temporary, final=True)
+        gc.enable()
         uvicorn.Server(
             uvicorn.Config(app, log_level="critical" if temporary else "error", ssl_certfile=certificate)
         ).run([listener])

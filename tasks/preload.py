@@ -1,5 +1,6 @@
 """What a worker does as it starts."""
 
+import gc
 import importlib
 import signal
 from typing import Any
@@ -15,6 +16,8 @@ def dask_setup(worker: Any) -> None:
     # Ctrl-C reaches every process of the terminal, but it is for the command to close its workers, in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Now, while the Prefect server is starting too, and not when the first task comes.
+    gc.disable()  # What is imported lasts, so searching it for garbage would only take time.
     for module in ("prefect.task_engine", "stereoroto.tasks.steps"):
         importlib.import_module(module)
+    gc.enable()
     worker.startup_information[HAS_GPU] = lambda _: own_card() is not None

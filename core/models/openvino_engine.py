@@ -1,6 +1,7 @@
 """Running networks on a processor, through OpenVINO."""
 
 import functools
+import mmap
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from stereoroto.core.models.network import GRAPHS_VERSION, Network
 from stereoroto.core.models.weights import Weights, file_digest
 
 _FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
-_KERNELS, _EDGE_KERNELS = 600, 5000
+_KERNELS, _EDGE_KERNELS = 250, 5000
 """How many compiled kernels are kept. Each size of input makes some, and OpenVINO's default keeps gigabytes of them.
 
 The edge network's sizes are few and come again, and compiling for one takes twice as long as running it.
@@ -51,7 +52,7 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     """Compile a network for one thread: in float32 if it must be `exact`, and else in the fastest precision."""
     # Dask gives each worker one core. Left alone, OpenVINO would take them all, and pin every worker to the first.
     options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
-    model, is_rounded = _core().read_model(path), not exact and path.stem == "encode" and eight_bits.pays()
+    (model, weights), is_rounded = _read(path), not exact and path.stem == "encode" and eight_bits.pays()
     options["CPU_RUNTIME_CACHE_CAPACITY"] = _EDGE_KERNELS if path.stem == "refine" else _KERNELS
     if exact:
         options["INFERENCE_PRECISION_HINT"] = "f32"
@@ -64,8 +65,22 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     def run(calls: Sequence[Sequence[Any]]) -> list[list[np.ndarray]]:
         return [list(request.infer([_array(x) for x in inputs], share_inputs=True).values()) for inputs in calls]
 
+    def release() -> None:
+        compiled.release_memory()
+        weights.madvise(mmap.MADV_DONTNEED)  # OpenVINO has packed its own copy, and any page that it wants comes back.
+
     precision = "int8" if is_rounded else _FORMATS[number_format.get_type_name()]
-    return Network(run, f"cpu {precision}", compiled.release_memory)
+    return Network(run, f"cpu {precision}", release)
+
+
+def _read(path: Path) -> tuple[Any, mmap.mmap]:
+    """Read a network, and give the mapping of the file that has its weights."""
+    with (path.with_suffix(".bin") if path.suffix == ".xml" else path).open("rb") as file:
+        weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    if path.suffix != ".xml":
+        return _core().read_model(path), weights
+    tensor = ov.Tensor(np.frombuffer(weights, np.uint8), shared_memory=True)
+    return _core().read_model(path.read_text("utf-8"), tensor), weights
 
 
 def _array(given: Any) -> np.ndarray:

@@ -125,6 +125,10 @@ class StageContext:
 
     def forget_pictures(self) -> None:
         self._pictures.clear()
+        self.forget_footage()
+
+    def forget_footage(self) -> None:
+        """Let go of what was derived from the pictures, and keep those."""
         self._footage.clear()
 
     def footage(self, frames: range, depth: range) -> Footage:

@@ -80,6 +80,8 @@ def perform_all(job: Job, steps: Sequence[Step], guard_of: Callable[[Step], Guar
     for step in steps:
         for frames in step.task_frames(job):
             perform(job, step, frames, guard_of(step), shared)
+            if shared:
+                shared.forget_footage()
 
 
 def run_stage(stage: Stage, context: StageContext, frames: range) -> None:

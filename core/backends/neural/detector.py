@@ -20,6 +20,8 @@ from stereoroto.core.tracking.settings import DetectSettings
 
 _SCALES = 1, 1 / 4, 1 / 10
 """Shares of `detect.pixels`. Someone who fills the frame, or is half hidden, is often found only in a small picture."""
+_CROWDED, _TILE = 32, 0.44
+"""Among more people than this DETR is sure of hardly anyone, so it is also shown tiles with this share of a side."""
 _SAME = 0.55
 """The IoU of one person's boxes at two scales."""
 _ECHO = 0.3
@@ -53,7 +55,11 @@ def detect(
     looks, people, things = look([(at, whole, one * settings.pixels) for at in shown for one in _SCALES]), {}, {}
     for frame in shown:
         scales = list(islice(looks, len(_SCALES)))
-        people[frame] = reduce(merge_scales, ([one for one in seen if one.kind == "person"] for seen in scales))
+        own = list(map(_people, scales))
+        if len(own[0]) > _CROWDED:
+            tiles = zip(_tiles(whole), look([(frame, one, settings.pixels / 4) for one in _tiles(whole)]), strict=True)
+            own = [*(_not_cut_by(tile, whole, _people(seen)) for tile, seen in tiles), *own]
+        people[frame] = reduce(merge_scales, own)
         things[frame] = [one for one in scales[0] if one.kind in ("worn", "held")]
         for label in (name for name in settings.find if name != PERSON):
             things[frame] += reduce(merge_scales, ([one for one in seen if one.label == label] for seen in scales))
@@ -62,6 +68,21 @@ def detect(
     judged = {one: _reconsidered(one, seen) for one, seen in zip(weak, closer, strict=True)}
     found = ([*without_pairs([judged.get(one, one) for one in people[at]]), *things[at]] for at in shown)
     return [one for own in found for one in own if one.score >= FAINTEST]
+
+
+def _people(seen: Sequence[Detection]) -> list[Detection]:
+    return [one for one in seen if one.kind == "person"]
+
+
+def _tiles(picture: Box) -> list[Box]:
+    """Cover a picture with nine windows, which overlap so that anyone small is whole in one of them."""
+    tile = Box(0, 0, round(_TILE * picture.width), round(_TILE * picture.height))
+    across, down = (np.linspace(0, room, 3) for room in (picture.width - tile.width, picture.height - tile.height))
+    return [tile.moved(x, y) for y in down for x in across]
+
+
+def _not_cut_by(window: Box, picture: Box, people: Sequence[Detection]) -> list[Detection]:
+    return [one for one in people if (reach := one.box.grown(2) & picture) & window == reach]
 
 
 def without_pairs(people: Sequence[Detection]) -> list[Detection]:

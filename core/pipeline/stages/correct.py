@@ -85,7 +85,7 @@ def _replay(context: StageContext) -> Replay:
 
 STAGE = Stage(
     name="correct",
-    version=4,
+    version=5,
     compute=_compute,
     inputs=("link",),
     whole_shot=True,

@@ -66,7 +66,7 @@ def _pack(figures: Sequence[Figure], areas: Sequence[Sequence[Any]], eyes: int) 
 
 STAGE = Stage(
     name="cut",
-    version=2,
+    version=3,
     compute=_compute,
     inputs=("correct",),
     settings=CutSettings,

@@ -61,7 +61,7 @@ def _with_bars(matte: Matte, active: Box, whole: Box) -> Matte:
 
 STAGE = Stage(
     name="matte",
-    version=3,
+    version=4,
     compute=_compute,
     inputs=("cut",),
     reads_around=True,
