@@ -15,6 +15,8 @@ from stereoroto.core.pose.subject import Estimate, KeypointModel, Subject
 _FEWEST_PIXELS = 30
 _SMALL, _SPARSE = 0.3, 6
 """Someone under this share of the picture's height is posed only once in so many frames, and not mirrored."""
+_FOREMOST = 6
+"""In a crowd the same goes for all but so many, who are the largest."""
 
 
 class PoseSettings(Frozen):
@@ -42,7 +44,7 @@ def estimate_poses(
     settings: PoseSettings,
 ) -> list[PoseSample]:
     """Estimate everyone's poses. `masks` are by person, then by frame. Someone whose track has poses keeps those."""
-    rows = []
+    rows, by_size = [], sorted(masks, key=lambda person: -max(mask.area for mask in masks[person].values()))
     for person, own in masks.items():
         keys = seen(tracks.get(person, {}))
         known = {frame: key.pose for frame, key in keys.items() if frame in own and key.pose is not None}
@@ -51,7 +53,8 @@ def estimate_poses(
             continue
         last: Estimate | None = None
         frames = [frame for frame, mask in own.items() if mask.area >= _FEWEST_PIXELS] or list(own)
-        is_small = max(mask.box.height for mask in own.values()) < _SMALL * footage.box.height
+        height = max(mask.box.height for mask in own.values())
+        is_small = height < _SMALL * footage.box.height or person in by_size[_FOREMOST:]
         for frame in sorted({*frames[:: max(settings.every, _SPARSE) if is_small else settings.every], frames[-1]}):
             subject = Subject.cut_out(footage.frame(frame), own[frame])
             found = estimator().estimate(subject, last, mirror=settings.mirror and not is_small)
