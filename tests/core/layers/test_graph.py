@@ -35,3 +35,10 @@ def test_temporal_edges_along_the_flow_mend_a_frame_that_lost_its_person(tempora
     footage = Footage(dict(enumerate(map(picture, boxes))))
     labels = cut(dict(enumerate(map(layers, odds))), footage, flows, Smoothness(temporal=temporal))
     assert np.array_equal(labels[1] == 7, inside(boxes[1]) & kept)
+
+
+@pytest.mark.parametrize("lost", [14, 15])
+def test_a_frame_at_the_end_of_one_graph_is_mended_from_both_sides(lost):
+    odds = {frame: layers(np.where(inside(PERSON), -1.2 if frame == lost else 3, -3)) for frame in range(30)}
+    labels = cut(odds, Footage(dict.fromkeys(odds, picture(PERSON))), {}, Smoothness(temporal=1))
+    assert list(labels) == list(odds) and all(np.array_equal(one == 7, inside(PERSON)) for one in labels.values())

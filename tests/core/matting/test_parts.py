@@ -9,7 +9,7 @@ from skimage import data
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.matting.alignment import align
 from stereoroto.core.matting.features import FEATURES, Alignment, Prior, coded, describe, with_code
-from stereoroto.core.matting.fields import spread
+from stereoroto.core.matting.fields import signed_distance, spread
 from stereoroto.core.matting.foreground import premultiplied
 from stereoroto.core.matting.refining import pass_sizes, refine
 from stereoroto.core.matting.training.__main__ import train
@@ -67,6 +67,15 @@ def test_spreading_keeps_what_is_known_and_fills_the_rest_from_the_nearest():
     filled = spread(values, weights)[10, :, 0]
     assert filled[:10] == pytest.approx(0, abs=0.1) and filled[50:] == pytest.approx(8, abs=0.1)
     assert (np.diff(filled) > -1e-4).all()
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (150, 130), (390, 10)])
+def test_the_distance_from_an_outline_is_right_up_to_its_limit_wherever_the_mask_is(corner):
+    box, frame = Box(0, 0, 10, 20).moved(*corner), Box(0, 0, 400, 300)
+    beyond = np.maximum(box[:2] - frame.grid(), frame.grid() + 1 - box[2:]).clip(0)
+    mask, true = ~beyond.any(axis=2), np.linalg.norm(beyond, axis=2)
+    assert -signed_distance(mask)[~mask] == pytest.approx((true - 0.5).clip(max=99)[~mask], rel=0.06, abs=0.1)
+    assert (signed_distance(mask)[mask] > 0).all() and (signed_distance(mask & False) == -99).all()
 
 
 def test_the_passes_go_from_half_the_working_size_to_the_sources():

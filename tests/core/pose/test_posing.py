@@ -5,14 +5,15 @@ import torch
 from transformers import VitPoseBackboneConfig, VitPoseConfig, VitPoseForPoseEstimation
 
 from stereoroto.core.backends.neural.keypoints import HeatMaps, load_keypoint_model
-from stereoroto.core.base.footage import Frame
+from stereoroto.core.base.footage import Footage, Frame
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.skeleton import MIRRORED
 from stereoroto.core.models.runtime import Runtime, load_networks
 from stereoroto.core.models.torch_engine import build_graphs, torch_networks
 from stereoroto.core.models.weights import resolve
+from stereoroto.core.pose.estimation import PoseSettings, estimate_poses
 from stereoroto.core.pose.steadying import steady_poses
-from stereoroto.core.pose.subject import Subject
+from stereoroto.core.pose.subject import Estimate, Subject
 from tests.helpers.scenes import twins, twins_truth
 
 PERSON = Box(100, 40, 190, 260)
@@ -75,3 +76,15 @@ def test_in_a_close_up_the_face_is_found_and_no_hips_are_put_on_it(person):
     model = load_keypoint_model(resolve("blazepose"), Runtime())
     pose = model.estimate(Subject.cut_out(Frame(picture), Patch(Box.of(mask), mask)), None, mirror=False)[0].pose
     assert np.linalg.norm(pose[0, :2] - 270) < 90 and (pose[11:13, 1] > 540).all()
+
+
+def test_of_a_crowd_only_the_six_largest_are_posed_on_every_frame():
+    class Still:
+        def estimate(self, subject, last, *, mirror):
+            return [Estimate(np.zeros((17, 3)), 1)]
+
+    footage = Footage(dict.fromkeys(range(13), np.zeros((100, 200, 3), np.uint8)))
+    widths = {person: Patch(Box(0, 0, 10 + person, 60), np.ones((60, 10 + person), bool)) for person in range(1, 9)}
+    masks = {person: dict.fromkeys(footage.frames, mask) for person, mask in widths.items()}
+    samples = estimate_poses(Still, footage, masks, {}, PoseSettings())
+    assert np.bincount([one.person for one in samples]).tolist() == [0, 3, 3, *[13] * 6]

@@ -1,5 +1,6 @@
 """The real models, through torch as on CUDA, beside OpenVINO."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -7,7 +8,9 @@ import torch
 from stereoroto.core.backends.neural.classes import Classes
 from stereoroto.core.backends.neural.detector import detect, score_cut_out
 from stereoroto.core.backends.neural.sam import Sam
+from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.errors import InputError
+from stereoroto.core.base.footage import Footage
 from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.media.clip_folder import Clip
@@ -15,8 +18,11 @@ from stereoroto.core.models import eight_bits, weights
 from stereoroto.core.models.network import Network
 from stereoroto.core.models.runtime import Runtime, load_networks
 from stereoroto.core.models.torch_engine import build_graphs, torch_networks
+from stereoroto.core.tracking import keyframes
+from stereoroto.core.tracking.identity import unexplained
 from stereoroto.core.tracking.segmenter import Query, View
-from stereoroto.core.tracking.settings import DetectSettings
+from stereoroto.core.tracking.settings import DetectSettings, TrackSettings
+from stereoroto.core.tracking.sweeps import track_people
 from tests.helpers.scenes import TESTS, twins
 
 EXACT = Runtime(device="cpu", precision="float32")
@@ -38,6 +44,29 @@ def test_both_engines_find_the_same_two_people():
     )
     first, second = (sorted(one.box for one in people if one.score > 0.9 and one.kind == "person") for people in found)
     assert len(first) == 2 and all(a.iou(b) > 0.97 for a, b in zip(first, second, strict=True))
+
+
+def test_most_of_a_crowd_of_sixty_are_found_surely_and_once():
+    crowd, settings = (
+        np.tile(cv2.resize(twins((960, 540), 1)[0][0][:, 96:864], (160, 108)), (5, 6, 1)),
+        DetectSettings(),
+    )
+    found = detect(
+        load_networks("detector", weights.resolve(weights.DETR), EXACT)["detect"], {0: crowd}, settings, classes()
+    )
+    sure = [one.box for one in found if one.kind == "person" and one.score > 0.9]
+    places = {(box.centre[0] // 80, box.centre[1] // 108) for box in sure}
+    assert 50 <= len(places) >= len(sure) - 3
+
+
+def test_whoever_is_past_the_limit_of_people_is_unexplained_and_the_surest_are_kept(monkeypatch):
+    monkeypatch.setattr(keyframes, "MOST_PEOPLE", 1)
+    footage, boxes = Footage({0: twins((960, 540), 1)[0][0]}), (Box(175, 105, 330, 440), near_twin(0).extent)
+    found = [Detection(0, box, score) for box, score in zip(boxes, (0.95, 0.99), strict=True)]
+    segmenter = Sam(load_networks("segmenter", weights.resolve(weights.SAM), EXACT))
+    (track,) = track_people(segmenter, footage, found, lambda *_: 0.5, TrackSettings())
+    assert track[0].mask.iou(near_twin(0)) > 0.85
+    assert unexplained(found, [track], footage.box, 0.9) == found[:1]
 
 
 def near_twin(frame):
