@@ -57,7 +57,7 @@ def cut(
 
     `layers` has each frame's people from front to back. `flows` has, around them, the (dx, dy) to the next frame.
     """
-    frames, labels = list(layers), {}
+    frames, labels = list(layers), dict[int, np.ndarray]()
     for slab in batches(range(len(frames)), _SLAB):
         around = frames[max(slab.start - 1, 0) : slab.stop + 1]
         solved = _solve({frame: layers[frame] for frame in around}, footage, flows, smoothness)

@@ -53,7 +53,7 @@ class _Batcher:
                     if len(batch) == 1:
                         raise
                     self._most = len(batch) // 2
-        results, stays = {}, getattr(self._graph, "gives_embeddings", False)
+        results, stays = dict[int, list[Any]](), getattr(self._graph, "gives_embeddings", False)
         for batch, outputs in done:
             fetched = outputs if stays else [output.cpu().numpy() for output in outputs]
             results |= {place: [one[row : row + 1] for one in fetched] for row, place in enumerate(batch)}
