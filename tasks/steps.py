@@ -1,5 +1,6 @@
 """The Prefect tasks of a run: retries, time limits and plain errors around the pipeline's steps."""
 
+import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from stereoroto.core.store.reading import ShotResult
 from stereoroto.core.store.records import Result
 from stereoroto.tasks.deferred import task
 from stereoroto.tasks.watchdog import watched
+
+_LIBC = ctypes.CDLL(None)
 
 
 class StageError(PlainError):
@@ -46,6 +49,8 @@ def _guarded(what: str, seconds: float) -> Iterator[None]:
         if _is_transient(error):
             raise StageError(f"{what} failed: {type(error).__name__}: {error}") from error
         raise
+    # The holes that one stage leaves in the heap seldom fit the next one's arrays, and would add up over a night.
+    _LIBC.malloc_trim(0)
 
 
 def _guard(job: Job, step: Step, time_limit: float) -> Guard:
