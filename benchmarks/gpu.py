@@ -67,7 +67,8 @@ def network_rows(kind: str, folder: Path, device: str, precision: str) -> Iterat
         times = (seconds(partial(reduced[name].batch, own), device) / len(own) for own in (calls[:1], calls))
         true = exact[name](*calls[0])
         errors = (difference(one[name].batch(calls)[0], true) for one in (full, reduced))
-        yield " | ".join(("", name, *(f"{1000 * one:.1f}" for one in times), *(f"{one:.1e}" for one in errors), ""))
+        cells = name, *(f"{1000 * one:.1f}" for one in times), *(f"{one:.1e}" for one in errors)
+        yield f"| {' | '.join(cells)} |"
 
 
 def peer_tracker(model: Any, pictures: Sequence[np.ndarray]) -> None:
