@@ -30,8 +30,8 @@ _TORSO = 1.2
 """The least length of an upright torso, in widths of its shoulders."""
 _GOOD = 0.75
 """A fit that ends the search, and under which no joint is sure."""
-_SEARCH_EVERY = 12
-"""Frames after which a poor fit is searched for afresh."""
+_SETTLING, _SEARCH_EVERY = 3, 12
+"""Estimates after which a poor fit is searched for afresh: if it has fallen, and in any case."""
 
 
 def load_keypoint_model(weights: Weights, runtime: Runtime) -> KeypointModel:
@@ -64,7 +64,7 @@ class BlazePose:
         # The errors of a mirrored look are its own, so taking turns averages them out along the path at no cost.
         turn = bool(mirror and last and last.age % 2 == 0)
         found = [replace(self._look(subject, last.aim, mirrored=turn), age=last.age + 1)] if last else []
-        if not last or found[0].fit < last.fit - 0.1 or (found[0].fit < _GOOD and last.age >= _SEARCH_EVERY):
+        if not last or _is_lost(found[0], last):
             found = [replace(one, age=0) for one in found]
             for aims in _first_aims(subject):
                 found += [self._look(subject, self._look(subject, aim).aim) for aim in aims]
@@ -98,6 +98,12 @@ class BlazePose:
         length = max(float(np.linalg.norm(up)), 1e-3)
         aim = Aim(places[33], (up + 1e-3) * np.clip(length, 0.4 * longest, 3 * longest) / length)
         return Estimate(pose[MIRRORED] if mirrored else pose, fit, aim)
+
+
+def _is_lost(followed: Estimate, last: Estimate) -> bool:
+    """Tell whether to search afresh. The best of many poor tries owes much to luck, so a fall from it says little."""
+    has_fallen = followed.fit < last.fit - 0.1 and (last.fit > _GOOD or last.age >= _SETTLING)
+    return has_fallen or (followed.fit < _GOOD and last.age >= _SEARCH_EVERY)
 
 
 def _first_aims(subject: Subject) -> Iterator[list[Aim]]:

@@ -33,7 +33,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="pose",
-    version=4,
+    version=5,
     compute=_compute,
     inputs=("cut",),
     settings=PoseSettings,

@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import VitPoseBackboneConfig, VitPoseConfig, VitPoseForPoseEstimation
 
-from stereoroto.core.backends.neural.keypoints import HeatMaps, load_keypoint_model
+from stereoroto.core.backends.neural.keypoints import HeatMaps, _is_lost, load_keypoint_model
 from stereoroto.core.base.footage import Footage, Frame
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.base.skeleton import MIRRORED
@@ -88,3 +88,12 @@ def test_of_a_crowd_only_the_six_largest_are_posed_on_every_frame():
     masks = {person: dict.fromkeys(footage.frames, mask) for person, mask in widths.items()}
     samples = estimate_poses(Still, footage, masks, {}, PoseSettings())
     assert np.bincount([one.person for one in samples]).tolist() == [0, 3, 3, *[13] * 6]
+
+
+@pytest.mark.parametrize(
+    ("last", "age", "fit", "is_lost"),
+    [(0.9, 0, 0.7, True), (0.9, 0, 0.85, False), (0.6, 0, 0.4, False), (0.6, 3, 0.4, True), (0.6, 12, 0.6, True)],
+)
+def test_a_search_that_found_nothing_good_is_not_made_again_at_once(last, age, fit, is_lost):
+    pose = np.zeros((17, 3))
+    assert _is_lost(Estimate(pose, fit), Estimate(pose, last, age=age)) == is_lost
