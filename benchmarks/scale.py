@@ -53,7 +53,7 @@ class Trial(NamedTuple):
     """Of its shots."""
     workers: int = 1
     exports: tuple[str, ...] = ()
-    """Formats in which two frames are then exported. They count in the peak, and not in the time."""
+    """Formats in which two frames are then exported. That counts only in the last peak."""
 
 
 _EXPORTS = "exr", "cryptomatte", "png", "prores"
@@ -64,7 +64,7 @@ TRIALS: dict[str, dict[str, Trial]] = {
         "1080p": Trial(enlarged((1920, 1080)), exports=_EXPORTS),
         "4K": Trial(enlarged((4096, 2304)), exports=_EXPORTS),
     },
-    "crowd": {"100 people in 4K": Trial(crowd(10, 5, (4100, 2160)), exports=_EXPORTS)},
+    "crowd": {"96 people in 4K": Trial(crowd(8, 6, (4096, 2160)), exports=_EXPORTS)},
     "workers": {f"{count} at work": Trial(to_and_fro(104), range(0, 104, 26), count) for count in (1, 2)},
 }
 
@@ -82,7 +82,11 @@ def measure(trial: Trial) -> dict[str, float | str]:
             stereoroto.export(store, format=format, output=output, frames="0-1", scheduler=workers.address)
         peak = workers.peak()
     facts = {"frames": str(found.frames), "people": str(found.people), "CPU s a pair": found.cpu}
-    return facts | {"in no stage": f"{found.overhead:.1%}", "wall s": f"{found.wall:.0f}", "peak GB": peak}
+    return (
+        facts
+        | {"in no stage": f"{found.overhead:.1%}", "wall s": f"{found.wall:.0f}", "peak GB": found.peak}
+        | ({"with exports": peak} if trial.exports else {})
+    )
 
 
 if __name__ == "__main__":
