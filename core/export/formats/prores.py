@@ -1,13 +1,17 @@
 """ProRes 4444 movies: a matte for each person, and one for all."""
 
+import math
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 import av
 import cv2
 import numpy as np
 
+from stereoroto.core.base.geometry import Box
 from stereoroto.core.export.format import Format, NukeSetup, shot_by_shot
 from stereoroto.core.export.spec import Excerpt
+from stereoroto.core.media.film import Eye
 from stereoroto.core.media.writing import movie
 
 _LEVELS = np.arange(256) / 255
@@ -15,30 +19,40 @@ _LUMA, _ALPHA = np.rint(64 + 876 * _LEVELS).astype(np.uint16), np.rint(1023 * _L
 _QUICK = "prores_aw", "yuva444p10le", {"profile": "4", "vendor": "apl0"}
 _ANY_WIDTH = "prores_ks", "yuva444p10le", {"profile": "4", "alpha_bits": "16", "qscale": "2", "vendor": "apl0"}
 """Profile 4 is 4444. The first encoder is five times as fast on a matte, but takes no odd width."""
+_OPEN_PIXELS = 40_000_000
+"""Of the movies that are open at once. An encoder holds 17 bytes for each, so a crowd is written a few at a time."""
 
 
 def write_prores(excerpt: Excerpt) -> None:
     """Write each matte in the alpha, which ProRes keeps exactly, and in the picture, where Resolve looks for one."""
-    film, start = excerpt.film, excerpt.shot.index(excerpt.frames[0])
+    names = [*excerpt.names.values(), excerpt.combined_name]
+    together = max(_OPEN_PIXELS // math.prod(excerpt.film.size), 1)
     for eye in excerpt.eyes:
-        with ExitStack() as stack:
-            movies = {
-                name: stack.enter_context(
-                    movie(
-                        excerpt.path(eye=eye, person=name),
-                        _ANY_WIDTH if film.size[0] % 2 else _QUICK,
-                        film.size,
-                        film.rate,
-                        pixel_aspect=film.pixel_aspect,
-                        timecode=excerpt.timecode(excerpt.frames[0]),
-                        times=film.times(range(start, start + len(excerpt.frames))),
-                    )
+        for first in range(0, len(names), together):
+            _write_movies(excerpt, eye, names[first : first + together])
+
+
+def _write_movies(excerpt: Excerpt, eye: Eye, names: Sequence[str]) -> None:
+    film, start = excerpt.film, excerpt.shot.index(excerpt.frames[0])
+    with ExitStack() as stack:
+        movies = {
+            name: stack.enter_context(
+                movie(
+                    excerpt.path(eye=eye, person=name),
+                    _ANY_WIDTH if film.size[0] % 2 else _QUICK,
+                    film.size,
+                    film.rate,
+                    pixel_aspect=film.pixel_aspect,
+                    timecode=excerpt.timecode(excerpt.frames[0]),
+                    times=film.times(range(start, start + len(excerpt.frames))),
                 )
-                for name in (*excerpt.names.values(), excerpt.combined_name)
-            }
-            for frame in excerpt.frames:
-                for name, alpha in excerpt.alphas(frame, eye):
-                    movies[name](_keyed(alpha))
+            )
+            for name in names
+        }
+        for frame in excerpt.frames:
+            for name, alpha in excerpt.patches(frame, eye):
+                if name in movies:
+                    movies[name](_keyed(alpha.over(Box(0, 0, *film.size), 0)))
 
 
 def _keyed(alpha: np.ndarray) -> av.VideoFrame:

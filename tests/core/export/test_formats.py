@@ -191,7 +191,9 @@ def test_an_opaque_foreground_pixel_is_the_plates_own_value(form, tmp_path):
             assert np.array_equal(np.rint(255 * colours[is_opaque]), cv2.imread(file, cv2.IMREAD_COLOR_RGB)[is_opaque])
 
 
-def test_prores(film, tmp_path):
+@pytest.mark.parametrize("open_pixels", [10**9, 1], ids=["together", "one movie at a time"])
+def test_prores(film, tmp_path, monkeypatch, open_pixels):
+    monkeypatch.setattr("stereoroto.core.export.formats.prores._OPEN_PIXELS", open_pixels)
     exported(film, "prores", tmp_path)
     for shot, eye in ((shot, eye) for shot in film for eye in EYES):
         for name, person in (PEOPLE | {"all": None}).items():
