@@ -24,13 +24,18 @@ class ContactSheets:
         """Draw each sheet that has gained a thumbnail, and give its number, its shots and its JPEG."""
         for place in sorted(self._changed):
             names = [name for name in self._sheets[place] if name in self._thumbnails]
-            tiles = [self._tile(name) for name in names]
+            pictures = [cv2.imdecode(np.frombuffer(self._thumbnails[one], np.uint8), cv2.IMREAD_COLOR) for one in names]
+            size = np.max([picture.shape[:2] for picture in pictures], axis=0)
+            tiles = [_tile(name, picture, size) for name, picture in zip(names, pictures, strict=True)]
             tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % min(_COLUMNS, len(tiles)))
             sheet = np.vstack([np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)])
             yield place + 1, names, cv2.imencode(".jpg", sheet, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
             self._changed.remove(place)
 
-    def _tile(self, name: str) -> np.ndarray:
-        picture = cv2.imdecode(np.frombuffer(self._thumbnails[name], np.uint8), cv2.IMREAD_COLOR)
-        tile = cv2.copyMakeBorder(picture, 2, 22, 2, 2, cv2.BORDER_CONSTANT)
-        return cv2.putText(tile, name, (4, len(tile) - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (235,) * 3, 1, cv2.LINE_AA)
+
+def _tile(name: str, picture: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Put a picture in a black cell of this height and width, over its name. A show's plates differ in shape."""
+    spare = size - picture.shape[:2]
+    (top, left), (bottom, right) = spare // 2 + 2, spare - spare // 2 + (22, 2)
+    tile = cv2.copyMakeBorder(picture, top, bottom, left, right, cv2.BORDER_CONSTANT)
+    return cv2.putText(tile, name, (4, len(tile) - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (235,) * 3, 1, cv2.LINE_AA)

@@ -24,6 +24,16 @@ def test_only_the_sheets_that_gained_a_shot_are_drawn_again():
     assert [(number, shots) for number, shots, _ in sheets.changed()] == [(63, ["sh1499"])]
 
 
+def test_plates_of_any_shape_share_a_sheet():
+    shapes = {"scope": (134, 320), "upright": (320, 181), "square": (320, 320)}
+    sheets = ContactSheets(list(shapes))
+    for name, shape in shapes.items():
+        sheets.add(name, cv2.imencode(".jpg", np.full(shape, 255, np.uint8))[1].tobytes())
+    [(_, _, jpeg)] = sheets.changed()
+    cells = np.hsplit(cv2.imdecode(np.frombuffer(jpeg, np.uint8), 0)[:324] > 127, 3)
+    assert [cell.sum() for cell in cells] == [height * width for height, width in shapes.values()]
+
+
 def test_work_that_was_already_done_has_no_say_in_the_time_left(monkeypatch):
     monkeypatch.setattr("time.monotonic", lambda: 0)
     progress = Progress("film", 100)

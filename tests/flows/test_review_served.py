@@ -1,6 +1,7 @@
 """The served review page in Chromium: judging, approving and fixing a film that is wider than its proxies."""
 
 import json
+import re
 import shutil
 
 import cv2
@@ -152,6 +153,20 @@ def test_a_swap_of_crossed_tracks_is_at_once_changes_no_pixel_and_keeps_names(pa
     page.wait_for_function("() => review.player.still?.wipe")
     lit = cv2.resize(on_screen(page)[..., 0], (256, 144))[70:100] > 127
     assert lit[:, 68].all() and lit[:, 188].all()
+
+
+def test_a_new_name_shows_only_with_its_picture_so_the_next_fix_is_taken(page, served):
+    go(page, served, 11)
+    held = []
+    page.route(re.compile(r"/shots/.*/\d[^/]*\.js$"), lambda route: held.append(route))
+    choose(page, "person1")
+    page.fill("#name", "Ruby")
+    page.keyboard.press("Enter")
+    page.wait_for_function("() => review.player.shot.folder !== review.player.folder")
+    assert page.locator("#chosen").inner_text() == "person1"
+    page.unroute_all()
+    expect(page.locator("#chosen")).to_have_text("Ruby")
+    name(page, "person2", "Anna")
 
 
 def test_a_drop_from_a_frame_is_undone_and_the_keys_stay_the_frames(page, served, store):

@@ -5,7 +5,7 @@ class Review extends EventTarget {
   constructor() {
     super();
     Object.assign(this, { selected: null, eye: 0, keys: new Keys() });
-    this.player = new Player(() => this.showFrame(), (error) => this.fail(error));
+    this.player = new Player(() => this.showPicture(), (error) => this.fail(error));
     this.viewport = new Viewport(() => this.painter?.draw(), (place) => this.player.folder && this.select(this.painter.personAt(place)));
     this.painter = new Painter(this);
     this.timeline = new Timeline((frame) => this.player.go(frame), (person) => this.select(person));
@@ -61,9 +61,7 @@ class Review extends EventTarget {
     try {
       const details = shot.folder && (await load(`shots/${shot.folder}/shot.js`));
       if (this.opening !== turn || !details) return;
-      Object.assign(this, { details, visited: null });
-      if (!this.person(this.selected)) this.selected = null;
-      this.showShot();
+      if (!this.player.folder) this.showResult(details);
       const gravest = this.openDoubts.toSorted((a, b) => b.weight - a.weight)[0];
       this.player.open(shot, details, frame ?? (this.player.shot ? this.player.wanted : gravest?.at ?? 0));
     } catch (error) {
@@ -147,6 +145,18 @@ class Review extends EventTarget {
     if (folder && state === "failed") return [`This result is an older one. The last run failed: ${why}`, "failed"];
     if (sent_back) return [`Sent back: ${sent_back}`, "sent back"];
     return [folder && why ? `This result is stale: ${why}` : "", "stale"];
+  }
+
+  /** The panels change with the picture, since a fix is chosen in the one and made on the result that the other shows. */
+  showPicture() {
+    const { folder, shot, details } = this.player;
+    folder === shot.folder && details !== this.details ? this.showResult(details) : this.showFrame();
+  }
+
+  showResult(details) {
+    Object.assign(this, { details, visited: null });
+    if (!this.person(this.selected)) this.selected = null;
+    this.showShot();
   }
 
   showShot() {
