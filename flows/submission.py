@@ -4,7 +4,7 @@ from typing import Any
 
 from prefect import get_client
 from prefect.variables import Variable
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
@@ -19,6 +19,8 @@ _TAG = "stereoroto-film"
 
 class Submission(Frozen):
     """A film to run on the server. Paths are as the server and the workers see them."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)  # For the form in Prefect's UI.
 
     left: str
     """A movie, a sequence, or a folder, glob, CSV or OTIO of plates. %V stands for left and right."""

@@ -59,7 +59,7 @@ def test_the_versions_that_are_tested_lie_within_the_bounds():
 
 def test_brief_commands_do_not_load_the_engine(twins, twins_store, tmp_path):
     store = shutil.copytree(twins_store, tmp_path / "store")
-    absent = "import sys; sys.modules.update(prefect=None, distributed=None, openvino=None, torch=None)"
+    absent = "import sys; sys.modules.update(prefect=None, distributed=None, openvino=None, torch=None, numba=None)"
     commands = (
         ["status", store],
         ["run", *twins, "-o", store],

@@ -1,6 +1,6 @@
 """What an export is to hold, and where each of its files goes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -117,9 +117,11 @@ class Excerpt:
             yield from ((title, parts.get(key, nothing)) for key, title in self.parts.items())
         yield self.combined_name, Patch(Box.of(total), total)
 
-    def alphas(self, frame: int, eye: Eye) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield `patches` as whole pictures."""
-        return ((title, alpha.over(Box(0, 0, *self.film.size), 0)) for title, alpha in self.patches(frame, eye))
+    def alphas(self, frame: int, eye: Eye, titles: Container[str] | None = None) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield `patches`, or those with these titles, as whole pictures."""
+        for title, alpha in self.patches(frame, eye):
+            if titles is None or title in titles:
+                yield title, alpha.over(Box(0, 0, *self.film.size), 0)
 
     def plates(self, *, raw: bool = False) -> Iterator[tuple[int, Plates]]:
         """Yield each frame's number and pictures: for display, or `raw` as the files have them."""

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
+from stereoroto.core.base.compiled import compiled
 from stereoroto.core.base.geometry import Patch
 
 _SPREAD = 9.0
@@ -61,7 +61,7 @@ def _packed(colours: np.ndarray, logits: np.ndarray) -> np.ndarray:
     return words.view("<i4")[..., 0]
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(cache=True, fastmath=True, error_model="numpy")
 def _accumulate(
     colours: np.ndarray, asked: np.ndarray, source: np.ndarray, known: np.ndarray, densities: np.ndarray
 ) -> None:
@@ -89,6 +89,6 @@ def _accumulate(
             densities[row, column] += total
 
 
-@numba.njit(forceinline=True)
+@compiled(forceinline=True)
 def _byte(word: np.int32, place: int) -> np.float32:
     return np.float32(np.uint8(word >> 8 * place))

@@ -1,7 +1,8 @@
 """Closed-form matting (Levin, Lischinski and Weiss 2008) on a band, held near a prior."""
 
-import numba
 import numpy as np
+
+from stereoroto.core.base.compiled import compiled
 
 
 def solve_alpha(picture: np.ndarray, prior: np.ndarray, pull: np.ndarray, noise: float, sweeps: int) -> np.ndarray:
@@ -18,7 +19,7 @@ def solve_alpha(picture: np.ndarray, prior: np.ndarray, pull: np.ndarray, noise:
     return alpha[2:-2, 2:-2]
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _laplacian(picture: np.ndarray, row: np.ndarray, count: int, noise: float) -> np.ndarray:
     """Each unknown pixel's row of L, as a 5×5 stencil: the sum over the 3×3 windows that hold the pixel."""
     stencils = np.zeros((count, 5, 5), np.float32)
@@ -55,12 +56,12 @@ def _laplacian(picture: np.ndarray, row: np.ndarray, count: int, noise: float) -
     return stencils
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _times(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
     return first[i, 0] * second[j, 0] + first[i, 1] * second[j, 1] + first[i, 2] * second[j, 2]
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _invert(matrix: np.ndarray, inverse: np.ndarray) -> None:
     """A symmetric 3×3 matrix, by its cofactors."""
     for a in range(3):
@@ -73,7 +74,7 @@ def _invert(matrix: np.ndarray, inverse: np.ndarray) -> None:
             inverse[a, b] *= scale
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _relax(
     alpha: np.ndarray, y: np.ndarray, x: np.ndarray, stencils: np.ndarray, pull: np.ndarray, sweeps: int
 ) -> None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
-import numba
 import numpy as np
 
+from stereoroto.core.base.compiled import compiled
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.matting.fields import halved, resized, sampled, size_of, spread
 
@@ -91,7 +91,7 @@ def describe(own: np.ndarray, others: Sequence[tuple[np.ndarray, Alignment]], pr
 Colour = tuple[np.float32, np.float32, np.float32]
 _BLACK, _GREY = (np.float32(0),) * 3, (np.float32(110),) * 3
 _ONE, _TINY = np.float32(1), np.float32(1e-9)
-_kernel = numba.njit(forceinline=True, fastmath=True, error_model="numpy")
+_kernel = compiled(forceinline=True, fastmath=True, error_model="numpy")
 
 
 @_kernel
@@ -147,7 +147,7 @@ def _put(features: np.ndarray, y: int, x: int, first: int, colour: Colour, scale
         features[y, x, first + channel] = colour[channel] * np.float32(scale)
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(cache=True, fastmath=True, error_model="numpy")
 def _features(
     own: np.ndarray,
     alpha: np.ndarray,

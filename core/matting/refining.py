@@ -75,11 +75,12 @@ def _pass(
     pixels, views = own.at(size), [(other.at(size), alignment) for other, alignment in others]
     alpha, edges = _hardened(rough, size), np.zeros(size[::-1], np.uint8)
     for cores in _batches(list(_windows(wanted, size))):
-        features = [(describe(pixels, views, prior, core.grown(_MARGIN))[None],) for core in cores]
-        for core, own_features, (planes,) in zip(cores, features, network.batch(features), strict=True):
+        described = [describe(pixels, views, prior, core.grown(_MARGIN)) for core in cores]
+        answers = network.batch([(features[None],) for features in described])
+        for core, features, (planes,) in zip(cores, described, answers, strict=True):
             kept = core & Box.of(pixels)
             (correction, edge), inner = planes[0], kept.within(core.grown(_MARGIN)).slices
-            found = own_features[0][0, *inner, 0] + correction[inner]
+            found = features[*inner, 0] + correction[inner]
             alpha[kept.slices] = cv2.convertScaleAbs(found.clip(0, 1), alpha=255)
             edges[kept.slices] = edge[inner] > _MAY_BE_EDGE
     return alpha, edges

@@ -67,18 +67,19 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
 
     def release() -> None:
         compiled.release_memory()
-        weights.madvise(mmap.MADV_DONTNEED)  # OpenVINO has packed its own copy, and any page that it wants comes back.
+        if weights:  # OpenVINO has packed its own copy, and any page that it wants comes back.
+            weights.madvise(mmap.MADV_DONTNEED)
 
     precision = "int8" if is_rounded else _FORMATS[number_format.get_type_name()]
     return Network(run, f"cpu {precision}", release)
 
 
-def _read(path: Path) -> tuple[Any, mmap.mmap]:
-    """Read a network, and give the mapping of the file that has its weights."""
-    with (path.with_suffix(".bin") if path.suffix == ".xml" else path).open("rb") as file:
-        weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+def _read(path: Path) -> tuple[Any, mmap.mmap | None]:
+    """Read a network. For one of OpenVINO's own, also give the mapping of the file that has its weights."""
     if path.suffix != ".xml":
-        return _core().read_model(path), weights
+        return _core().read_model(path), None
+    with path.with_suffix(".bin").open("rb") as file:
+        weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     tensor = ov.Tensor(np.frombuffer(weights, np.uint8), shared_memory=True)
     return _core().read_model(path.read_text("utf-8"), tensor), weights
 

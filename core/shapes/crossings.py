@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numba
 import numpy as np
 
+from stereoroto.core.base.compiled import compiled
 from stereoroto.core.base.shapes import STEPS, Shape, along_curve, between_keys, key_weights
 
 _LOCAL_ROUNDS, _MOST_ROUNDS = 12, 400
@@ -43,7 +43,7 @@ def feathered(shape: Shape, widths: np.ndarray) -> Shape:
     return replace(shape, feathers=widths)
 
 
-@numba.njit(cache=True)
+@compiled(cache=True)
 def crossing_sides(polygons: np.ndarray) -> np.ndarray:
     """Mark each side of some closed polygons, of shape (polygon, corner), that crosses another side of its own."""
     crossed, count = np.zeros(polygons.shape, np.bool_), polygons.shape[1]

@@ -1,9 +1,9 @@
 """Estimating the left eye's disparity, and which of its pixels the right eye cannot see."""
 
 import cv2
-import numba
 import numpy as np
 
+from stereoroto.core.base.compiled import compiled
 from stereoroto.core.base.disparity import STEPS, Disparity, Match
 from stereoroto.core.base.rig import Rig
 from stereoroto.core.stereo.matching import match_rows
@@ -24,7 +24,7 @@ def occluded(disparity: np.ndarray) -> np.ndarray:
     return (landing > leftmost_after + 0.5) | (landing < -0.5) | (landing > disparity.shape[1] - 0.5)
 
 
-@numba.njit(cache=True)
+@compiled(cache=True)
 def fill_from_behind(disparity: np.ndarray, farthest: float) -> np.ndarray:
     """Give each run of NaN the smaller of the values at its ends: what one eye alone sees is the background."""
     filled = disparity.copy()

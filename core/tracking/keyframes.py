@@ -78,6 +78,9 @@ class Keyframer:
     def _present(self, frame: int) -> dict[TrackState, Observation]:
         return {person: one for person in self.people if (one := person.observations.get(frame))}
 
+    def _is_full(self, frame: int) -> bool:
+        return len(self._present(frame)) >= MOST_PEOPLE
+
     def _settle(self, frame: int) -> None:
         """Share out a frame's pixels. Whoever is left with no more than scraps is not in view."""
         present = self._present(frame)
@@ -172,7 +175,7 @@ class Keyframer:
             for side in bare_sides(one.detection.box, [person.mask for person in known]):
                 guess = Drawn(replace(one.detection, box=side), self._segmenter.prompt(one.outline.view, side))
                 outline = newcomer(self._segmenter, guess, known)
-                if outline and recognise(outline.mask) * one.detection.score >= _PLAUSIBLE:
+                if outline and not self._is_full(frame) and recognise(outline.mask) * one.detection.score >= _PLAUSIBLE:
                     self._start(frame, outline, guess.detection)
         if large:
             self._settle(frame)
@@ -180,7 +183,7 @@ class Keyframer:
     def _admit(self, frame: int, drawn: Drawn) -> None:
         """Start a track for a detection that is nobody's, if it shows a person beside or within those who are known."""
         known, host = list(self._present(frame).values()), None
-        if len(known) >= MOST_PEOPLE:
+        if self._is_full(frame):
             return
         if (outline := newcomer(self._segmenter, drawn, known)) is None:
             host, outline = next((one for one in known if has_swallowed(one, drawn, self.footage)), None), drawn.outline

@@ -5,10 +5,10 @@ from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 import cv2
-import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from stereoroto.core.base.compiled import compiled
 from stereoroto.core.base.footage import Frame
 from stereoroto.core.base.geometry import Box
 
@@ -102,7 +102,7 @@ def hog(picture: np.ndarray) -> np.ndarray:
     return _normalised(_histograms(*cv2.cartToPolar(*gradients)))
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _histograms(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
     """Sum the gradients in each cell. A pixel votes for its nearest direction, in the four nearest cells."""
     rows, columns = strength.shape[0] // CELL, strength.shape[1] // CELL
@@ -120,7 +120,7 @@ def _histograms(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
     return votes[1:-1, 1:-1].copy()
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _normalised(votes: np.ndarray) -> np.ndarray:
     half, clip = _BINS // 2, np.float32(0.2)
     energy = ((votes[..., :half] + votes[..., half:]) ** 2).sum(axis=2)

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
 from stereoroto.core.backends.classic.hog import LARGEST
+from stereoroto.core.base.compiled import compiled
 
 _STEP = LARGEST / 127
 """Features are kept as int8, in steps of this."""
@@ -120,7 +120,7 @@ class Svm:
         self._unclipped += change * one.others
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _dot(bank: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> float:
     total = np.float32(0)
     for k in range(len(rows)):
@@ -130,7 +130,7 @@ def _dot(bank: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> float:
     return float(total)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _add(bank: np.ndarray, rows: np.ndarray, codes: np.ndarray, amount: np.float32) -> None:
     for k in range(len(rows)):
         weights, own = bank[rows[k]], codes[k]

@@ -6,8 +6,9 @@ how far a part lies from its anchor; it takes their weighted sum from the score.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
+
+from stereoroto.core.base.compiled import compiled
 
 NEVER = -1e4
 """The score of what is ruled out."""
@@ -18,14 +19,14 @@ def stretch(offset: np.ndarray) -> np.ndarray:
     return np.concatenate([np.square(offset), offset], axis=-1)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def distance_transform(scores: np.ndarray, spring: np.ndarray, anchor: np.ndarray, stride: int = 1) -> np.ndarray:
     """Compute the best score of a part that is anchored at `anchor` from its parent, at every `stride`th place."""
     across = _along_rows(scores, spring[0], spring[2], anchor[0], stride)
     return _along_rows(across, spring[1], spring[3], anchor[1], stride)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _along_rows(scores: np.ndarray, square: float, linear: float, anchor: float, stride: int) -> np.ndarray:
     """Take the upper envelope of one parabola for each place, in linear time. The result is transposed."""
     rows, length = scores.shape
@@ -51,7 +52,7 @@ def _along_rows(scores: np.ndarray, square: float, linear: float, anchor: float,
     return result
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def best_place(scores: np.ndarray, spring: np.ndarray, anchor: np.ndarray) -> tuple[float, int, int]:
     """Find the best score, x and y of a part whose anchor is at this place."""
     best = -1e30, 0, 0
@@ -96,7 +97,7 @@ class Tree:
         return float(beliefs[0].max()), np.array(layout)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _pass_up(
     child: np.ndarray, parent: np.ndarray, springs: np.ndarray, anchors: np.ndarray, affinity: np.ndarray
 ) -> None:

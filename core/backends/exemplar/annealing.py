@@ -6,8 +6,9 @@ foot that is left bare draws the body to it.
 A stance has the neck, the pelvis, the middle and the end of each limb, the head's lean, and size + i × turn.
 """
 
-import numba
 import numpy as np
+
+from stereoroto.core.base.compiled import compiled
 
 NECK, PELVIS, LEAN, BUILD = 0, 1, 10, 11
 JOINTS = 10
@@ -19,7 +20,7 @@ _LONGER, _SHORTER, _TORSO_SHORTER, _LEANING = 1.0, 0.04, 0.6, 0.3
 _HOT, _COLD = 0.02, 0.0005
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def sticks_of(stance: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Lay out the torso and the half limbs as (part, end). `spans` say how far each limb starts from the spine."""
     sticks, spine = np.empty((9, 2), np.complex128), stance[PELVIS] - stance[NECK]
@@ -32,7 +33,7 @@ def sticks_of(stance: np.ndarray, spans: np.ndarray) -> np.ndarray:
     return sticks
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def anneal(
     stance: np.ndarray,
     body: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -74,7 +75,7 @@ def anneal(
     return stance, energy, _total(bare, own, seen[4]) / (count * seen[4])
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _lay(
     part: int,
     stick: np.ndarray,
@@ -116,7 +117,7 @@ def _lay(
     return cost
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _total(bare: np.ndarray, own: np.ndarray, pixel_area: float) -> float:
     least = bare[0].copy()
     for part in range(1, len(bare)):
@@ -125,7 +126,7 @@ def _total(bare: np.ndarray, own: np.ndarray, pixel_area: float) -> float:
     return _BARE * pixel_area * least.sum() + own.sum()
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _drawn(stance: np.ndarray, pulls: tuple[np.ndarray, np.ndarray]) -> float:
     """Sum up how far a stance lies from others. A joint that is far off pays little more for going further."""
     cost = 0.0
@@ -137,7 +138,7 @@ def _drawn(stance: np.ndarray, pulls: tuple[np.ndarray, np.ndarray]) -> float:
     return cost
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def _moved(stance: np.ndarray, sticks: np.ndarray, lengths: np.ndarray, reach: float) -> np.ndarray:
     """Propose another stance: with one joint nudged, a limb laid anew, or the whole shifted, scaled or turned."""
     draws, tried, size = np.random.random(7), stance.copy(), stance[BUILD].real

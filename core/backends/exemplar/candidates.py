@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
 from stereoroto.core.backends.exemplar.colours import Palette, Scene
 from stereoroto.core.backends.exemplar.matching import fit_cards
+from stereoroto.core.base.compiled import compiled
 from stereoroto.core.base.geometry import Box
 from stereoroto.core.models.cardboard import Exemplar
 
@@ -183,7 +183,7 @@ def _suppressed(found: Candidates, radius: np.ndarray | float, count: int, extra
     return found[order[_distinct(ends, np.broadcast_to(radius, len(order))[order], count)]]
 
 
-@numba.njit(cache=True)
+@compiled(cache=True)
 def _distinct(points: np.ndarray, radii: np.ndarray, most: int) -> np.ndarray:
     kept, count = np.empty(most, np.int64), 0
     for one in range(len(points)):

@@ -1,7 +1,8 @@
 """How well a part's cards fit the picture where they are laid: by their colours, and by the chamfer of their sides."""
 
-import numba
 import numpy as np
+
+from stereoroto.core.base.compiled import compiled
 
 _UNSEEN = 0.4
 """The chance given to whatever lies outside the picture."""
@@ -9,7 +10,7 @@ _INSIDE, _BESIDE, _EDGE, _BORROWED = range(4)
 """The rows of a result."""
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(cache=True, fastmath=True)
 def fit_cards(
     sticks: np.ndarray,
     sizes: np.ndarray,

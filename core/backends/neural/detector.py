@@ -57,8 +57,9 @@ def detect(
         scales = list(islice(looks, len(_SCALES)))
         own = list(map(_people, scales))
         if len(own[0]) > _CROWDED:
-            tiles = zip(_tiles(whole), look([(frame, one, settings.pixels / 2) for one in _tiles(whole)]), strict=True)
-            own = [*(_not_cut_by(tile, whole, _people(seen)) for tile, seen in tiles), *own]
+            tiles = _tiles(whole)
+            closely = zip(tiles, look([(frame, one, settings.pixels / 2) for one in tiles]), strict=True)
+            own = [*(_not_cut_by(tile, whole, _people(seen)) for tile, seen in closely), *own]
         people[frame] = reduce(merge_scales, own)
         things[frame] = [one for one in scales[0] if one.kind in ("worn", "held")]
         for label in (name for name in settings.find if name != PERSON):

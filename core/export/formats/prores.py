@@ -8,7 +8,6 @@ import av
 import cv2
 import numpy as np
 
-from stereoroto.core.base.geometry import Box
 from stereoroto.core.export.format import Format, NukeSetup, shot_by_shot
 from stereoroto.core.export.spec import Excerpt
 from stereoroto.core.media.film import Eye
@@ -50,9 +49,8 @@ def _write_movies(excerpt: Excerpt, eye: Eye, names: Sequence[str]) -> None:
             for name in names
         }
         for frame in excerpt.frames:
-            for name, alpha in excerpt.patches(frame, eye):
-                if name in movies:
-                    movies[name](_keyed(alpha.over(Box(0, 0, *film.size), 0)))
+            for name, alpha in excerpt.alphas(frame, eye, movies):
+                movies[name](_keyed(alpha))
 
 
 def _keyed(alpha: np.ndarray) -> av.VideoFrame:
