@@ -64,7 +64,7 @@ TRIALS: dict[str, dict[str, Trial]] = {
         "1080p": Trial(enlarged((1920, 1080)), exports=_EXPORTS),
         "4K": Trial(enlarged((4096, 2304)), exports=_EXPORTS),
     },
-    "crowd": {"96 people in 4K": Trial(crowd(8, 6, (4096, 2160)), exports=_EXPORTS)},
+    "crowd": {"108 people in 4K": Trial(crowd(9, 6, (4104, 2160)), exports=_EXPORTS)},
     "workers": {f"{count} at work": Trial(to_and_fro(104), range(0, 104, 26), count) for count in (1, 2)},
 }
 

@@ -57,7 +57,7 @@ def detect(
         scales = list(islice(looks, len(_SCALES)))
         own = list(map(_people, scales))
         if len(own[0]) > _CROWDED:
-            tiles = _tiles(whole)
+            tiles = tiles_of(whole)
             closely = zip(tiles, look([(frame, one, settings.pixels / 2) for one in tiles]), strict=True)
             own = [*(_not_cut_by(tile, whole, _people(seen)) for tile, seen in closely), *own]
         people[frame] = reduce(merge_scales, own)
@@ -75,10 +75,10 @@ def _people(seen: Sequence[Detection]) -> list[Detection]:
     return [one for one in seen if one.kind == "person"]
 
 
-def _tiles(picture: Box) -> list[Box]:
-    """Cover a picture with nine windows, which overlap so that anyone small is whole in one of them."""
+def tiles_of(picture: Box) -> list[Box]:
+    """Cover a picture with twelve windows. Anyone up to a quarter of its height is whole in one of them."""
     tile = Box(0, 0, round(_TILE * picture.width), round(_TILE * picture.height))
-    across, down = (np.linspace(0, room, 3) for room in (picture.width - tile.width, picture.height - tile.height))
+    across, down = np.linspace(0, picture.width - tile.width, 3), np.linspace(0, picture.height - tile.height, 4)
     return [tile.moved(x, y) for y in down for x in across]
 
 

@@ -16,7 +16,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="detect",
-    version=7,
+    version=8,
     compute=_compute,
     settings=DetectSettings,
     presets={"draft": {"every": 12, "pixels": 640 * 352}, "best": {"every": 4, "pixels": 1024 * 576}},

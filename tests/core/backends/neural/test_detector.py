@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from stereoroto.core.backends.neural.classes import Classes
-from stereoroto.core.backends.neural.detector import detect, merge_scales, without_pairs
+from stereoroto.core.backends.neural.detector import detect, merge_scales, tiles_of, without_pairs
 from stereoroto.core.backends.neural.pictures import lifted
 from stereoroto.core.base.detection import Detection
 from stereoroto.core.base.errors import InputError
@@ -92,3 +94,10 @@ def test_a_class_that_is_asked_for_is_a_thing_and_no_longer_something_that_peopl
     assert found(["horse"]) == {("thing", "horse")}
     with pytest.raises(InputError, match="no class called horses; perhaps horse"):
         CLASSES.check(["person", "horses"])
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(0, 830), st.integers(0, 408))
+def test_anyone_up_to_a_quarter_of_the_height_is_whole_in_one_tile(x, y):
+    person = Box(x, y, x + 130, y + 132)
+    assert any(tile & person == person for tile in tiles_of(Box.of(PICTURE)))
