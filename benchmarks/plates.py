@@ -38,7 +38,7 @@ def idle_seconds(folder: Path, count: int) -> float:
     }
     run(folder / "plates", folder / "store", compute=lambda store, shots: run_stages(store, trivial, shots))
     seconds = []
-    with patch("stereoroto.core.media.readers.sequence.open_still", side_effect=AssertionError("a picture was read")):
+    with patch("stereoroto.core.media.readers.stills.oiio", None):  # So that no picture can be read.
         for _ in range(3):
             started = time.perf_counter()
             summary = stereoroto.run(folder / "plates", store=folder / "store")

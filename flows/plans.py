@@ -52,8 +52,9 @@ def dispatch_locally(plans: Iterable[Plan]) -> None:
         for calls in plan:
             try:
                 for call in calls:
-                    call.task.function(*call.arguments)
+                    result = call.task.function(*call.arguments)
                     call.on_done()
+                    call.on_result(result)
             except Exception as error:
                 with suppress(StopIteration):
                     plan.throw(error)

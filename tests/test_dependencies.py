@@ -71,6 +71,13 @@ def test_brief_commands_do_not_load_the_engine(twins, twins_store, tmp_path):
         assert ended.returncode == 0, ended.stderr
 
 
+def test_status_loads_no_reader_of_pictures(twins_store):
+    absent = "import sys; sys.modules.update(av=None, OpenImageIO=None)"
+    program = f"{absent}; from stereoroto.flows.cli import main; main()"
+    ended = subprocess.run([sys.executable, "-c", program, "status", twins_store], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+
+
 def test_the_network_code_and_the_tracker_import_without_openvino_prefect_or_zarr():
     """They can then be timed on a bare GPU machine."""
     folders = ("tracking", "models/graphs", "backends/neural")

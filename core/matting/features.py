@@ -84,8 +84,8 @@ def describe(own: np.ndarray, others: Sequence[tuple[np.ndarray, Alignment]], pr
         # The background that the other view has behind this point of the person, as this view shows it.
         cv2.remap(own, across - far_across, down - far_down, cv2.INTER_LINEAR, behind)
     exposures = np.array([alignment.exposure for _, alignment in others], np.float32).reshape(-1, 2, 3)
-    fields = (sampled(one, size, box) for one in (own, prior.alpha, prior.person, prior.background))
-    return _features(*fields, warped, exposures, _CLEARNESS)
+    here, alpha, front, back = (sampled(one, size, box) for one in (own, prior.alpha, prior.person, prior.background))
+    return _features(here, alpha, front, back, warped, exposures, _CLEARNESS)
 
 
 Colour = tuple[np.float32, np.float32, np.float32]

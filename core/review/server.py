@@ -21,7 +21,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from stereoroto.core.base.errors import InputError, PlainError, cause_of
-from stereoroto.core.fixes.painting import LARGEST
+from stereoroto.core.fixes.painted_file import LARGEST
 from stereoroto.core.review.asking import FixRequest, VerdictRequest
 from stereoroto.core.review.page import ASSETS
 from stereoroto.core.review.service import ReviewService

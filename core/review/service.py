@@ -10,7 +10,7 @@ import numpy as np
 
 from stereoroto.core.base.errors import DamagedStoreError, InputError
 from stereoroto.core.fixes.kinds import Fix, Region
-from stereoroto.core.fixes.painting import read_painting
+from stereoroto.core.fixes.painted_file import read_painting
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.relabelling import relabel_now
 from stereoroto.core.pipeline.requests import Results, Shot

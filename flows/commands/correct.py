@@ -170,7 +170,7 @@ def paint(
     later: Later = False,
 ) -> None:
     """Give a person's whole matte on one frame."""
-    from stereoroto.core.fixes.painting import LARGEST, read_painting
+    from stereoroto.core.fixes.painted_file import LARGEST, read_painting
     from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
 
     with refusing_unreadable(picture):

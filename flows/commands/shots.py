@@ -39,7 +39,7 @@ def unlock(store: options.StoreArgument, names: Names) -> None:
     """Let runs bring shots up to date again."""
     from stereoroto.core.store.history import unlock_shots
 
-    _apply(unlock_shots, store, names, "Unlocked")
+    _apply(unlock_shots, store, names, "Unlocked", retired=True)
 
 
 @shots.command("send-back")
@@ -65,7 +65,8 @@ def rollback(store: options.StoreArgument, names: Names) -> None:
     _apply(roll_back, store, names, "Rolled back and locked")
 
 
-def _apply(action: Callable[[Any, Any], None], location: str, names: str, done: str) -> None:
+def _apply(action: Callable[[Any, Any], None], location: str, names: str, done: str, *, retired: bool = False) -> None:
+    """Do something to the named shots. With `retired`, the name may be that of a locked shot that has left the edit."""
     from stereoroto.core.store.layout import Store
     from stereoroto.core.store.lock import writable
     from stereoroto.flows.report import plural
@@ -73,11 +74,7 @@ def _apply(action: Callable[[Any, Any], None], location: str, names: str, done: 
     with Store.held(location) as store, writable(store.location):
         if not store.root.shots:
             raise InputError(f"No shots have been found in {store.location} yet.")
-        chosen = [
-            shot
-            for shot in store.root.retired
-            if shot.name == names and done == "Unlocked" and store.record(shot).locked
-        ]
+        chosen = [shot for shot in store.root.retired if retired and shot.name == names and store.record(shot).locked]
         chosen = chosen or store.select(None, names)
         action(store, chosen)
     print(f"{done} {plural(len(chosen), 'shot')}.")

@@ -29,3 +29,7 @@ def test_a_bad_exemplar_is_told_before_the_film_is_handed_over(tmp_path):
     (exemplar := tmp_path / "dancer.json").write_text("{}")
     with pytest.raises(InputError, match=r"dancer\.json"):
         check_footage(Submission(left="left.mov", store="store", exemplar=str(exemplar)).request())
+
+
+def test_the_form_explains_its_fields():
+    assert Submission.model_json_schema()["properties"]["store"]["description"] == "A folder or an fsspec URL."

@@ -6,7 +6,8 @@ from array import array
 import numpy as np
 
 from stereoroto.core.media.locations import file_system
-from stereoroto.core.media.readers.movie import Movie, opened
+from stereoroto.core.media.readers.movie import Movie
+from stereoroto.core.media.readers.movie_decoding import opened
 from stereoroto.core.media.readers.movie_index import listed_timestamps
 from stereoroto.core.media.readers.sequence import ImageSequence
 

@@ -1,14 +1,13 @@
 """What FFmpeg leaves to its caller once a frame is decoded: the colour matrix, the orientation and the fields."""
 
 import struct
-from fractions import Fraction
 
 import av
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
-from stereoroto.core.base.frozen import Frozen
+from stereoroto.core.media.readers.orientation import Orientation
 from stereoroto.core.media.settings import Fields
 
 _UNTAGGED_MATRIX = 2
@@ -16,38 +15,15 @@ CURVES: dict[int, str] = {ColorTrc.SMPTE2084: "pq", ColorTrc.ARIB_STD_B67: "hlg"
 """By the transfer codes of ITU-T H.273."""
 
 
-class Orientation(Frozen):
-    """The operations, in this order, that stand a stored picture upright."""
-
-    transpose: bool = False
-    mirror: bool = False
-    flip: bool = False
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
-        matrix = side_data(frame, "DISPLAYMATRIX")
-        if matrix is None:
-            return cls()
-        # The matrix takes (x, y) to (ax + cy, bx + dy). `frame.rotation` would lose a mirror.
-        a, b, _, c, d = struct.unpack_from("5i", matrix)
-        if abs(b) > abs(a):
-            return cls(transpose=True, mirror=c < 0, flip=b < 0)
-        return cls(mirror=a < 0, flip=d < 0)
-
-    @classmethod
-    def from_exif(cls, code: int) -> "Orientation":
-        return cls(transpose=code in (5, 6, 7, 8), mirror=code in (2, 3, 6, 7), flip=code in (3, 4, 7, 8))
-
-    def upright(self, picture: np.ndarray) -> np.ndarray:
-        if self.transpose:
-            picture = picture.swapaxes(0, 1)
-        return picture[:: -1 if self.flip else 1, :: -1 if self.mirror else 1]
-
-    def size(self, frame: av.VideoFrame) -> tuple[int, int]:
-        return (frame.height, frame.width) if self.transpose else (frame.width, frame.height)
-
-    def pixel_aspect(self, stored: Fraction | None) -> Fraction:
-        return Fraction(stored or 1) ** (-1 if self.transpose else 1)
+def orientation_of(frame: av.VideoFrame) -> Orientation:
+    matrix = side_data(frame, "DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    # The matrix takes (x, y) to (ax + cy, bx + dy). `frame.rotation` would lose a mirror.
+    a, b, _, c, d = struct.unpack_from("5i", matrix)
+    if abs(b) > abs(a):
+        return Orientation(transpose=True, mirror=c < 0, flip=b < 0)
+    return Orientation(mirror=a < 0, flip=d < 0)
 
 
 def tagged_colourspace(frame: av.VideoFrame) -> str | None:

@@ -1,13 +1,10 @@
 """The timestamp of every frame of a movie. A frame's number is its place among them, whatever the rate does."""
 
-import base64
-import zlib
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 
 import av
 import numpy as np
@@ -91,16 +88,6 @@ def cadence(stamps: np.ndarray) -> tuple[Fraction, bool]:
     steady = spans[abs(spans - usual) <= (max(usual // 50, 1) if usual > 4 else 0)]
     # A muxer can only guess when the last frame is shown, if the one before it has a repeated field.
     return Fraction(int(steady.sum()), period * len(steady)), len(steady) > len(spans) - period
-
-
-def pack_timestamps(stamps: np.ndarray) -> str:
-    """Compress timestamps to text. Their intervals repeat, so those of a feature shrink to a few kilobytes."""
-    return base64.b64encode(zlib.compress(np.diff(stamps, prepend=0).astype("<i8").tobytes())).decode()
-
-
-@lru_cache(maxsize=8)
-def unpack_timestamps(packed: str) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum()
 
 
 def _with_losses(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.Packet, bool]]:

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.locations import file_system, locate, refusing_unreadable
 from stereoroto.core.media.readers.listing import Listing, is_picture, list_folder, list_like
-from stereoroto.core.media.readers.movie import Movie, probe_movie
-from stereoroto.core.media.readers.sequence import ImageSequence, probe_sequence
+from stereoroto.core.media.readers.movie import Movie
+from stereoroto.core.media.readers.movie_probing import probe_movie
+from stereoroto.core.media.readers.sequence import ImageSequence
+from stereoroto.core.media.readers.sequence_probing import probe_sequence
 from stereoroto.core.media.settings import MediaSettings
 
 _EYE_NAMES = (("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"))

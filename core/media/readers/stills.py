@@ -16,7 +16,8 @@ from stereoroto.core.base.frames import batches
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.media.limits import MOST_PIXELS, check_size
 from stereoroto.core.media.locations import local_file, read_file
-from stereoroto.core.media.readers.frames import CURVES, Orientation
+from stereoroto.core.media.readers.frames import CURVES
+from stereoroto.core.media.readers.orientation import Orientation
 from stereoroto.core.media.readers.source import Views
 
 oiio.attribute("threads", 1)

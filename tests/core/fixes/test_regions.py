@@ -8,7 +8,8 @@ import stereoroto
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.matte import Matte
 from stereoroto.core.fixes.masks import keyframe, logits_of
-from stereoroto.core.fixes.painting import read_painting, with_painting
+from stereoroto.core.fixes.painted_file import read_painting
+from stereoroto.core.fixes.painting import with_painting
 from stereoroto.core.pipeline.recipe import Recipe
 from stereoroto.core.pipeline.stages import correct
 from stereoroto.core.review.builder import FixBuilder

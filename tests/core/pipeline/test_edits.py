@@ -149,7 +149,7 @@ def test_nothing_is_read_while_nothing_changes_and_a_copy_computes_nothing(two, 
     _, plate, store = two
     before = contents(store)
     with monkeypatch.context() as patch:
-        patch.setattr("stereoroto.core.media.readers.sequence.open_still", None)
+        patch.setattr("stereoroto.core.media.readers.stills.oiio", None)
         assert not run(plate, store).computed and contents(store) == before
     write_sequence(
         tmp_path / "copy", [cv2.imread(str(path))[..., ::-1] for path in sorted(plate.iterdir())], "x.{}.png"
