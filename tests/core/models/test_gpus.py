@@ -98,6 +98,14 @@ def test_every_network_answers_in_a_batch_as_it_does_alone_and_nearly_so_in_bflo
         assert 0 < difference(network.batch(calls[name])[1], alone[name]) < 0.25, name
 
 
+@pytest.mark.parametrize(("kind", "source"), [("segmenter", weights.SAM), ("edges", "edges")])
+def test_our_graphs_leave_no_tensor_on_the_processor(kind, source):
+    """Like CUDA, torch's meta device refuses to mix with the processor. It also refuses to have a value read."""
+    for graph in build_graphs(kind, weights.resolve(source).folder()).values():
+        inputs = (torch.as_tensor(one, device="meta") for one in example(graph, np.random.default_rng(0)))
+        assert all(output.is_meta for output in graph.to("meta")(*inputs))
+
+
 def test_people_of_different_sizes_are_drawn_in_one_batch_as_they_are_alone():
     graphs = build_graphs("segmenter", weights.resolve(weights.SAM).folder())
     sam, picture, batches = Sam(torch_networks(graphs, "cpu", "float32")), twins((480, 270), 1)[0][0], []
