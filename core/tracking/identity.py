@@ -117,11 +117,11 @@ def _may_be_one(first: TrackState, second: TrackState, footage: Footage) -> bool
     own, theirs = first.seen, second.seen
     anchors = first.anchor(), second.anchor()
     most = max(one.mask.area for one in anchors)
-    for one, other in ((own[frame], theirs[frame]) for frame in own.keys() & theirs.keys()):
-        # An arm on each side of a pillar is seen apart too, but two people add up to more than one.
-        is_two = min(one.support, other.support) > 0 and one.mask.area + other.mask.area > 1.1 * most
-        if is_two or abs(one.nearness - other.nearness) > LEAP:
-            return False
+    together = [(own[frame], theirs[frame]) for frame in own.keys() & theirs.keys()]
+    apart = [one.mask.area + other.mask.area for one, other in together if one.support and other.support]
+    # An arm on each side of a pillar may be detected apart too, but only once, and adds up to no more than one person.
+    if len(apart) > 1 or sum(apart) > 1.1 * most or any(abs(a.nearness - b.nearness) > LEAP for a, b in together):
+        return False
     return likeness(*(appearance(footage.pictures[one.frame], one.mask) for one in anchors)) > _ALIKE
 
 

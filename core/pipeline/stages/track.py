@@ -25,7 +25,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="track",
-    version=10,
+    version=11,
     compute=_compute,
     settings=TrackSettings,
     presets={

@@ -60,3 +60,10 @@ def test_two_tracks_that_meet_are_one_person_unless_both_were_detected_at_once()
 
     (one,) = people([8, 16])
     assert list(one.seen) == STOPS and len(people(STOPS)) == 2
+
+
+@pytest.mark.parametrize(("looks", "count"), [([8], 1), ([8, 16], 2)])
+def test_someone_small_who_is_detected_beside_the_lead_twice_is_no_part_of_them(looks, count):
+    lead = TrackState({at: observation(LARGE, frame=at, score=0.99) for at in STOPS})
+    bystander = TrackState({at: observation(SMALL, frame=at, score=0.95) for at in looks}, met=[lead])
+    assert len(reunited([lead, bystander], footage(frames=range(17)))) == count
