@@ -1,8 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 DEBIAN := blender chromium iproute2 openimageio-tools postgresql slurm-client slurmctld slurmd tcl
 # The programs are fetched beside the packages, and the lint runs beside the tests.
 MAKEFLAGS += --jobs=2
+# OpenTimelineIO is built from source, and would otherwise take any Python on the path for the one to build for.
+export CMAKE_ARGS := -DPYBIND11_FINDPYTHON=ON
 
 .PHONY: install programs demo test lint record-outputs
 

@@ -48,7 +48,7 @@ def main() -> None:
 
 def _joined(path: Path, kind: str, movies: tuple[str, str]) -> str:
     first, second = ([cv2.resize(one, (640, 360)) for one in pictures(movie, 2 * _LENGTH)] for movie in movies)
-    between = map(_JOINS[kind], first[_LENGTH:], second, np.linspace(0, 1, _LENGTH + 2)[1:-1].tolist())
+    between = map(_JOINS[kind], first[_LENGTH:], second, np.linspace(0, 1, _LENGTH + 2)[1:-1].tolist(), strict=False)
     return write_movie(path, [*first[:_LENGTH], *between, *second[_LENGTH:]])
 
 

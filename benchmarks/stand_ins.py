@@ -72,10 +72,12 @@ class _ToldSegmenter(Segmenter):
         return narrow
 
     def answer(self, prompts: Sequence[Prompt]) -> list[list[Outline]]:
-        return list(map(self._drawn, self._sam.answer(prompts), map(self._meant, prompts)))
+        return list(map(self._drawn, self._sam.answer(prompts), map(self._meant, prompts), strict=True))
 
     def recall(self, queries: Sequence[Query]) -> list[list[Outline]]:
-        return list(map(self._drawn, self._sam.recall(queries), (one.memories[0].pointer[0] for one in queries)))
+        return list(
+            map(self._drawn, self._sam.recall(queries), (one.memories[0].pointer[0] for one in queries), strict=True)
+        )
 
     def memorise(self, outlines: Sequence[Outline], places: Sequence[np.ndarray]) -> list[Memory]:
         return self._sam.memorise(outlines, places)

@@ -2,13 +2,14 @@
 #
 #   docker build --file deploy/Dockerfile --tag stereoroto:local .
 
-# The full image has a compiler, which PyMaxflow needs on Arm.
-FROM python:3.11-bookworm AS build
+# The full image has a compiler, which OpenTimelineIO and PyMaxflow need.
+FROM python:3.14-trixie AS build
+ENV CMAKE_ARGS=-DPYBIND11_FINDPYTHON=ON
 RUN --mount=type=bind,target=/source,rw \
     python -m venv /opt/stereoroto \
     && /opt/stereoroto/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[s3]"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 COPY --from=build /opt/stereoroto /opt/stereoroto
 ENV PATH=/opt/stereoroto/bin:$PATH
 

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from stereoroto.core.base.errors import PlainError
 from stereoroto.tasks.deferred import Task
-
-T = TypeVar("T")
 
 
 class RunStoppedError(PlainError):
@@ -31,13 +29,13 @@ class Call:
     wants_gpu: bool = False
 
 
-Plan = Generator[Sequence[Call], None, None]
+Plan = Generator[Sequence[Call]]
 """Yields rounds of calls that may run together. It goes on when all have ended; a failure is raised in it."""
 Dispatcher = Callable[[Iterable[Plan]], None]
 
 
 @dataclass(frozen=True)
-class Unsent(Generic[T]):
+class Unsent[T]:
     """Work for a flow's closure to hold. Prefect pickles a flow into each of its tasks, which have no use for this."""
 
     run: Callable[[], T]

@@ -31,7 +31,7 @@ def print_notes(console: Console, notes: Sequence[str]) -> None:
         _say(console, note)
 
 
-def print_summary(console: Console, summary: "Summary", seconds: float) -> None:
+def print_summary(console: Console, summary: Summary, seconds: float) -> None:
     """Print how a run ended: its shots, the most changed of them, its exports and its time."""
     shots, computed = summary.shots, set(summary.computed)
     _print_shots(console, shots if len(shots) <= _MOST_ROWS else [shot for shot in shots if shot.state != "done"])

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from prefect import get_run_logger
 
@@ -20,8 +19,6 @@ from stereoroto.flows.dispatch import capacity, dispatch, is_mixed
 from stereoroto.flows.plans import Call, Plan, RunStoppedError
 from stereoroto.flows.progress import Progress
 from stereoroto.tasks.steps import FinishedShot, complete_shot, run_step
-
-T = TypeVar("T")
 
 _SHORT = 400
 """The most frames of a shot that may be a single task. It takes a worker a few minutes."""
@@ -125,7 +122,7 @@ class Update:
         return " ".join(filter(None, (title, reel, shot.name, step, film.numbers(frames))))
 
 
-def with_store_retries(store: Store, action: Callable[[], T], seconds: float) -> T:
+def with_store_retries[T](store: Store, action: Callable[[], T], seconds: float) -> T:
     """Do something with the store, trying again for up to `seconds` while it does not answer.
 
     No shot can be done meanwhile, so the whole run waits. Raises RunStoppedError when the time is up, or if the disk is

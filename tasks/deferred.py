@@ -15,7 +15,7 @@ class Task:
     options: Mapping[str, Any]
 
     @cached_property
-    def in_prefect(self) -> "prefect.Task":
+    def in_prefect(self) -> prefect.Task:
         """The store's markers or the folder that is written to are the cache, so Prefect keeps no results."""
         import prefect
         from prefect.cache_policies import NO_CACHE

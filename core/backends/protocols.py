@@ -60,7 +60,7 @@ class Detector(Method, Protocol):
     def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         """Score whether a mask, seen alone, is of a class. A detector that cannot tell says 1."""
 
-    def at_interval(self, frames: int) -> "Detector":
+    def at_interval(self, frames: int) -> Detector:
         """Make the same detector, looking once in so many frames."""
 
 
@@ -114,7 +114,7 @@ class NoDetector:
     def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         return 1
 
-    def at_interval(self, frames: int) -> "NoDetector":
+    def at_interval(self, frames: int) -> NoDetector:
         return self
 
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, TypeVar, cast
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any, cast
 
 
-def compiled(**options: Any) -> Callable[[F], F]:
+def compiled[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """Declare a loop, with the options of `numba.njit`."""
     return cast(Callable[[F], F], partial(_Loop, options=options))
 

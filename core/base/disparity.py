@@ -32,6 +32,6 @@ class Disparity:
         """The disparity in pixels, as float32."""
         return self.steps / np.float32(STEPS)
 
-    def within(self, box: Box) -> "Disparity":
+    def within(self, box: Box) -> Disparity:
         """Crop it to a box."""
         return Disparity(self.steps[box.slices], self.match[box.slices])

@@ -50,7 +50,7 @@ class Doubt(Frozen):
     def shown_on(self) -> int:
         return self.first if self.at is None else self.at
 
-    def moved(self, shift: int, frames: range) -> "Doubt | None":
+    def moved(self, shift: int, frames: range) -> Doubt | None:
         """Renumber its frames, and cut it down to some. None is left if it lies outside them."""
         first, last = max(self.first + shift, frames[0]), min(self.last + shift, frames[-1])
         at = self.at + shift if self.at is not None and self.at + shift in frames else None

@@ -1,7 +1,5 @@
 """The base of every setting and record that is stored or fingerprinted."""
 
-from typing import TypeVar
-
 from pydantic import BaseModel, ConfigDict
 
 
@@ -12,12 +10,9 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-T = TypeVar("T", bound=Frozen)
-
-
 class Tables(Frozen):
     """Settings in tables, each of a class of its own, so that code finds its table without knowing of the others."""
 
-    def table(self, kind: type[T]) -> T:
+    def table[T: Frozen](self, kind: type[T]) -> T:
         """Find the table of this class."""
         return next(value for _, value in self if type(value) is kind)

@@ -32,7 +32,7 @@ class Box(NamedTuple):
         return cls(left, top, left + width, top + height)
 
     @classmethod
-    def hull(cls, boxes: Iterable["Box"]) -> Self:
+    def hull(cls, boxes: Iterable[Box]) -> Self:
         """Find the smallest box that holds all the boxes."""
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
@@ -58,22 +58,22 @@ class Box(NamedTuple):
         """The index that cuts the box out of a picture."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def __and__(self, other: "Box") -> "Box":
+    def __and__(self, other: Box) -> Box:
         left, top = max(self.left, other.left), max(self.top, other.top)
         return Box(left, top, max(left, min(self.right, other.right)), max(top, min(self.bottom, other.bottom)))
 
-    def grown(self, margin: float) -> "Box":
+    def grown(self, margin: float) -> Box:
         by = round(margin)
         return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
-    def moved(self, x: float, y: float) -> "Box":
+    def moved(self, x: float, y: float) -> Box:
         return Box(self.left + round(x), self.top + round(y), self.right + round(x), self.bottom + round(y))
 
-    def within(self, outer: "Box") -> "Box":
+    def within(self, outer: Box) -> Box:
         """Measure the same box from the top left corner of another."""
         return self.moved(-outer.left, -outer.top)
 
-    def iou(self, other: "Box") -> float:
+    def iou(self, other: Box) -> float:
         shared = (self & other).area
         return shared / max(self.area + other.area - shared, 1)
 
@@ -110,16 +110,16 @@ class Patch:
         """The number of positive values."""
         return int(np.count_nonzero(self.values > 0))
 
-    def shared(self, other: "Patch") -> int:
+    def shared(self, other: Patch) -> int:
         """Count the pixels that are positive in both."""
         box = self.box & other.box
         return int(np.count_nonzero((self.over(box) > 0) & (other.over(box) > 0)))
 
-    def iou(self, other: "Patch") -> float:
+    def iou(self, other: Patch) -> float:
         shared = self.shared(other)
         return shared / max(self.area + other.area - shared, 1)
 
-    def trimmed(self, margin: int) -> "Patch":
+    def trimmed(self, margin: int) -> Patch:
         """Crop the patch to its positive values and a margin around them."""
         box = self.extent.grown(margin) & self.box
         return Patch(box, self.over(box))

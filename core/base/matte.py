@@ -28,5 +28,5 @@ class Matte:
         boxes |= {person: Box.hull([box, boxes.get(person, box)]) for person, box in shared.items()}
         return {person: Patch(box, self.within(box).alpha(person)) for person, box in sorted(boxes.items())}
 
-    def within(self, box: Box) -> "Matte":
+    def within(self, box: Box) -> Matte:
         return Matte(self.owner[box.slices], self.other[box.slices], self.share[box.slices])

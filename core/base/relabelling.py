@@ -29,7 +29,7 @@ class Relabelling(Frozen):
         return track
 
     def ids_at(self, tracks: np.ndarray, frames: np.ndarray) -> np.ndarray:
-        return np.array(list(map(self.id_at, tracks.tolist(), frames.tolist())), tracks.dtype)
+        return np.array(list(map(self.id_at, tracks.tolist(), frames.tolist(), strict=True)), tracks.dtype)
 
     def stretches(self, person: int, tracks: Iterable[int], frames: range) -> Iterator[tuple[int, range]]:
         """Find which of some tracks make up a person, each with the frames on which it does."""

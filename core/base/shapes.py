@@ -55,14 +55,14 @@ class Shape:
         return self.points - (self.normals * self.feathers / 2)[..., None]
 
 
-def key_weights(keys: "list[int] | np.ndarray", frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def key_weights(keys: list[int] | np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Find for each frame the places of the keys before and after it, and the weight of the one after."""
     place = np.interp(frames, keys, np.arange(len(keys)))
     before = place.astype(int).clip(max=max(len(keys) - 2, 0))
     return before, (before + 1).clip(max=len(keys) - 1), place - before
 
 
-def between_keys(keys: "list[int] | np.ndarray", values: np.ndarray, frames: np.ndarray) -> np.ndarray:
+def between_keys(keys: list[int] | np.ndarray, values: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Interpolate values, of which the first axis is the key, on some frames."""
     before, after, share = key_weights(keys, frames)
     return values[before] + share.reshape(-1, *[1] * (values.ndim - 1)) * (values[after] - values[before])

@@ -38,11 +38,11 @@ class Torso(NamedTuple):
     def neck(self) -> np.ndarray:
         return np.array([self.x, self.y])
 
-    def mirrored(self, width: int) -> "Torso":
+    def mirrored(self, width: int) -> Torso:
         """Find the same torso in a picture of this width that is flipped left to right."""
         return self._replace(x=width - 1 - self.x)
 
-    def apart(self, other: "Torso") -> float:
+    def apart(self, other: Torso) -> float:
         """Measure how far two torsos differ in place and size.
 
         It is about 1 for a neighbour who stands shoulder to shoulder, or for someone of twice the size.

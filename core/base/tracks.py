@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from stereoroto.core.base.geometry import Box, Patch
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ def merged(first: Track, second: Track) -> Track:
     return merged_by(_merged_keyframe, first, second)
 
 
-def merged_by(
+def merged_by[T](
     both: Callable[[T, T], T], first: dict[int, T | None], second: dict[int, T | None]
 ) -> dict[int, T | None]:
     """Merge two records of one person by frame, in which None is a miss. `both` joins what they have of one frame."""

@@ -26,7 +26,7 @@ class Overlaps:
     """(result id,): pixels over the whole clip."""
 
     @classmethod
-    def count(cls, truth: Clip, result: Clip, part: str) -> "Overlaps":
+    def count(cls, truth: Clip, result: Clip, part: str) -> Overlaps:
         """Measure the overlaps in `part`, which is `labels_left` or `labels_right`."""
         frames = truth.frames(part)
         codes = (

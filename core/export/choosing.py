@@ -14,7 +14,7 @@ class Height(Frozen):
     share: float = 0
 
     @classmethod
-    def parse(cls, typed: str | float) -> "Height":
+    def parse(cls, typed: str | float) -> Height:
         """Read 25%, 0.25, 200 or 200px. Raises InputError."""
         if not (found := re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(%|px|)", str(typed).strip().lower())):
             raise InputError(f"{typed} is not a height such as 25% of the picture's, or 200px.")

@@ -24,7 +24,7 @@ class Depth:
     """For each pixel, how common its nearness is among the pixels nearby that are not this person's."""
 
     @classmethod
-    def measure(cls, nearness: np.ndarray, shape: Patch) -> "Depth | None":
+    def measure(cls, nearness: np.ndarray, shape: Patch) -> Depth | None:
         known = np.isfinite(nearness)
         inside = nearness[known & (shape.values > 1)]
         # Someone beyond the right eye's view has only a few matches, and those are false.

@@ -84,7 +84,7 @@ class _Outline:
     def concatenated(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def against(self, neighbour: int) -> "_Outline":
+    def against(self, neighbour: int) -> _Outline:
         """Select the points that touch one label."""
         return _Outline(*(getattr(self, field.name)[self.neighbours == neighbour] for field in fields(self)))
 

@@ -40,7 +40,7 @@ class Transfer:
     trust: np.ndarray
     """Whether the left eye sees the same there, from 0 to 1."""
 
-    def unseen(self, others: Sequence["Transfer"] = ()) -> float:
+    def unseen(self, others: Sequence[Transfer] = ()) -> float:
         """Measure the share of the person that the left eye does not vouch for, and that others do not hide."""
         unseen = (self.shape.values > 0) & (self.trust < 0.5)
         for other in others:

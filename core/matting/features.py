@@ -51,7 +51,7 @@ class Prior:
     background: np.ndarray
 
     @classmethod
-    def of(cls, alpha: np.ndarray, picture: np.ndarray) -> "Prior":
+    def of(cls, alpha: np.ndarray, picture: np.ndarray) -> Prior:
         size = halved(size_of(alpha))
         colours, share = resized(picture, size)[..., :3], resized(alpha, size)
         person, background = (spread(colours, (10 * side - 9).clip(0, 1)) for side in (share, 1 - share))

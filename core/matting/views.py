@@ -30,7 +30,7 @@ class Picture:
         """At the working size."""
         return cv2.cvtColor(self.working, cv2.COLOR_RGB2GRAY)
 
-    def rough_flow(self, other: "Picture") -> np.ndarray:
+    def rough_flow(self, other: Picture) -> np.ndarray:
         """Find the flow to another picture, in pixels of the working size, at half of that size."""
         if other not in self._flows:
             greys = (resized(one.grey, halved(self._working_size)) for one in (self, other))
@@ -72,7 +72,7 @@ class View:
     frame: int
 
     @classmethod
-    def of(cls, source: np.ndarray, labels: np.ndarray, frame: int = 0) -> "View":
+    def of(cls, source: np.ndarray, labels: np.ndarray, frame: int = 0) -> View:
         return cls(Picture(source, size_of(labels)), labels, frame)
 
     @cached_property

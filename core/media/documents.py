@@ -1,7 +1,6 @@
 """JSON files and single pictures that a user wrote, or that another program did."""
 
 import json
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -10,19 +9,17 @@ from pydantic import TypeAdapter, ValidationError
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.locations import read_file, refusing_unreadable
 
-T = TypeVar("T")
-
 _NAMED = 3
 """How many of a file's faults a message names."""
 
 
-def read_document(location: str, form: type[T], *, limit: int) -> T:
+def read_document[T](location: str, form: type[T], *, limit: int) -> T:
     """Read a JSON file of at most `limit` bytes as `form`. Raises InputError, with the place of each fault."""
     with refusing_unreadable(location):
         return parse_document(read_file(location, limit=limit), location, form)
 
 
-def parse_document(content: bytes | str, name: str, form: type[T]) -> T:
+def parse_document[T](content: bytes | str, name: str, form: type[T]) -> T:
     """Parse JSON as `form`. Raises InputError, which calls the document `name`."""
     try:
         return TypeAdapter(form).validate_python(json.loads(content))

@@ -51,7 +51,7 @@ class Reference:
         detail *= (lengths > _FAINTEST * detail.shape[1] ** 0.5) / lengths.clip(1e-6)
         return detail
 
-    def places_of(self, other: "Reference", rows: Sequence[int]) -> Iterator[tuple[int, int]]:
+    def places_of(self, other: Reference, rows: Sequence[int]) -> Iterator[tuple[int, int]]:
         """Yield some of another's rows, each with the few places here that may show it."""
         unfound = []
         for row in rows:
@@ -62,7 +62,7 @@ class Reference:
             alike = np.flatnonzero(likeness > 1 - _UNLIKE)
             yield from ((row, place) for place in alike[np.argsort(-likeness[alike])[:3]].tolist())
 
-    def overlaps(self, shot: "Reference", hints: Sequence[int]) -> Iterator[Overlap]:
+    def overlaps(self, shot: Reference, hints: Sequence[int]) -> Iterator[Overlap]:
         """Find a shot's frames, piece by piece. Of offsets that fit as well as each other, the first hint is taken."""
         wanted = np.ones(len(shot.frames), bool)
         if same := [hint for hint in hints if self._is_same(shot, hint)]:
@@ -88,12 +88,12 @@ class Reference:
             if not (wanted := wanted & ~best.matched).any():
                 return
 
-    def _is_same(self, shot: "Reference", offset: int) -> bool:
+    def _is_same(self, shot: Reference, offset: int) -> bool:
         return offset >= 0 and np.array_equal(
             self.frames["hash"][offset : offset + len(shot.frames)], shot.frames["hash"]
         )
 
-    def _overlap(self, shot: "Reference", offset: int, wanted: np.ndarray) -> Overlap | None:
+    def _overlap(self, shot: Reference, offset: int, wanted: np.ndarray) -> Overlap | None:
         if self._is_same(shot, offset):
             return Overlap(offset, wanted, is_exact=True, distance=0)
         there = np.arange(len(wanted)) + offset

@@ -68,7 +68,7 @@ class MediaSettings(Frozen):
             return None
         try:
             rate = Fraction(str(value))
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             raise ValueError(f"{value} is not a rate such as 25, 23.976 or 24000/1001") from None
         if not 1 <= rate <= 1000:
             raise ValueError("the rate must be from 1 to 1000 frames a second")
@@ -82,7 +82,7 @@ class MediaSettings(Frozen):
         return value and value.strip()
 
     @model_validator(mode="after")
-    def _one_way_to_the_display(self) -> "MediaSettings":
+    def _one_way_to_the_display(self) -> MediaSettings:
         if self.lut and self.colourspace:
             raise ValueError("a LUT takes the place of the colourspace, so give only one of them")
         return self

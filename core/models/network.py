@@ -12,7 +12,7 @@ GRAPHS_VERSION = 5
 Embedding = Any
 """An output that only other networks read. It stays on its device, and may be sliced and reshaped but not read."""
 
-_called: ContextVar[set["Network"]] = ContextVar("called")
+_called: ContextVar[set[Network]] = ContextVar("called")
 
 
 @dataclass(frozen=True)

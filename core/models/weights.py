@@ -36,6 +36,8 @@ _BLAZEPOSE_MEMBER = "mediapipe/modules/pose_landmark/pose_landmark_full.tflite"
 _BLAZEPOSE_SHA256 = "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
 # Pickled checkpoints can run code when they are loaded, so they are never fetched.
 _MODEL_FILES = ["*.json", "*.safetensors", "*.tflite"]
+_LONGEST_WAIT = 24 * 86_400
+"""Seconds. Mirrors ask for a timeout of years, on which the hub's client overflows as it connects."""
 
 
 class Weights(Frozen):
@@ -125,11 +127,12 @@ def _subfolder(source: str) -> str:
 
 def _from_hub(source: str, *, cached: bool = False) -> Path:
     """Find a model in the hub's cache, fetching whatever is missing there or damaged, unless it must be `cached`."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import disable_progress_bars
 
     repository, _, revision = source.partition("@")
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
 
     def fetch() -> Path:
         with disable_progress_bars():

@@ -52,7 +52,7 @@ class Choices(Frozen):
     def key(self) -> str:
         return fingerprint(self)
 
-    def over(self, before: "Choices") -> "Choices":
+    def over(self, before: Choices) -> Choices:
         """Lay these choices over earlier ones."""
         if self.is_whole:
             return Choices(file=self.file, options=self.options)

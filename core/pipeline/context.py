@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -24,8 +24,6 @@ from stereoroto.core.store.scans import read_frames
 if TYPE_CHECKING:
     from stereoroto.core.pipeline.recipe import Recipe
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Job:
@@ -33,7 +31,7 @@ class Job:
 
     store: str
     shot: StoredShot
-    recipe: "Recipe"
+    recipe: Recipe
     result: Result | None = None
     """What the stages on request are made from. The shot then has just the frames that this has."""
 
@@ -98,7 +96,7 @@ class StageContext:
             frames = self.job.in_plate(frames)
             check_unchanged(self.film, frames, read_frames(self.store.keys, self._plate, frames)["stamp"])
 
-    def once(self, work: Callable[["StageContext"], T]) -> T:
+    def once[T](self, work: Callable[[StageContext], T]) -> T:
         """Do work that spans the shot the first time that a batch asks for it, and keep its result for the others."""
         if work not in self._shot_results:
             self._shot_results[work] = work(self)

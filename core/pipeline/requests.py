@@ -29,7 +29,7 @@ from stereoroto.core.store.records import Result
 
 @dataclass(frozen=True)
 class PartMattes(Mattes):
-    shot: "Shot"
+    shot: Shot
     part: str
 
     def _alpha(self, frame: int) -> np.ndarray:

@@ -49,11 +49,11 @@ class Stage:
     """The settings that differ from the table's defaults, for the qualities `draft` and `best`."""
     method: Callable[[Methods], Method] | None = None
     """The back end's method that it runs. That says which of the settings and the models count."""
-    depends_on: Callable[["Recipe"], Mapping[str, Any]] = lambda recipe: {}
+    depends_on: Callable[[Recipe], Mapping[str, Any]] = lambda recipe: {}
     """Whatever else decides its output, each by the name that `status` gives a change in it."""
     cost: Cost = Cost()
 
-    def all_inputs(self, recipe: "Recipe") -> tuple[str, ...]:
+    def all_inputs(self, recipe: Recipe) -> tuple[str, ...]:
         """List the stages whose output it reads under a recipe."""
         if self.method is None:
             return self.inputs
@@ -61,7 +61,7 @@ class Stage:
         wanted = {"disparity": needs.depth, "detect": needs.detections, "correct": needs.tracks}
         return (*self.inputs, *(name for name, is_wanted in wanted.items() if is_wanted))
 
-    def ingredients(self, recipe: "Recipe") -> dict[str, Any]:
+    def ingredients(self, recipe: Recipe) -> dict[str, Any]:
         """List its own settings and models under a recipe, and whatever else it depends on."""
         own = dict(self.depends_on(recipe))
         if self.method:

@@ -29,7 +29,7 @@ class Subject:
     """If a detector has found it."""
 
     @classmethod
-    def cut_out(cls, frame: Frame, mask: Patch, torso: Torso | None = None) -> "Subject":
+    def cut_out(cls, frame: Frame, mask: Patch, torso: Torso | None = None) -> Subject:
         picture = frame.picture
         box = mask.extent.grown(6) & Box.of(picture)
         inside = (mask.over(box, 0) > 0).astype(np.uint8)

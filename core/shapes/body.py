@@ -31,7 +31,7 @@ class Body:
     size: float
     """The length of the torso, as it would be if it faced the camera."""
 
-    def scaled(self, corner: complex, zoom: float) -> "Body":
+    def scaled(self, corner: complex, zoom: float) -> Body:
         return Body((self.joints - corner) * zoom, self.seen, self.size * zoom)
 
     def directions(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from zarr.abc.store import Store
 from zarr.core.buffer import cpu, default_buffer_prototype
@@ -16,8 +16,6 @@ from zarr.core.sync import sync
 from zarr.storage import FsspecStore, LocalStore
 
 from stereoroto.core.media.locations import file_system
-
-T = TypeVar("T")
 
 
 class Listed(NamedTuple):
@@ -92,7 +90,7 @@ class Keys:
                 return sorted(path.name for path in (self.folder / folder).iterdir())
             # Some object stores list a folder as an entry of itself.
             return sorted(filter(None, _awaited(_gathered(self.zarr_reader.list_dir(folder)))))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
 
     def size(self, folder: str) -> int:
@@ -106,7 +104,7 @@ class Keys:
     def remove_file(self, key: str) -> None:
         _awaited(self.zarr.delete(key))
 
-    def each(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    def each[T](self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         """Map a function that reads over some items, many at once on an object store, where each request is slow."""
         with ThreadPoolExecutor(1 if self.folder else 16) as pool:
             return list(pool.map(function, items))
@@ -179,7 +177,7 @@ def _write_durably(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _awaited(request: Coroutine[Any, Any, T]) -> T:
+def _awaited[T](request: Coroutine[Any, Any, T]) -> T:
     """Wait for a request to the store, and turn any error of it into an OSError."""
     try:
         return sync(request)

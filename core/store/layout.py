@@ -53,7 +53,7 @@ class Store:
         with holding(cls.open(typed).location):
             yield cls.open(typed)
 
-    def unwritten(self) -> "Store":
+    def unwritten(self) -> Store:
         """Make a copy whose writes stay in memory."""
         return Store(self.location, self.root, UnwrittenKeys(self.location))
 

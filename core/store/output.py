@@ -77,7 +77,7 @@ class Output:
         return np.asarray(self.volume(f"{batch.start:07}/{name}")[...])
 
     @contextmanager
-    def writing(self, batch: range) -> Iterator["PendingBatch"]:
+    def writing(self, batch: range) -> Iterator[PendingBatch]:
         """Collect a batch's output in memory, then write it and mark it done if the block ends without an error.
 
         Nothing reaches the store until the batch is whole, so a task that runs twice writes the same files twice.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ from stereoroto.core.store.scans import read_plate
 class Mattes:
     """One matte through a shot: float32 from 0 to 1, of shape (frame, y, x). Only the frames indexed are read."""
 
-    shot: "ShotResult"
+    shot: ShotResult
     person: int | None
     eye: Eye
 
@@ -271,10 +271,7 @@ class ShotResult:
         return output
 
 
-S = TypeVar("S", bound=ShotResult)
-
-
-class Opened(Generic[S]):
+class Opened[S: ShotResult]:
     """A store, opened for reading. Index it by a shot's name, or iterate over the shots that have a result."""
 
     _kind: type[S]

@@ -143,7 +143,7 @@ class Keyframer:
 
     def _draw_boxes(self, detections: Sequence[Detection], views: Sequence[View]) -> list[Drawn]:
         boxes = [(view, found.box, ()) for view, found in zip(views, detections, strict=True)]
-        return list(map(Drawn, detections, self._segmenter.outline_boxes(boxes)))
+        return list(map(Drawn, detections, self._segmenter.outline_boxes(boxes), strict=True))
 
     def _explain(self, frame: int, drawn: Sequence[Drawn]) -> None:
         """Give each detection to the person whose it is, and start tracks for those of the rest that show someone."""

@@ -41,7 +41,7 @@ class Traits:
     label: str = PERSON
 
     @classmethod
-    def of(cls, track: Track, footage: Footage, label: str = PERSON) -> "Traits":
+    def of(cls, track: Track, footage: Footage, label: str = PERSON) -> Traits:
         keys = seen(track)
         histograms = [appearance(footage.pictures[frame], key.mask) for frame, key in keys.items()]
         colours = np.average(histograms, axis=0, weights=[key.mask.area + 1 for key in keys.values()])
@@ -59,7 +59,7 @@ class _Summary:
     """Both by keyframe, in order. The area is 0 where the person was looked for and not seen."""
 
     @classmethod
-    def of(cls, track: Track, traits: Traits) -> "_Summary":
+    def of(cls, track: Track, traits: Traits) -> _Summary:
         areas = {frame: key.mask.area if key else 0 for frame, key in sorted(track.items())}
         return cls(traits, {frame: key.mask.extent for frame, key in seen(track).items()}, areas)
 

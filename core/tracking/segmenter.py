@@ -62,7 +62,7 @@ class Outline:
         logits = _resampled(self.coarse, self._to_coarse(), (window.width, window.height), cv2.INTER_CUBIC)
         return Patch(window, logits.clip(Patch.OUTSIDE, -Patch.OUTSIDE))
 
-    def redrawn(self, mask: Patch) -> "Outline":
+    def redrawn(self, mask: Patch) -> Outline:
         """Make the same answer with another mask."""
         logits, to_window = cv2.blur(mask.over(self.view.window), (3, 3)), cv2.invertAffineTransform(self._to_coarse())
         return replace(self, coarse=_resampled(logits, to_window, self.coarse.shape[::-1], cv2.INTER_LINEAR))

@@ -55,7 +55,7 @@ class Observation:
 class TrackState:
     observations: dict[int, Observation | None] = field(default_factory=dict)
     """By frame. None says that they were looked for there and not seen."""
-    met: list["TrackState"] = field(default_factory=list)
+    met: list[TrackState] = field(default_factory=list)
     """Whoever had the pixels that this person's memory pointed to, once for each time. They may be one person."""
 
     @property

@@ -176,7 +176,7 @@ def paint(
     with refusing_unreadable(picture):
         content = read_file(locate(picture), limit=LARGEST)
 
-    def painted(builder: "FixBuilder", store: "Store") -> tuple[Any, ...]:
+    def painted(builder: FixBuilder, store: Store) -> tuple[Any, ...]:
         return builder.paint(person, frame, eye, read_painting(picture, content, builder.shot.film.size))
 
     _fix(context, shot, frame, later, painted)
@@ -237,8 +237,8 @@ def _click(
     inside: list[str] | None,
     outside: list[str] | None,
     box: str | None,
-    builder: "FixBuilder",
-    store: "Store",
+    builder: FixBuilder,
+    store: Store,
     prop: str | None = None,
 ) -> tuple[Any, ...]:
     from stereoroto.core.pipeline.recipe import Recipe
@@ -272,7 +272,7 @@ def _fix(
     name: str | None,
     frame: int | None,
     later: bool,
-    make: Callable[["FixBuilder", "Store"], tuple[Any, ...]],
+    make: Callable[[FixBuilder, Store], tuple[Any, ...]],
 ) -> None:
     """Keep a fix, and recompute its shot unless `later`. `make` gives the fix, and its picture if it has one."""
     from stereoroto.core.review.builder import FixBuilder
@@ -286,7 +286,7 @@ def _fix(
     _recompute_and_report(context.obj, film.store, [shot], later)
 
 
-def _shot_for(store: "Store", name: str | None, frame: int | None) -> "StoredShot":
+def _shot_for(store: Store, name: str | None, frame: int | None) -> StoredShot:
     """Find the one shot that has a name or a frame. A film of one shot needs neither."""
     if not store.root.shots:
         raise InputError(f"No shot in {store.location} has a result yet.")
@@ -307,7 +307,7 @@ def _set_undone(context: typer.Context, number: int | None, later: bool, *, undo
     _recompute_and_report(context.obj, store, shots, later)
 
 
-def _recompute_and_report(invocation: _Invocation, store: "Store", shots: Sequence["StoredShot"], later: bool) -> None:
+def _recompute_and_report(invocation: _Invocation, store: Store, shots: Sequence[StoredShot], later: bool) -> None:
     from stereoroto.core.pipeline.relabelling import relabel_now
     from stereoroto.core.review.rows import read_rows
     from stereoroto.core.store.layout import Store

@@ -102,7 +102,7 @@ def run(
     raise typer.Exit(0 if summary.succeeded else 1)
 
 
-def _print_dry_run(request: "Request", scheduler: str | None, workers: int | None) -> None:
+def _print_dry_run(request: Request, scheduler: str | None, workers: int | None) -> None:
     from stereoroto.core.pipeline.forecast import check_space, forecast
     from stereoroto.core.pipeline.status import film_status
     from stereoroto.flows.engine import count_workers

@@ -146,7 +146,7 @@ def find_server() -> None:
 
 
 @contextmanager
-def _prefect_server(host: str, port: int, *, tls: bool) -> Iterator["Server"]:
+def _prefect_server(host: str, port: int, *, tls: bool) -> Iterator[Server]:
     """Start a lasting server. One with TLS notes its address, as it does not answer at the usual one."""
     from stereoroto.flows.credentials import home, read_login, server_certificate
     from stereoroto.flows.server import is_loopback, prefect_server
@@ -160,7 +160,7 @@ def _prefect_server(host: str, port: int, *, tls: bool) -> Iterator["Server"]:
         yield server
 
 
-def _serve_flows(schedule: "Schedule", lines: list[str]) -> None:
+def _serve_flows(schedule: Schedule, lines: list[str]) -> None:
     import asyncio
 
     from prefect.runner import Runner
@@ -180,7 +180,7 @@ def _serve_flows(schedule: "Schedule", lines: list[str]) -> None:
         asyncio.run(runner.start())
 
 
-def _schedule(cron: str) -> "Schedule":
+def _schedule(cron: str) -> Schedule:
     from prefect.schedules import Cron
     from tzlocal import get_localzone_name
 

@@ -78,6 +78,19 @@ def test_a_damaged_file_of_the_hubs_cache_is_fetched_again(tmp_path, monkeypatch
     assert weights.resolve("studio/people") == before and (before.folder() / name).read_bytes() == b"{}"
 
 
+def test_a_timeout_of_years_is_cut_to_what_a_socket_can_wait(monkeypatch):
+    def download(*_, **__):
+        waits.append(constants.HF_HUB_ETAG_TIMEOUT)
+        raise OSError
+
+    waits = []
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    with pytest.raises(InputError):
+        weights.resolve("studio/people")
+    assert 86_400 < waits[0] < 2**31 / 1000
+
+
 def test_a_damaged_conversion_is_made_again(tmp_path, monkeypatch):
     edges = weights.resolve(weights.EDGES)
     sound = converted("edges", edges)

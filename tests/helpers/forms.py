@@ -23,7 +23,7 @@ Pictures = Sequence[np.ndarray]
 """uint8 RGB."""
 
 H264 = {"codec": "libx264", "options": {"crf": "12", "preset": "veryfast"}}
-PRORES = {"codec": "prores_ks", "pixels": "yuv422p10le", "options": {"profile": "3", "qscale": "4"}}
+PRORES = {"codec": "prores_ks", "pixels": "yuv422p10le", "options": {"profile": "3"}}
 LOSSLESS = {"codec": "ffv1", "pixels": "bgr0", "options": {}}
 _REC709_TO_REC2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
 _REC709_TO_AP1 = np.array([[0.6131, 0.3395, 0.0474], [0.0702, 0.9164, 0.0135], [0.0206, 0.1096, 0.8698]])
@@ -61,8 +61,8 @@ def write_movie(
     rgb = av.VideoFormat(pixels).is_rgb
     with av.open(str(path), "w", options=muxer or {}) as container:
         stream = container.add_stream(codec, rate=rate, options=dict(options))
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.pix_fmt = pixels
         encoder = stream.codec_context
         encoder.thread_count = 1
         levels = ColorRange.JPEG if full_range or rgb else ColorRange.MPEG
@@ -304,7 +304,7 @@ FORMS: dict[str, Writer] = {
     "exr-multi-view": _multi_view,
     "exr-multi-part": _multi_part,
     "prores-422": _movies("mov", **PRORES),
-    "prores-4444": _movies("mov", codec="prores_ks", pixels="yuva444p10le", options={"profile": "4", "qscale": "4"}),
+    "prores-4444": _movies("mov", codec="prores_ks", pixels="yuva444p10le", options={"profile": "4"}),
     "dnxhr-hq": _movies("mxf", codec="dnxhd", pixels="yuv422p", options={"profile": "dnxhr_hq"}),
     "dnxhr-hqx": _movies("mxf", codec="dnxhd", pixels="yuv422p10le", options={"profile": "dnxhr_hqx"}),
     "h264": _movies("mp4"),

@@ -52,7 +52,7 @@ class ClassicDetector:
     def recognise(self, picture: np.ndarray, mask: Patch, label: str = PERSON) -> float:
         return 1  # It knows only whole, upright people in their surroundings.
 
-    def at_interval(self, frames: int) -> "ClassicDetector":
+    def at_interval(self, frames: int) -> ClassicDetector:
         return replace(self, every=frames)
 
 

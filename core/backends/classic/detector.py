@@ -53,7 +53,7 @@ class Level:
     """Features for the root and for the parts, over the same area."""
 
     @classmethod
-    def around(cls, planes: FramePlanes, features: Features, torso: Torso) -> "Level":
+    def around(cls, planes: FramePlanes, features: Features, torso: Torso) -> Level:
         """Compute only the cells of the root's window around a torso."""
         grid = root_grid(torso)
         finer = Grid(grid.corner, grid.cell / 2, 2 * grid.rows, 2 * grid.columns)
@@ -164,7 +164,9 @@ class PartsDetector:
     def places(self, scan: Scan, x: int, y: int) -> np.ndarray:
         """Find the best place of each part, in its own cells, for the root at (x, y)."""
         mixture = scan.mixtures[y, x]
-        found = map(best_place, scan.parts[mixture], self.springs[mixture], ANCHORS + np.array([2 * x, 2 * y]))
+        found = map(
+            best_place, scan.parts[mixture], self.springs[mixture], ANCHORS + np.array([2 * x, 2 * y]), strict=True
+        )
         return np.array([place for _, *place in found])
 
     def _refined(self, level: Level, x: int, y: int) -> tuple[Box, Torso]:

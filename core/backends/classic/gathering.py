@@ -42,7 +42,7 @@ def gather(pictures: Sequence[LabelledPicture], paths: Sequence[Path]) -> None:
         )
 
 
-def _measured(reader: "PictureReader", picture: LabelledPicture) -> tuple[Planes, list[LabelledPerson], float]:
+def _measured(reader: PictureReader, picture: LabelledPicture) -> tuple[Planes, list[LabelledPerson], float]:
     """Bring a picture to the working size and measure its disparity. Also give its people, and its scale."""
     plates = reader.eyes(picture)
     labels, people = reader.labels(picture, plates[0].shape[:2])

@@ -45,7 +45,7 @@ class GrabCut(Segmenter):
         return [[self._recall(view, place, memories[0], memories[1:])] for view, place, memories in queries]
 
     def memorise(self, outlines: Sequence[Outline], places: Sequence[np.ndarray]) -> list[Memory]:
-        return list(map(self._memorise, outlines, places))
+        return list(map(self._memorise, outlines, places, strict=True))
 
     def _encode(self, picture: np.ndarray, window: Box) -> View:
         zoom = min(math.sqrt(_PIXELS / window.area), 1)

@@ -54,17 +54,17 @@ class FramePlanes:
 
     @staticmethod
     @lru_cache(maxsize=1)
-    def of(frame: Frame) -> "FramePlanes":
+    def of(frame: Frame) -> FramePlanes:
         """Take a frame's planes. The latest are kept, so that everyone in a frame shares their octaves."""
         disparity = frame.disparity.pixels if frame.disparity else None
         return FramePlanes(cv2.cvtColor(frame.picture, cv2.COLOR_RGB2GRAY), disparity)
 
-    def within(self, box: Box) -> "FramePlanes":
+    def within(self, box: Box) -> FramePlanes:
         """Crop the planes to a box."""
         return FramePlanes(self.grey[box.slices], None if self.disparity is None else self.disparity[box.slices])
 
     @cached_property
-    def mirrored(self) -> "FramePlanes":
+    def mirrored(self) -> FramePlanes:
         return FramePlanes(cv2.flip(self.grey, 1), None if self.disparity is None else cv2.flip(self.disparity, 1))
 
     def describe(self, features: Features, grid: Grid) -> np.ndarray:

@@ -46,14 +46,14 @@ class _Candidate:
     """Whether it counts as evidence that its path is a person."""
 
     @classmethod
-    def of(cls, detection: Detection, footage: Footage) -> "_Candidate":
+    def of(cls, detection: Detection, footage: Footage) -> _Candidate:
         x, y, size = torso = detection.torso or Torso.within(detection.box)
         trunk = Box(*np.rint([x - 0.2 * size, y - 0.4 * size, x + 0.2 * size, y + 1.2 * size]).astype(int).tolist())
         trunk = trunk & footage.box if (trunk & footage.box).area else detection.box
         mask, frame = Patch(trunk, np.ones((trunk.height, trunk.width))), detection.frame
         return cls(detection, torso, footage.nearness_of(frame, mask), appearance(footage.pictures[frame], mask))
 
-    def differs_in_depth(self, other: "_Candidate") -> bool:
+    def differs_in_depth(self, other: _Candidate) -> bool:
         """Tell whether both depths are known, and are not those of one person."""
         return abs(self.nearness - other.nearness) > 1.5
 

@@ -28,7 +28,7 @@ class Window:
     cells: np.ndarray
 
     @classmethod
-    def around(cls, planes: FramePlanes, features: Features, torso: Torso) -> "Window":
+    def around(cls, planes: FramePlanes, features: Features, torso: Torso) -> Window:
         cell = torso.size / TORSO
         grid = Grid(torso.neck + 0.5 - (NECK + SIDE / 2) * cell, cell, ROWS + SIDE - 1, COLUMNS + SIDE - 1)
         return cls(torso, planes.describe(features, grid))

@@ -66,7 +66,7 @@ class Sample:
                 path, int(arrays["width"]), "steps" in arrays, arrays["ids"], arrays["boxes"], arrays["keypoints"]
             )
 
-    def mirrored(self) -> "Sample":
+    def mirrored(self) -> Sample:
         """Flip the sample left to right, which also exchanges its people's left and right keypoints."""
         boxes, keypoints = self.boxes.copy(), self.keypoints[:, MIRRORED]
         boxes[:, [2, 0]], keypoints[..., 0] = self.width - self.boxes[:, [0, 2]], self.width - 1 - keypoints[..., 0]

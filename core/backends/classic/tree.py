@@ -91,7 +91,7 @@ class Tree:
         layout = [(int(mixture), int(x), int(y))]
         for part in range(1, len(beliefs)):
             above, *place = layout[self.parents[part]]
-            options = list(map(best_place, beliefs[part], self.springs[part], self.anchors[part] + place))
+            options = list(map(best_place, beliefs[part], self.springs[part], self.anchors[part] + place, strict=True))
             own = int(np.argmax([option[0] for option in options] + self.affinity[part, :, above]))
             layout.append((own, options[own][1], options[own][2]))
         return float(beliefs[0].max()), np.array(layout)

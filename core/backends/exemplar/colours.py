@@ -76,7 +76,7 @@ class Scene:
         distances = cv2.distanceTransform(255 - edges, cv2.DIST_L2, 3)
         return cls(picture, cells, _background_density(cells[::2, ::2])[cells], distances, np.zeros_like(edges))
 
-    def focused(self, window: Box, torso: np.ndarray, depth_odds: np.ndarray | None) -> "Scene":
+    def focused(self, window: Box, torso: np.ndarray, depth_odds: np.ndarray | None) -> Scene:
         """Take the background's colours from a window around the torso's (card, 4, 2) corners.
 
         `depth_odds` are log odds on the window.

@@ -39,7 +39,7 @@ class SolvedFrame:
     likeness: float
     keyframe: Keyframe
 
-    def leads_to(self, later: "SolvedFrame") -> bool:
+    def leads_to(self, later: SolvedFrame) -> bool:
         """Tell whether one body could move from here to a later frame's place."""
         sizes = [float(np.linalg.norm(one.place[1] - one.place[0])) for one in (self, later)]
         moved = np.linalg.norm((later.place - self.place).mean(axis=0)) / max(sizes)

@@ -110,7 +110,7 @@ def with_picture(known: Exemplar, further: Exemplar) -> Exemplar:
         )
         return old.model_copy(update={"length": max(old.length, new.length), "cards": cards})
 
-    parts, poses = tuple(map(joined, known.parts, further.parts)), known.poses + further.poses
+    parts, poses = tuple(map(joined, known.parts, further.parts, strict=True)), known.poses + further.poses
     whole = {"area": mean(known.area, further.area), "histogram": known.histogram + further.histogram}
     return known.model_copy(update={"parts": parts, "poses": poses, **whole})
 

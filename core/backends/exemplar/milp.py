@@ -1,7 +1,6 @@
 """A mixed integer programme for HiGHS: variables from 0 to 1, with convex, piecewise linear penalties on them."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import highspy
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse
 
 from stereoroto.core.backends.exemplar.branching import MilpResult, branch_and_bound
 
-Form: TypeAlias = sparse.csr_array
+type Form = sparse.csr_array
 """Rows of linear forms in the variables."""
 
 
@@ -26,7 +25,7 @@ class Milp:
 
     def choose_one(self, group: Form) -> None:
         """Require a group's variables to sum to 1."""
-        self._sums.append(Form(group.sum(axis=0)[None]))
+        self._sums.append(sparse.csr_array(group.sum(axis=0)[None]))
 
     def add_cost(self, form: Form, weights: np.ndarray) -> None:
         """Add a weighted sum of linear forms to the cost."""

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from stereoroto.core.backends.exemplar.milp import Form, Milp
+from stereoroto.core.backends.exemplar.milp import Milp
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Problem(Body):
     area: float
     """r_i and s_f."""
 
-    def among(self, kept: Sequence[np.ndarray]) -> "Problem":
+    def among(self, kept: Sequence[np.ndarray]) -> Problem:
         """Narrow the problem to some candidates of each part."""
         return replace(
             self,
@@ -145,13 +145,13 @@ def _programme(problem: Problem) -> Milp:
     for own in x:
         milp.choose_one(own)
     slips = [
-        Form(starts.T) @ own - Form(problem.joints[:, limb].T) @ x[0]
+        sparse.csr_array(starts.T) @ own - sparse.csr_array(problem.joints[:, limb].T) @ x[0]
         for limb, (starts, own) in enumerate(zip(problem.starts, x[1:], strict=True))
     ]
     milp.add_absolute(problem.plan, sparse.vstack(slips))
     milp.add_absolute(problem.symmetry, sparse.vstack(slips[::2]) + sparse.vstack(slips[1::2]))
     milp.add_absolute(problem.borders, y[problem.neighbours[:, 0]] - y[problem.neighbours[:, 1]])
-    milp.add_absolute(1, Form(problem.areas[None]) @ y, -problem.area)
+    milp.add_absolute(1, sparse.csr_array(problem.areas[None]) @ y, -problem.area)
 
     # Blocks of one superpixel that the same candidates cover share a row. Those that none covers only cost their y.
     coverers = np.packbits(sparse.vstack(problem.covers).T.astype(bool).toarray(), axis=1)
@@ -160,7 +160,7 @@ def _programme(problem: Problem) -> Milp:
     reached, weights = coverers[blocks].any(axis=1), np.bincount(shared, problem.agreement)
     milp.add_cost(y[problem.owners[blocks[~reached]]], weights[~reached])
     owner = y[problem.owners[blocks[reached]]]
-    covers = [Form(cover.T)[blocks[reached]] @ own for cover, own in zip(problem.covers, x, strict=True)]
+    covers = [sparse.csr_array(cover.T)[blocks[reached]] @ own for cover, own in zip(problem.covers, x, strict=True)]
     bare = np.arange(owner.shape[0]), owner - sum(covers[1:], covers[0]), 0.0
     spilt = [(rows := np.flatnonzero(np.diff(cover.indptr)), (cover - owner)[rows], 0.0) for cover in covers]
     milp.add_largest(weights[reached], bare, *spilt)

@@ -68,7 +68,7 @@ class NeuralDetector:
         network = _networks("detector", self.weights, self.runtime)["detect"]
         return score_cut_out(network, picture, mask, _classes(self.weights), label)
 
-    def at_interval(self, frames: int) -> "NeuralDetector":
+    def at_interval(self, frames: int) -> NeuralDetector:
         return replace(self, settings=self.settings.model_copy(update={"every": frames}))
 
 

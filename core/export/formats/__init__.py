@@ -29,7 +29,7 @@ NAMES = (
 )
 
 
-def load_format(name: str) -> "Format":
+def load_format(name: str) -> Format:
     """Import the declaration of one of `NAMES`."""
     return import_module(f"{__name__}.{name}").FORMAT
 

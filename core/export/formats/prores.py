@@ -16,7 +16,7 @@ from stereoroto.core.media.writing import movie
 _LEVELS = np.arange(256) / 255
 _LUMA, _ALPHA = np.rint(64 + 876 * _LEVELS).astype(np.uint16), np.rint(1023 * _LEVELS).astype(np.uint16)
 _QUICK = "prores_aw", "yuva444p10le", {"profile": "4", "vendor": "apl0"}
-_ANY_WIDTH = "prores_ks", "yuva444p10le", {"profile": "4", "alpha_bits": "16", "qscale": "2", "vendor": "apl0"}
+_ANY_WIDTH = "prores_ks", "yuva444p10le", {"profile": "4", "alpha_bits": "16", "vendor": "apl0"}
 """Profile 4 is 4444. The first encoder is five times as fast on a matte, but takes no odd width."""
 _OPEN_PIXELS = 40_000_000
 """Of the movies that are open at once. An encoder holds 17 bytes for each, so a crowd is written a few at a time."""

@@ -41,7 +41,7 @@ class Hairstyle:
     """How far a strand wanders from its lock."""
 
     @classmethod
-    def any(cls, rng: Generator) -> "Hairstyle":
+    def any(cls, rng: Generator) -> Hairstyle:
         def between(low: float, high: float) -> float:
             return log_uniform(rng, low, high)
 
@@ -91,7 +91,7 @@ def draw_figure(rng: Generator, style: Hairstyle | None) -> Figure:
     if style is None:
         body = _painted(rng, head | _limbs(rng, head), surface(rng, SIDE))
         return Figure(over(_painted(rng, _limbs(rng, head), surface(rng, SIDE)), body), np.zeros_like(body))
-    colour, sweep = body_colour(rng), rng.choice([-1, 1])
+    colour, sweep = body_colour(rng), int(rng.choice([-1, 1]))
     scalp = shaded(rng, np.full((SIDE, SIDE, 3), colour * rng.uniform(0.4, 1), np.uint8), 0.2)
     solid = _painted(rng, head, scalp if rng.random() < 0.65 else surface(rng, SIDE))
     behind, above, loose = (_hair(rng, head, style, colour * light, sweep) for light in (rng.uniform(0.5, 1.2), 1, 1))

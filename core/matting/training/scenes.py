@@ -77,7 +77,7 @@ class Scenes:
 def _framed(rng: Generator, figure: Figure, zoom: float) -> Figure:
     """Frame a piece of a figure's outline, which may be out of focus or blurred by motion."""
     outline = np.argwhere(cv2.morphologyEx(figure.solid[::8, ::8, 3] // 128, cv2.MORPH_GRADIENT, None))
-    centre = 8.0 * rng.choice(outline)[::-1] if len(outline) else np.full(2, SIDE / 2)
+    centre = 8.0 * np.flip(rng.choice(outline)) if len(outline) else np.full(2, SIDE / 2)
     turn = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), log_uniform(rng, 0.45, 1.2) * zoom**0.4)
     turn[:, 2] += SCENE / 2 - centre + rng.normal(0, 15, 2)
     tint = np.diag([*np.minimum(np.exp(rng.normal(-0.05, 0.08, 3)), 1), 1])
@@ -133,7 +133,7 @@ def _labelled(rng: Generator, alpha: np.ndarray, side: int) -> np.ndarray:
 
 def _motion(rng: Generator, deviation: float) -> np.ndarray:
     """Make a smooth field of motion in pixels, on the nodes."""
-    return waves(rng, _NODES, rng.choice([1, 2, 4]), 2) * np.float32(deviation)
+    return waves(rng, _NODES, int(rng.choice([1, 2, 4])), 2) * np.float32(deviation)
 
 
 def _moved(picture: np.ndarray, motion: np.ndarray, offset: float = 0) -> np.ndarray:
@@ -161,7 +161,7 @@ class _Camera:
     """Of its JPEG compression, or 0 for none."""
 
     @classmethod
-    def any(cls, rng: Generator) -> "_Camera":
+    def any(cls, rng: Generator) -> _Camera:
         quality = int(rng.integers(60, 96)) if rng.random() < 0.25 else 0
         return cls(min(log_uniform(rng, 0.2, 20), 1), rng.exponential(4), log_uniform(rng, 0.2, 6), quality)
 

@@ -4,19 +4,18 @@ import re
 from collections.abc import Callable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import TypeVar
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.shots import Shot
 from stereoroto.core.media.editorial.timecode import TIMECODE, is_drop_frame, to_frames
 from stereoroto.core.media.film import Film
 
-S = TypeVar("S", bound=Shot)
-
 _THROUGH = re.compile(r"\s*(?:-|–|\.\.)\s*")
 
 
-def select_shots(film_of: Callable[[S], Film], shots: list[S], frames: str | None, names: str | None) -> list[S]:
+def select_shots[S: Shot](
+    film_of: Callable[[S], Film], shots: list[S], frames: str | None, names: str | None
+) -> list[S]:
     """Pick the whole shots that touch `frames` and are among `names`; all of them if neither is given.
 
     `frames` is such as "1001-1100, 1250, 2000-", in the user's numbers or in timecode, with both ends included.

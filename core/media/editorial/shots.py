@@ -51,7 +51,7 @@ class _Thumbnail:
     """The contrast without the fifth of the picture that stands out most, as a watermark or a burn-in does."""
 
     @classmethod
-    def of(cls, picture: np.ndarray) -> "_Thumbnail":
+    def of(cls, picture: np.ndarray) -> _Thumbnail:
         skip = max(min(picture.shape[:2]) // 256, 1)
         small = cv2.resize(picture[::skip, ::skip], (96, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)

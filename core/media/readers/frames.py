@@ -3,6 +3,7 @@
 import struct
 
 import av
+import av.filter
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter

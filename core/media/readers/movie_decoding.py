@@ -105,7 +105,7 @@ def opened(location: str, track: int = 0) -> Iterator[tuple[InputContainer, av.V
     options = {"format_whitelist": _CONTAINERS}
     with (
         open_file(location) as file,
-        av.open(file, "r", options=limit, container_options=options, metadata_errors="replace") as container,
+        av.open(file, "r", options=limit, container_options=options) as container,
     ):
         if len(pictures := picture_streams(container)) <= track:
             raise InputError(f"{location} holds no video.")
@@ -114,7 +114,8 @@ def opened(location: str, track: int = 0) -> Iterator[tuple[InputContainer, av.V
             raise InputError(f"{location} is cut off, or in a codec that FFmpeg cannot decode, such as a camera raw.")
         stream.codec_context.thread_count = 1
         # Without `explode`, decoders paint over damage. MV-HEVC gives its second view only on request.
-        stream.codec_context.options = {"err_detect": "explode", "view_ids": "-1", **limit}
+        views = {"view_ids": "-1"} if stream.codec_context.name == "hevc" else {}
+        stream.codec_context.options = {"err_detect": "explode", **views, **limit}
         yield container, stream
 
 

@@ -46,8 +46,8 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
     try:
         track = _film_track(location)
         with opened(location, track) as (container, stream):
-            if stream.width:
-                check_size(location, stream.width, stream.height)
+            if (codec := stream.codec_context).width:
+                check_size(location, codec.width, codec.height)
             index = index_movie(location, container, stream)
         with opened(location, track) as (container, stream):
             errors: list[int] = []
@@ -75,7 +75,7 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
                 codec=f"{stream.codec_context.name} {frame.format.name}",
                 frame_count=len(stamps),
                 size=orientation.size(frame.width, frame.height),
-                pixel_aspect=orientation.pixel_aspect(stream.sample_aspect_ratio),
+                pixel_aspect=orientation.pixel_aspect(_fraction(stream.sample_aspect_ratio)),
                 rate=rate,
                 timecode=next(timecodes, None),
                 colourspace=tagged_colourspace(frame),
@@ -86,7 +86,7 @@ def probe_movie(location: str, settings: MediaSettings) -> Movie:
                 orientation=orientation,
                 fields=settings.fields or (fields if frame.interlaced_frame else "progressive"),
                 variable_rate=variable_rate,
-                tick=stream.time_base,
+                tick=_fraction(stream.time_base),
                 track=track,
                 delay=delay,
                 lost=index.lost,
@@ -100,7 +100,7 @@ def _film_track(location: str) -> int:
     with opened(location) as (container, _):
         if len(pictures := picture_streams(container)) == 1:
             return 0
-        counts = Counter(packet.stream_index for packet in islice(container.demux(pictures), 100) if packet.size)
+        counts = Counter(packet.stream_index for packet in islice(container.demux(*pictures), 100) if packet.size)
         return next((track for track, stream in enumerate(pictures) if counts[stream.index] > 1), 0)
 
 
@@ -147,12 +147,17 @@ def _is_mvc(stream: av.VideoStream) -> bool:
 
 def _rate(stream: av.VideoStream, stamps: np.ndarray) -> tuple[Fraction | None, bool]:
     """Work out the frame rate, which is the usual one if it varies, and whether it does."""
-    stated = stream.guessed_rate or stream.average_rate
-    if len(stamps) < 2 or not stream.time_base:
+    stated, tick = _fraction(stream.guessed_rate or stream.average_rate), _fraction(stream.time_base)
+    if len(stamps) < 2 or not tick:
         return (exact_rate(stated) if stated else None), False
     step, is_steady = cadence(stamps)
-    measured = 1 / (step * stream.time_base)
+    measured = 1 / (step * tick)
     # A stream with soft pulldown states the rate of the video, and has four frames for every five of that.
     rates = (stated, stated * Fraction(4, 5), stated * Fraction(2, 5)) if stated else ()
     rate = next((rate for rate in rates if abs(rate / measured - 1) < 0.03), measured)
     return exact_rate(rate), not is_steady
+
+
+def _fraction(ratio: av.AVRational) -> Fraction | None:
+    """Convert one of FFmpeg's ratios, which is zero where it is not known."""
+    return Fraction(ratio.num, ratio.den) if ratio else None

@@ -15,7 +15,7 @@ class Orientation(Frozen):
     flip: bool = False
 
     @classmethod
-    def from_exif(cls, code: int) -> "Orientation":
+    def from_exif(cls, code: int) -> Orientation:
         return cls(transpose=code in (5, 6, 7, 8), mirror=code in (2, 3, 6, 7), flip=code in (3, 4, 7, 8))
 
     def upright(self, picture: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class ImageSequence(Source):
             try:
                 with open_still(self.file_of(frame)) as still:
                     views = still.views(self.layer)
-            except (FileNotFoundError, ValueError, InputError):
+            except FileNotFoundError, ValueError, InputError:
                 yield None
                 continue
             fits = len(views) == self.view_count and all(view.shape[1::-1] == self.size for view in views)

@@ -66,7 +66,7 @@ class _Grid(NamedTuple):
     hiding: Tensor | None
 
     @classmethod
-    def of(cls, coarse: Tensor) -> "_Grid":
+    def of(cls, coarse: Tensor) -> _Grid:
         ones = (coarse != 0).any(1).float()
         x, y = (ones.cumsum(axis) - (ones.sum(axis, keepdim=True) + 1) / 2 for axis in (2, 1))
         return cls(torch.stack([x, y], -1).flatten(1, 2), _hiding(_rows(coarse)))

@@ -25,7 +25,9 @@ def bodies(shot: ShotResult, person: int) -> dict[int, Body]:
     poses = track["keypoints"][is_posed := track["keypoints"].any(axis=(1, 2))]
     joints = poses[..., 0] * float(shot.film.pixel_aspect) + 1j * poses[..., 1]
     sizes = scipy.ndimage.median_filter(body_sizes(joints), _STEADY, mode="nearest").tolist()
-    return dict(zip(track["frame"][is_posed].tolist(), map(Body, joints, poses[..., 2], sizes), strict=True))
+    return dict(
+        zip(track["frame"][is_posed].tolist(), map(Body, joints, poses[..., 2], sizes, strict=True), strict=True)
+    )
 
 
 def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None:
