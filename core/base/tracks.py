@@ -54,6 +54,6 @@ def merged_by[T](
 def _merged_keyframe(first: Keyframe, second: Keyframe) -> Keyframe:
     """Average two masks of the same thing, or unite two parts of it, as on either side of a pillar."""
     box = Box.hull([first.mask.box, second.mask.box])
-    combine = np.mean if first.mask.iou(second.mask) > 0.8 else np.max
-    logits = combine([first.mask.over(box), second.mask.over(box)], axis=0)
+    both = np.stack([first.mask.over(box), second.mask.over(box)])
+    logits = both.mean(axis=0) if first.mask.iou(second.mask) > 0.8 else both.max(axis=0)
     return replace(first, mask=Patch(box, logits), quality=(first.quality + second.quality) / 2)

@@ -38,8 +38,8 @@ def movie(
     with whole_file(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(encoding[0], rate, options=dict(encoding[2]))
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt, (stream.width, stream.height) = encoding[1], size
         codec = stream.codec_context
+        codec.pix_fmt, (codec.width, codec.height) = encoding[1], size
         codec.sample_aspect_ratio, codec.thread_count = pixel_aspect, 1
         tick = Fraction(1, math.lcm(rate.numerator, *(time.denominator for time in times))) if times else 1 / rate
         codec.time_base, moments = tick, iter(times) if times else (place / rate for place in count())

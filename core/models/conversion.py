@@ -7,6 +7,7 @@ from pathlib import Path
 
 import openvino as ov
 import torch
+from torch.export import Dim
 
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.models.torch_engine import build_graphs
@@ -19,9 +20,12 @@ def convert(kind: str, folder: Path, target: Path) -> None:
         for name, graph in build_graphs(kind, folder).items():
             # A graph lists its inputs' shapes. A negative size may vary, and is traced at its absolute value.
             example = tuple(torch.zeros([abs(size) for size in shape]) for shape in graph.shapes)
-            shapes = [[max(size, -1) for size in shape] for shape in graph.shapes]
-            traced = torch.jit.trace(graph, example, check_trace=False)
-            model = ov.convert_model(traced, example_input=example, input=shapes)
+            varying = [{axis: Dim.AUTO for axis, size in enumerate(shape) if size < 0} for shape in graph.shapes]
+            # Left alone, export tries to solve what it has assumed of the sizes, and fails on their divisions.
+            program = torch.export.export(
+                graph, example, dynamic_shapes=varying, prefer_deferred_runtime_asserts_over_guards=True
+            )
+            model = ov.convert_model(program, input=[[max(size, -1) for size in shape] for shape in graph.shapes])
             ov.save_model(model, staged / f"{name}.xml", compress_to_fp16=False)
         staged.rename(target)
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-GRAPHS_VERSION = 5
+GRAPHS_VERSION = 6
 """Raise it when a module in `graphs` changes what it computes. Cached conversions and results are then made again."""
 
 Embedding = Any

@@ -40,7 +40,7 @@ class EdgeNetwork(nn.Module):
     One is what to add to the rough alpha, which is the first feature. The other is the logit that an edge may be there.
     """
 
-    shapes = ((-1, -64, -64, _FEATURES),)
+    shapes = ((1, -64, -64, _FEATURES),)
 
     def __init__(self) -> None:
         super().__init__()

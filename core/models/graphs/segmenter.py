@@ -19,6 +19,7 @@ from torch.nn import functional
 from transformers import Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
+from stereoroto.core.models.graphs.hiera import pyramid
 from stereoroto.core.models.graphs.loading import pretrained
 
 CANVAS = 64
@@ -46,17 +47,14 @@ class Encode(nn.Module):
         self.register_buffer("position", self.backbone._get_pos_embed((4 * CANVAS, 4 * CANVAS)).detach())
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        height, width = pixels.shape[1] // 32 * 8, pixels.shape[2] // 32 * 8
         state = self.backbone.patch_embed(((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2))
-        height, width = state.shape[1:3]
         # The encoding repeats every 8 patches, in step with the first attention windows.
         top, left = (4 * CANVAS - height) // 16 * 8, (4 * CANVAS - width) // 16 * 8
-        state = state + self.position[:, top : top + height, left : left + width]
-        stages = []
-        for index, block in enumerate(self.backbone.blocks):
-            state = block(state)
-            if index in self.backbone.stage_ends:
-                stages.append(state)
-        coarse, medium, fine = self.neck(stages)[0][-3:]
+        position = self.position.narrow(1, top, height).narrow(2, left, width)
+        # Nothing is cut off, but export learns from this that the sides can be halved three times.
+        state = state.narrow(1, 0, height).narrow(2, 0, width)
+        fine, medium, coarse, _ = pyramid(self.backbone, self.neck, state + position)
         return self.fine(fine), self.medium(medium), coarse
 
 
@@ -192,7 +190,7 @@ def _rows(coarse: Tensor) -> Tensor:
 
 def _hiding(rows: Tensor) -> Tensor | None:
     """Make what attention adds to its logits so as not to see padding. A trace is for one call, which has none."""
-    return None if torch.jit.is_tracing() else torch.where(rows.any(-1), 0.0, -math.inf)[:, None]
+    return None if torch.compiler.is_exporting() else torch.where(rows.any(-1), 0.0, -math.inf)[:, None]
 
 
 def _sine(places: Tensor, size: int) -> Tensor:

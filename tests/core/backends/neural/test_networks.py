@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from transformers import Sam2VideoModel
 
 from stereoroto.core.backends.neural.classes import Classes
 from stereoroto.core.backends.neural.detector import detect, score_cut_out
@@ -15,6 +16,7 @@ from stereoroto.core.base.frames import spaced
 from stereoroto.core.base.geometry import Box, Patch
 from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.models import eight_bits, weights
+from stereoroto.core.models.graphs.hiera import pyramid
 from stereoroto.core.models.network import Network
 from stereoroto.core.models.runtime import Runtime, load_networks
 from stereoroto.core.models.torch_engine import build_graphs, torch_networks
@@ -123,6 +125,17 @@ def test_the_scenery_between_two_people_is_not_taken_for_a_third():
         Box(350, 100, 630, 500),
     )
     assert score_cut_out(network, twins((960, 540), 1)[0][0], Patch(between, np.ones((400, 280))), classes()) < 0.3
+
+
+def test_the_encoder_gives_the_features_of_transformers_own():
+    folder = weights.resolve(weights.SAM).folder()
+    encode, theirs = build_graphs("segmenter", folder)["encode"], Sam2VideoModel.from_pretrained(folder).vision_encoder
+    pixels = torch.from_numpy(twins((288, 160), 1)[0][0]).permute(2, 0, 1)[None] / 128 - 1
+    with torch.inference_mode():
+        state = encode.backbone.patch_embed(pixels) + encode.backbone._get_pos_embed((40, 72))
+        ours = pyramid(encode.backbone, encode.neck, state)[:3]
+        for own, true in zip(ours, theirs(pixels).fpn_hidden_states, strict=True):
+            torch.testing.assert_close(own, true, atol=1e-4, rtol=1e-4)
 
 
 def test_embeddings_stay_with_torch():
