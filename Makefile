@@ -4,9 +4,10 @@ DEBIAN := blender chromium iproute2 openimageio-tools postgresql slurm-client sl
 # The programs are fetched beside the packages, and the lint runs beside the tests.
 MAKEFLAGS += --jobs=2
 # OpenTimelineIO is built from source, and would otherwise take any Python on the path for the one to build for.
-export CMAKE_ARGS := -DPYBIND11_FINDPYTHON=ON
+# Optimising it would take minutes, for nothing that a cut list needs.
+export CMAKE_ARGS := -DPYBIND11_FINDPYTHON=ON -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF
 
-.PHONY: install programs demo test lint record-outputs
+.PHONY: install programs demo test test-core test-flows lint record-outputs
 
 install: .venv/installed
 
@@ -26,8 +27,14 @@ programs:
 	-test -x build/programs/bin/weed -a -x build/programs/bin/docker-compose || \
 		micromamba create --quiet --yes --prefix build/programs --channel conda-forge seaweedfs docker-compose
 
-test: install programs
-	$(BIN)/pytest
+# Each half keeps about one core busy.
+test: test-core test-flows
+
+test-core: install programs
+	$(BIN)/pytest --ignore tests/flows
+
+test-flows: install programs
+	$(BIN)/pytest tests/flows
 
 # After raising a stage's version. It refuses if an output has changed and no version has.
 record-outputs: install

@@ -1,4 +1,7 @@
-"""Running the commands of any checkout with this environment's libraries, so that two can be timed in one run."""
+"""Running the commands of any checkout, so that two can be timed in one run.
+
+One that has a `.venv` runs in that. Commit bcd5f43 needs one, with Python 3.11 and its own constraints.
+"""
 
 import os
 import subprocess
@@ -17,11 +20,12 @@ class Checkout:
         for part in ("core", "tasks", "flows", "stereoroto/__init__.py"):
             (package / Path(part).name).symlink_to(folder.resolve() / part)
         self._scratch = scratch
+        self._python = own if (own := folder.resolve() / ".venv/bin/python").exists() else sys.executable
         self._environment = os.environ | {"PYTHONPATH": str(scratch), "PYTHONUNBUFFERED": "1"}
         self._environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen:
-        command = [sys.executable, "-c", "from stereoroto.flows.cli import main; main()", *map(str, arguments)]
+        command = [self._python, "-c", "from stereoroto.flows.cli import main; main()", *map(str, arguments)]
         return subprocess.Popen(command, env=self._environment, cwd=self._scratch, **options)
 
     def run(self, *arguments: object) -> str:
