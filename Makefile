@@ -28,7 +28,7 @@ programs:
 		micromamba create --quiet --yes --prefix build/programs --channel conda-forge seaweedfs docker-compose
 
 # Each half keeps about one core busy.
-test: test-core test-flows
+test: test-flows test-core
 
 test-core: install programs
 	$(BIN)/pytest --ignore tests/flows
