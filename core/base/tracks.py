@@ -3,10 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
 from stereoroto.core.base.geometry import Box, Patch
+
+_SCRAP = 0.5
+"""Of what is seen of someone before and after."""
+
+
+class _Masked(Protocol):
+    @property
+    def mask(self) -> Patch: ...
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ def merged(first: Track, second: Track) -> Track:
     return merged_by(_merged_keyframe, first, second)
 
 
-def merged_by[T](
+def merged_by[T: _Masked](
     both: Callable[[T, T], T], first: dict[int, T | None], second: dict[int, T | None]
 ) -> dict[int, T | None]:
     """Merge two records of one person by frame, in which None is a miss. `both` joins what they have of one frame."""
@@ -43,11 +52,14 @@ def merged_by[T](
     for frame, keyframe in second.items():
         known = track.get(frame)
         track[frame] = both(known, keyframe) if known and keyframe else known or keyframe
-    # That one of them did not see the person says nothing for the stretch in which the other did.
+    # That one of them saw nothing, or only a scrap, says nothing for a stretch through which the other saw the person.
     for one in (first, second):
         for start, stop in pairwise(sorted(one)):
-            if one[start] and one[stop]:
-                track = {frame: key for frame, key in track.items() if key or not start < frame < stop}
+            if (before := one[start]) and (after := one[stop]):
+                least = _SCRAP * min(before.mask.area, after.mask.area)
+                for frame in track.keys() & range(start + 1, stop):
+                    if not (key := track[frame]) or key.mask.area < least:
+                        del track[frame]
     return track
 
 

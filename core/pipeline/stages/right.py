@@ -44,7 +44,7 @@ def _is_person(track: Track, right: Footage, recognise: Recognise) -> bool:
 
 STAGE = Stage(
     name="right",
-    version=6,
+    version=7,
     compute=_compute,
     inputs=("track",),
     cost=Cost(seconds=lambda film: 0.05 * (len(film.eyes) - 1)),

@@ -48,6 +48,11 @@ def test_merged_tracks_unite_two_halves_and_forget_a_miss_that_the_other_saw_thr
     assert list(track) == [0, 8] and track[0].mask.area == 2 * 10 * 120
 
 
+def test_a_scrap_of_one_track_does_not_stand_for_someone_whom_the_other_follows_whole():
+    whole, other = {0: key(0), 8: key(8)}, {2: key(90, 4), 5: key(5, 30), 9: key(90, 4)}
+    assert sorted(merged(whole, other)) == sorted(merged(other, whole)) == [0, 5, 8, 9]
+
+
 def test_an_entrance_that_two_who_left_fit_equally_is_a_close_call():
     left = [walker((0, 4, 8), 0, RED), walker((0, 4, 8), 90, RED)]
     assert {frame for frame, _ in links(left, [walker((28, 39), 5, RED)]).close_calls} == {28}
