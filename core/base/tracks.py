@@ -56,9 +56,8 @@ def merged_by[T: _Masked](
     for one in (first, second):
         for start, stop in pairwise(sorted(one)):
             if (before := one[start]) and (after := one[stop]):
-                least = _SCRAP * min(before.mask.area, after.mask.area)
                 for frame in track.keys() & range(start + 1, stop):
-                    if not (key := track[frame]) or key.mask.area < least:
+                    if not (key := track[frame]) or key.mask.area < _SCRAP * min(before.mask.area, after.mask.area):
                         del track[frame]
     return track
 
