@@ -80,12 +80,15 @@ def newcomer(segmenter: Segmenter, drawn: Drawn, people: Sequence[Observation]) 
 def needs_recognising(found: Detection, mask: Patch, people: Sequence[Observation], threshold: float) -> bool:
     """Tell whether a newcomer's mask must pass for a person by itself: their box is weak, or may be someone else's.
 
-    Someone who is half hidden by a known person cannot pass by themselves, so a box of their own is enough.
+    Someone who is half hidden by a known person cannot pass by themselves, so a box of their own is enough. A weak one
+    is theirs only if their mask fills it. Else it may be around a known person's leg, and the mask the floor beside it.
     """
     inside = {one: np.count_nonzero(one.mask.over(found.box) > 0) for one in people}
+    is_weak = found.score < threshold
     if sum(inside.values()) < _LOOSELY * mask.area:
-        return found.score < threshold
-    return any(area > _LOOSELY * one.mask.area for one, area in inside.items())
+        return is_weak
+    is_loose = is_weak and mask.extent.iou(found.box) < _MOSTLY
+    return is_loose or any(area > _LOOSELY * one.mask.area for one, area in inside.items())
 
 
 def has_swallowed(person: Observation, drawn: Drawn, footage: Footage) -> bool:

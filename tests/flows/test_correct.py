@@ -63,9 +63,7 @@ def test_one_click_brings_back_a_missed_person_who_outlasts_a_rerun(twins, sched
     assert command(*correct, "add", "--frame", 3, "--at", "{},{}".format(*chest)).status == 0
     assert command(*correct, "name", 2, "Zoë").status == 0
     assert min(ious(store, "Zoë")) > 0.85
-    before = stereoroto.open(store)["sh0010"].result.fingerprints["track"]
-    run(every=5)
-    assert stereoroto.open(store)["sh0010"].result.fingerprints["track"] != before and min(ious(store, "Zoë")) > 0.85
+    assert run(every=5) == 2 and min(ious(store, "Zoë")) > 0.85
 
 
 def test_a_painted_frame_is_that_matte_until_it_is_undone(twins_store, scheduler, command, tmp_path):

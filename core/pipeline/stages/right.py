@@ -44,7 +44,7 @@ def _is_person(track: Track, right: Footage, recognise: Recognise) -> bool:
 
 STAGE = Stage(
     name="right",
-    version=7,
+    version=8,
     compute=_compute,
     inputs=("track",),
     cost=Cost(seconds=lambda film: 0.05 * (len(film.eyes) - 1)),

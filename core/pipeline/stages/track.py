@@ -25,7 +25,7 @@ def _compute(context: StageContext, batch: range, pending: PendingBatch) -> None
 
 STAGE = Stage(
     name="track",
-    version=12,
+    version=13,
     compute=_compute,
     settings=TrackSettings,
     presets={

@@ -45,9 +45,18 @@ def test_a_mask_that_spans_its_box_is_made_whole_only_if_it_passes_for_no_person
         (BACK, 0.99, False),
         (BACK, 0.7, True),
         (Box(140, 40, 200, 180), 0.7, False),
+        (Box(135, 0, 200, 200), 0.7, True),
+        (Box(135, 0, 200, 200), 0.99, False),
         (Box.hull([FRONT, BACK]), 0.99, True),
     ],
-    ids=["sure and in the clear", "weak and in the clear", "half hidden", "around someone else"],
+    ids=[
+        "sure and in the clear",
+        "weak and in the clear",
+        "half hidden",
+        "weak and loose",
+        "sure and loose",
+        "around someone else",
+    ],
 )
 def test_whose_mask_must_pass_for_a_person_by_itself(box, score, is_needed):
     assert needs_recognising(Detection(0, box, score), outline(BACK).mask, [observation(FRONT)], 0.9) == is_needed
