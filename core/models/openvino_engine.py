@@ -20,10 +20,11 @@ from stereoroto.core.models.network import GRAPHS_VERSION, Network
 from stereoroto.core.models.weights import Weights, file_digest
 
 _FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
-_KERNELS, _EDGE_KERNELS = 250, 5000
+_KERNELS, _OWN_KERNELS = 250, {"refine": 5000, "memorise": 16}
 """How many compiled kernels are kept. Each size of input makes some, and OpenVINO's default keeps gigabytes of them.
 
-The edge network's sizes are few and come again, and compiling for one takes twice as long as running it.
+The edge network's sizes are few and come again, and compiling for one takes twice as long as running it. The memory
+encoder's kernels take 6 MB for each size.
 """
 
 
@@ -53,7 +54,7 @@ def openvino_network(path: Path, *, exact: bool) -> Network:
     # Dask gives each worker one core. Left alone, OpenVINO would take them all, and pin every worker to the first.
     options: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
     (model, weights), is_rounded = _read(path), not exact and path.stem == "encode" and eight_bits.pays()
-    options["CPU_RUNTIME_CACHE_CAPACITY"] = _EDGE_KERNELS if path.stem == "refine" else _KERNELS
+    options["CPU_RUNTIME_CACHE_CAPACITY"] = _OWN_KERNELS.get(path.stem, _KERNELS)
     if exact:
         options["INFERENCE_PRECISION_HINT"] = "f32"
     if is_rounded:
