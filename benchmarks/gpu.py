@@ -118,9 +118,9 @@ def main() -> None:
             print(*network_rows(kind, model.folder(), device, precision), sep="\n", flush=True)
         shot = (make_shot := partial(BareShot, models, runtime, asked.frames, is_random=asked.random))()
         folder = models["segmenter"].folder()
-        peer = transformers.Sam2VideoModel.from_pretrained(folder, dtype=getattr(torch, precision)).to(device)
+        peer = transformers.Sam2VideoModel.from_pretrained(folder, dtype=getattr(torch, precision), use_kernels=False)
         trackers = {
-            "the peer": partial(peer_tracker, peer, list(shot.eyes[0].values())),
+            "the peer": partial(peer_tracker, peer.to(device), list(shot.eyes[0].values())),
             "ours, with detection": lambda: shot.track(Footage(shot.eyes[0])),
         }
         for name, track in trackers.items():

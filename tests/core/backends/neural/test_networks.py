@@ -1,5 +1,7 @@
 """The real models, through torch as on CUDA, beside OpenVINO."""
 
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -136,6 +138,11 @@ def test_the_encoder_gives_the_features_of_transformers_own():
         ours = pyramid(encode.backbone, encode.neck, state)[:3]
         for own, true in zip(ours, theirs(pixels).fpn_hidden_states, strict=True):
             torch.testing.assert_close(own, true, atol=1e-4, rtol=1e-4)
+
+
+def test_a_model_is_loaded_without_the_library_that_fetches_kernels(monkeypatch):
+    monkeypatch.setitem(sys.modules, "kernels", None)
+    assert not build_graphs("detector", weights.resolve(weights.DETR).folder())["detect"].model.use_kernels
 
 
 def test_embeddings_stay_with_torch():
