@@ -20,11 +20,11 @@ from stereoroto.core.models.network import GRAPHS_VERSION, Network
 from stereoroto.core.models.weights import Weights, file_digest
 
 _FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
-_KERNELS, _OWN_KERNELS = 250, {"refine": 5000, "memorise": 16}
+_KERNELS, _OWN_KERNELS = 250, {"refine": 5000, "prompt": 32, "recall": 32, "memorise": 16}
 """How many compiled kernels are kept. Each size of input makes some, and OpenVINO's default keeps gigabytes of them.
 
-The edge network's sizes are few and come again, and compiling for one takes twice as long as running it. The memory
-encoder's kernels take 6 MB for each size.
+The edge network's sizes are few and come again, and compiling for one takes twice as long as running it. The tracker's
+follow a person's outline and seldom come again, so it keeps little more than one call's kernels, at a megabyte each.
 """
 
 
