@@ -11,9 +11,11 @@ export CMAKE_ARGS := -DPYBIND11_FINDPYTHON=ON -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG
 
 install: .venv/installed
 
+# pip would compile on one core, with the packages' own tests and without our code. A few of their files are not Python.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[test]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[test]"
+	-$(BIN)/python -W ignore -m compileall -qq -j0 -x '/(tests|testing/_internal)/' .venv/lib core flows stereoroto tasks
 	touch $@
 
 demo: install

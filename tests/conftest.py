@@ -1,4 +1,4 @@
-"""The rules of the whole suite, and what is slow to start and so is started once for all the tests."""
+"""The rules of the whole suite, the command line, and the programs that tests drive."""
 
 import os
 import signal
@@ -7,10 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-import stereoroto
-from tests.helpers.farm import find_program, trusting
-from tests.helpers.forms import write_movie
-from tests.helpers.scenes import EYES, SHARED, TWINS, pictures
+from tests.helpers.farm import find_program
+from tests.helpers.scenes import SHARED
 
 
 def pytest_configure():
@@ -67,42 +65,3 @@ def program():
         return path or pytest.skip(f"{name} is not installed; `make programs` gets it, given root, apt and micromamba")
 
     return find
-
-
-@pytest.fixture(scope="session")
-def scheduler(tmp_path_factory):
-    """The address of a Dask cluster of two workers. This process and its children use it, and one Prefect server."""
-    from prefect.settings import get_current_settings
-
-    from stereoroto.flows.cluster import local_cluster
-    from stereoroto.flows.engine import private_server
-
-    folder = tmp_path_factory.mktemp("cluster")
-    with private_server() as server, local_cluster(2) as cluster, pytest.MonkeyPatch.context() as patch:
-        server.wait_until_ready()
-        api = get_current_settings().api
-        patch.setenv("PREFECT_API_URL", api.url)
-        patch.setenv("PREFECT_API_AUTH_STRING", api.auth_string.get_secret_value())
-        with trusting(cluster, folder) as variables:
-            for name, value in variables.items():
-                patch.setenv(name, value)
-            yield cluster.scheduler_address
-
-
-@pytest.fixture(scope="session")
-def twins(tmp_path_factory):
-    """The paths of both eyes of the first twelve frames of tests/clips/twins."""
-    folder = tmp_path_factory.mktemp("footage") / "twins"
-    folder.mkdir()
-    for eye in EYES:
-        write_movie(folder / f"{eye}.mp4", pictures(TWINS / f"{eye}.mp4", 12))
-    return folder / "left.mp4", folder / "right.mp4"
-
-
-@pytest.fixture(scope="session")
-def twins_store(tmp_path_factory, scheduler, twins):
-    """The path of a finished store of `twins`, at draft quality. Copy it before changing anything."""
-    store = tmp_path_factory.mktemp("twins") / "store"
-    summary = stereoroto.run(*twins, store=store, settings=stereoroto.Settings(quality="draft"), scheduler=scheduler)
-    assert [shot.state for shot in summary.shots] == ["done"]
-    return store

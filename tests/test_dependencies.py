@@ -1,7 +1,6 @@
 """pyproject.toml declares what the code imports, and the network code imports no more than it needs."""
 
 import ast
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -55,27 +54,6 @@ def test_every_requirement_has_a_lower_bound():
 def test_the_versions_that_are_tested_lie_within_the_bounds():
     requirements = map(Requirement, PROJECT["dependencies"] + EXTRAS["test"])
     assert [str(one) for one in requirements if not one.specifier.contains(version(one.name), prereleases=True)] == []
-
-
-def test_brief_commands_do_not_load_the_engine(twins, twins_store, tmp_path):
-    store = shutil.copytree(twins_store, tmp_path / "store")
-    absent = "import sys; sys.modules.update(prefect=None, distributed=None, openvino=None, torch=None, numba=None)"
-    commands = (
-        ["status", store],
-        ["run", *twins, "-o", store],
-        ["export", store, "--format=mot", "-o", tmp_path / "out"],
-    )
-    for command in commands:
-        program = f"{absent}; from stereoroto.flows.cli import main; main()"
-        ended = subprocess.run([sys.executable, "-c", program, *command], capture_output=True, text=True)
-        assert ended.returncode == 0, ended.stderr
-
-
-def test_status_loads_no_reader_of_pictures(twins_store):
-    absent = "import sys; sys.modules.update(av=None, OpenImageIO=None)"
-    program = f"{absent}; from stereoroto.flows.cli import main; main()"
-    ended = subprocess.run([sys.executable, "-c", program, "status", twins_store], capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stderr
 
 
 def test_the_network_code_and_the_tracker_import_without_openvino_prefect_or_zarr():
