@@ -13,6 +13,10 @@ from distributed.cli import dask_scheduler, dask_worker
 from distributed.comm import get_address_host
 from distributed.utils import get_ip
 
+from stereoroto.tasks.tls import isolate_tls_errors
+
+isolate_tls_errors()  # Every process with a scheduler, a nanny or a flow imports this module.
+
 _WORKER_MEMORY = 4 * 10**9
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 # Dask's low trim threshold has every picture's pages given back and faulted in again.

@@ -6,6 +6,7 @@ import signal
 from typing import Any
 
 from stereoroto.core.models.cards import own_card
+from stereoroto.tasks.tls import isolate_tls_errors
 
 HAS_GPU = "stereoroto-gpu"
 """What a worker tells its scheduler: whether it has a seat on a GPU."""
@@ -13,6 +14,7 @@ HAS_GPU = "stereoroto-gpu"
 
 def dask_setup(worker: Any) -> None:
     """Prepare a worker. Dask calls a preloaded module's function of this name."""
+    isolate_tls_errors()
     # Ctrl-C reaches every process of the terminal, but it is for the command to close its workers, in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Now, while the Prefect server is starting too, and not when the first task comes.

@@ -1,0 +1,25 @@
+"""Keeping one broken TLS connection from breaking the others of its thread.
+
+After a write to a closed socket, Python 3.14 leaves the error in OpenSSL's queue. The next read that has to wait, on
+any connection, then fails with it, and Dask loses a healthy worker for good.
+"""
+
+import ssl
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from tornado.iostream import SSLIOStream
+
+
+@cache
+def isolate_tls_errors() -> None:
+    """Have each of Dask's connections in this process empty the queue as it closes, which every failure makes it do."""
+    close, context = SSLIOStream.close, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+    def close_cleanly(stream: SSLIOStream, exc_info: Any = False) -> None:
+        with suppress(ssl.SSLError):
+            context.set_ciphers("none")  # `ssl` has no call that empties the queue, but this refusal does.
+        close(stream, exc_info)
+
+    SSLIOStream.close = close_cleanly  # type: ignore[method-assign,assignment]
