@@ -25,6 +25,7 @@ _KERNELS, _OWN_KERNELS = 250, {"refine": 5000, "prompt": 32, "recall": 32, "memo
 
 The edge network's sizes are few and come again, and compiling for one takes twice as long as running it. The tracker's
 follow a person's outline and seldom come again, so it keeps little more than one call's kernels, at a megabyte each.
+The memory encoder's take 6 MB for each size.
 """
 
 
