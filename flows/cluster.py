@@ -26,7 +26,7 @@ NO_DASHBOARD = "127.0.0.1:0"
 """Even with no dashboard, a scheduler and a worker each listen for HTTP, by default on every interface."""
 _NO_WEB_PAGES = "--no-dashboard", f"--dashboard-address={NO_DASHBOARD}"
 _PRELOAD = "stereoroto.tasks.preload"
-WORKER_ARGUMENTS = f"--preload={_PRELOAD}", "--memory-limit=0", *_NO_WEB_PAGES
+WORKER_ARGUMENTS = f"--preload={_PRELOAD}", "--preload-nanny=stereoroto.tasks.tls", "--memory-limit=0", *_NO_WEB_PAGES
 """For `dask worker`. Dask cannot spill what a stage holds, so a memory limit would only have it pause for ever."""
 
 

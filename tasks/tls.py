@@ -23,3 +23,8 @@ def isolate_tls_errors() -> None:
         close(stream, exc_info)
 
     SSLIOStream.close = close_cleanly  # type: ignore[method-assign,assignment]
+
+
+def dask_setup(_server: Any) -> None:
+    """Do the same for a scheduler or a nanny that preloads this module."""
+    isolate_tls_errors()

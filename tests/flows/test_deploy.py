@@ -45,6 +45,8 @@ import json, os, sys
 from distributed import Client
 with Client("tls://127.0.0.1:8786", timeout=120) as client:
     client.wait_for_workers(2, timeout=120)
+    closers = client.run(lambda: sys.modules["tornado.iostream"].SSLIOStream.close.__module__, nanny=True)
+    assert set(closers.values()) == {"stereoroto.tasks.tls"}
     print(json.dumps(list(client.run(lambda: (dict(os.environ), "stereoroto.tasks.steps" in sys.modules)).values())))
 """
 
