@@ -1,5 +1,6 @@
 """The command line."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -45,8 +46,9 @@ def main() -> None:
     """Run a command. Bad input ends it with one sentence and the exit status 2."""
     # The terminal has the progress and the summary. Workers inherit this; a server's UI still gets every log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    # Imports make a million objects that last. Python would search them for garbage again and again.
+    # Imports make a million objects that last. Python would search them for garbage often, and again at its exit.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         if os.environ.get("PREFECT_API_URL", "").startswith("https:") and os.environ.get("STEREOROTO_SECRETS"):
             _join_farm()

@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stereoroto.core.media.editorial.cuts import FIND, read_cuts
+from stereoroto.core.media.editorial.cuts import read_cuts
+from stereoroto.core.media.editorial.shots import FIND
 from stereoroto.core.media.film import Film, Reel
 from stereoroto.core.media.readers.movie import Movie
 

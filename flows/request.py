@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.cuts import FIND
 from stereoroto.core.media.editorial.selection import select_shots
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.shots import FIND, Shot
 from stereoroto.core.media.locations import refusing_unreadable
 from stereoroto.core.models.cardboard import load_exemplar
 from stereoroto.core.pipeline.conform.assigning import assigned

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from stereoroto.core.media.editorial.cuts import FIND, KEPT
+from stereoroto.core.media.editorial.shots import FIND, KEPT
 from stereoroto.core.store.catalogue import Basis, Former, Plate, Root, StoredShot
 
 KEY = "format-1"

@@ -10,14 +10,11 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.media.editorial.edl import read_edl
 from stereoroto.core.media.editorial.events import Event, check_count
 from stereoroto.core.media.editorial.sheet import read_sheet
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.shots import FIND, Shot
 from stereoroto.core.media.editorial.timeline import read_otio
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.limits import LARGEST_LIST
 from stereoroto.core.media.locations import locate, read_file, refusing_unreadable
-
-FIND, KEPT = "find", "kept"
-"""In place of a cut list: the shots are found in the pictures, or are those that the store has."""
 
 _READERS = {".edl": read_edl, ".otio": read_otio, ".csv": read_sheet, ".tsv": read_sheet, ".txt": read_sheet}
 _NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f/\\:*?"<>|]')

@@ -11,8 +11,9 @@ from urllib.parse import unquote, urlsplit
 import opentimelineio as otio
 
 from stereoroto.core.base.errors import InputError
-from stereoroto.core.media.editorial.cuts import FIND, read_list
+from stereoroto.core.media.editorial.cuts import read_list
 from stereoroto.core.media.editorial.sheet import read_table
+from stereoroto.core.media.editorial.shots import FIND
 from stereoroto.core.media.locations import locate
 from stereoroto.core.media.settings import MediaSettings
 

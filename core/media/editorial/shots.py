@@ -14,6 +14,9 @@ from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.film import Film, Reel
 from stereoroto.core.media.plates import read_or_report
 
+FIND, KEPT = "find", "kept"
+"""In place of a cut list: the shots are found in the pictures, or are those that the store has."""
+
 # The columns of `measure_changes`.
 CONTRAST, BACKDROP, JUMP, FLASH, BLEND, BLEND_SPAN = range(CHANGES := 6)
 CHANGES_VERSION = 2

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import count
 
 from stereoroto.core.base.fingerprint import fingerprint
-from stereoroto.core.media.editorial.cuts import FIND, unique_names
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.cuts import unique_names
+from stereoroto.core.media.editorial.shots import FIND, Shot
 from stereoroto.core.media.matching import Reference
 from stereoroto.core.pipeline.conform.inheritance import inherit, with_old_names
 from stereoroto.core.pipeline.conform.intake import Arrival, Intake

@@ -13,9 +13,9 @@ from stereoroto.core.base.errors import InputError
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frozen import Frozen
 from stereoroto.core.media.colour import choose_colour
-from stereoroto.core.media.editorial.cuts import FIND, KEPT, locate_cuts, read_cuts, read_list
+from stereoroto.core.media.editorial.cuts import locate_cuts, read_cuts, read_list
 from stereoroto.core.media.editorial.plate_list import PLATE_LISTS
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.shots import FIND, KEPT, Shot
 from stereoroto.core.media.film import Film
 from stereoroto.core.media.locations import locate
 from stereoroto.core.media.readers.opening import files_of

@@ -10,8 +10,7 @@ import numpy as np
 from stereoroto.core.base.errors import InputError, cause_of
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.frames import batches
-from stereoroto.core.media.editorial.cuts import FIND
-from stereoroto.core.media.editorial.shots import CHANGES, CHANGES_VERSION, Shot, find_shots, measure_changes
+from stereoroto.core.media.editorial.shots import CHANGES, CHANGES_VERSION, FIND, Shot, find_shots, measure_changes
 from stereoroto.core.media.scanning import FRAME, scan_frames
 from stereoroto.core.pipeline.conform.intake import Arrival, Intake
 from stereoroto.core.pipeline.conform.kinship import is_former_film
