@@ -6,16 +6,21 @@ MAKEFLAGS += --jobs=2
 # OpenTimelineIO is built from source, and would otherwise take any Python on the path for the one to build for.
 # Optimising it would take minutes, for nothing that a cut list needs.
 export CMAKE_ARGS := -DPYBIND11_FINDPYTHON=ON -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF
+# The tests start hundreds of processes, which must not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install programs demo test test-core test-flows lint record-outputs
 
-install: .venv/installed
+install: .venv/compiled
 
 # pip would compile on one core, with the packages' own tests and without our code. A few of their files are not Python.
+.venv/compiled: .venv/installed
+	-$(BIN)/python -W ignore -m compileall -qq -j0 -x '/(tests|testing/_internal)/' .venv/lib core flows stereoroto tasks
+	touch $@
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[test]"
-	-$(BIN)/python -W ignore -m compileall -qq -j0 -x '/(tests|testing/_internal)/' .venv/lib core flows stereoroto tasks
 	touch $@
 
 demo: install
@@ -32,18 +37,21 @@ programs:
 # Each half keeps about one core busy.
 test: test-flows test-core
 
-test-core: install programs
+# The other core is taken, and a thread that waits for it spins.
+test-core: export OMP_NUM_THREADS := 1
+test-core: export OPENBLAS_NUM_THREADS := 1
+test-core: .venv/installed programs
 	$(BIN)/pytest --ignore tests/flows
 
-test-flows: install programs
+test-flows: .venv/installed programs
 	$(BIN)/pytest tests/flows
 
 # After raising a stage's version. It refuses if an output has changed and no version has.
-record-outputs: install
+record-outputs: .venv/installed
 	$(BIN)/python -m tests.helpers.digests
 
 # mypy and import-linter want the package as one folder, so they are shown links to its parts.
-lint: install
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p build/types/stereoroto

@@ -1,12 +1,13 @@
 """What is slow to start, and so is shared by the tests of the flows."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-import stereoroto
 from tests.helpers.farm import trusting
-from tests.helpers.forms import write_movie
-from tests.helpers.scenes import EYES, TWINS, pictures
+from tests.helpers.films import peopled
+from tests.helpers.scenes import twins_excerpt
 
 
 @pytest.fixture(scope="session")
@@ -31,21 +32,28 @@ def scheduler(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def twins(tmp_path_factory):
-    """The paths of both eyes of the first twelve frames of tests/clips/twins."""
-    folder = tmp_path_factory.mktemp("footage") / "twins"
-    folder.mkdir()
-    for eye in EYES:
-        write_movie(folder / f"{eye}.mp4", pictures(TWINS / f"{eye}.mp4", 12))
-    return folder / "left.mp4", folder / "right.mp4"
+    """A clip folder of the first five frames of tests/clips/twins."""
+    return twins_excerpt(tmp_path_factory.mktemp("twins"), range(5))
 
 
 @pytest.fixture(scope="session")
-def twins_store(tmp_path_factory, scheduler, twins):
-    """The path of a finished store of `twins`, at draft quality. Copy it before changing anything."""
-    store = tmp_path_factory.mktemp("twins") / "store"
-    summary = stereoroto.run(*twins, store=store, settings=stereoroto.Settings(quality="draft"), scheduler=scheduler)
-    assert [shot.state for shot in summary.shots] == ["done"]
-    return store
+def finished(tmp_path_factory, scheduler):
+    """Some footage of two people, and the path of its finished store, which is not to be changed."""
+    folder = tmp_path_factory.mktemp("finished")
+    footage = peopled(folder, one=8)
+    assert footage.run(folder / "store", scheduler).succeeded
+    return footage, folder / "store"
+
+
+@pytest.fixture
+def footage(finished):
+    return finished[0]
+
+
+@pytest.fixture
+def store(finished, tmp_path):
+    """A copy of the finished store."""
+    return shutil.copytree(finished[1], tmp_path / "store")
 
 
 @pytest.fixture(scope="module")

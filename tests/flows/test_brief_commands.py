@@ -1,6 +1,5 @@
 """Commands that compute nothing are quick, because they load little."""
 
-import shutil
 import subprocess
 import sys
 
@@ -15,12 +14,11 @@ def run_without(modules, *arguments):
     return ended.stdout
 
 
-def test_status_loads_neither_the_engine_nor_a_reader_of_pictures(twins_store):
-    assert "done" in run_without((*ENGINE, "av", "OpenImageIO"), "status", twins_store)
+def test_status_loads_neither_the_engine_nor_a_reader_of_pictures_or_edits(store):
+    assert "done" in run_without((*ENGINE, "av", "OpenImageIO", "opentimelineio"), "status", store)
 
 
-def test_an_idle_run_and_a_short_export_do_not_load_the_engine(twins, twins_store, tmp_path):
-    store = shutil.copytree(twins_store, tmp_path / "store")
-    run_without(ENGINE, "run", *twins, "-o", store)
+def test_an_idle_run_and_a_short_export_do_not_load_the_engine(footage, store, tmp_path):
+    run_without(ENGINE, "run", *footage.arguments(store))
     run_without(ENGINE, "export", store, "--format=mot", "-o", tmp_path / "out")
     assert list(tmp_path.glob("out/**/*.txt"))

@@ -18,30 +18,26 @@ from stereoroto.core.evaluate.score import score
 from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.models import weights
 from tests.helpers.films import computed_since, markers, peopled
-from tests.helpers.scenes import TESTS
+from tests.helpers.scenes import TESTS, twins_excerpt
 
 TWINS = Clip(TESTS / "clips/twins")
 
 
 @pytest.fixture(scope="module")
 def truth(tmp_path_factory):
-    """Of the twelve frames of the `twins` fixture."""
-    folder = tmp_path_factory.mktemp("truth")
-    for path in (path for path in TWINS.folder.glob("*/*.png") if int(path.stem) < 12):
-        (folder / path.parent.name).mkdir(exist_ok=True)
-        shutil.copy(path, folder / path.parent.name)
-    (folder / "people.json").write_text(json.dumps([row for row in TWINS.people.values() if row["frame"] < 12]))
-    return folder
+    """A clip folder of twelve frames."""
+    return twins_excerpt(tmp_path_factory.mktemp("truth"), range(12)).folder
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory, scheduler, twins):
+def store(tmp_path_factory, scheduler, truth):
     """Made in two batches, by a command and a worker that have no network, no downloads and no torch."""
     folder = tmp_path_factory.mktemp("classic")
     (folder / "torch.py").write_text(f"open({str(folder / 'imported')!r}, 'w')\nraise ImportError")
     (folder / "settings.toml").write_text('quality = "draft"\nbatch = 6\n')
     bare = {"PYTHONPATH": str(folder), "HF_HUB_OFFLINE": "1", "HF_HOME": str(folder), "XDG_CACHE_HOME": str(folder)}
-    arguments = ["run", *twins, "-o", folder / "store", "--models=classic", "--workers=1", "--config=settings.toml"]
+    options = "--models=classic", "--workers=1", "--config=settings.toml"
+    arguments = "run", *Clip(truth).footage(), "-o", folder / "store", *options
     program = [sys.executable, "-c", "from stereoroto.flows.cli import main; main()"]
     subprocess.run([*program, *arguments], env=os.environ | bare, cwd=folder, check=True)
     assert not (folder / "imported").exists()
@@ -121,10 +117,10 @@ def test_a_training_that_fails_leaves_the_folder_as_it_was(command, scheduler, t
 
 
 @pytest.mark.parametrize("classic", [("segmenter",), ("detector", "pose")])
-def test_classic_models_mix_with_the_networks(scheduler, twins, truth, tmp_path, classic):
+def test_classic_models_mix_with_the_networks(scheduler, twins, tmp_path, classic):
     settings = stereoroto.load_settings(
         None, {"quality": "draft", "models": dict.fromkeys(classic, "classic"), "parts": {"every": 4}}
     )
-    assert stereoroto.run(*twins, store=tmp_path, settings=settings, scheduler=scheduler).succeeded
-    figures = score(*open_pair(truth, str(tmp_path))).figures
+    assert stereoroto.run(*twins.footage(), store=tmp_path, settings=settings, scheduler=scheduler).succeeded
+    figures = score(*open_pair(twins.folder, str(tmp_path))).figures
     assert figures["iou_upper"] > 0.75 and figures["pcp_upper"] > 0.7

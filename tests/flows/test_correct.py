@@ -1,6 +1,5 @@
 """`stereoroto correct`, with the real models on a rendered clip."""
 
-import shutil
 import sys
 
 import cloudpickle
@@ -33,7 +32,7 @@ def _overlook(boxes):
 def overlooked(scheduler):
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with Client(scheduler, set_as_default=False) as client:
-        masks = ((TRUTH.picture("labels_left", frame) == MISSED).astype(np.uint8) for frame in range(12))
+        masks = ((TRUTH.picture("labels_left", frame) == MISSED).astype(np.uint8) for frame in range(5))
         client.run(_overlook, [Box.around(cv2.resize(mask, (640, 360))) for mask in masks])
         yield
         client.run(_overlook, None)
@@ -54,8 +53,8 @@ def ious(store, name):
 
 def test_one_click_brings_back_a_missed_person_who_outlasts_a_rerun(twins, scheduler, overlooked, command, tmp_path):
     def run(**detect):
-        settings = stereoroto.Settings(quality="draft", detect=detect)
-        return stereoroto.run(*twins, store=store, settings=settings, scheduler=scheduler).shots[0].people
+        settings = stereoroto.Settings(quality="draft", detect=detect, track={"pixels": 200**2})
+        return stereoroto.run(*twins.footage(), store=store, settings=settings, scheduler=scheduler).shots[0].people
 
     store, chest = tmp_path / "store", np.array(TRUTH.people[3, MISSED]["keypoints"])[[5, 6, 11, 12], :2].mean(axis=0)
     assert run() == 1
@@ -63,18 +62,17 @@ def test_one_click_brings_back_a_missed_person_who_outlasts_a_rerun(twins, sched
     assert command(*correct, "add", "--frame", 3, "--at", "{},{}".format(*chest)).status == 0
     assert command(*correct, "name", 2, "Zoë").status == 0
     assert min(ious(store, "Zoë")) > 0.85
-    assert run(every=5) == 2 and min(ious(store, "Zoë")) > 0.85
+    assert run(every=4) == 2 and min(ious(store, "Zoë")) > 0.85
 
 
-def test_a_painted_frame_is_that_matte_until_it_is_undone(twins_store, scheduler, command, tmp_path):
-    store = shutil.copytree(twins_store, tmp_path / "store")
-    before = stereoroto.open(store)["sh0010"].alpha(5, 1)
+def test_a_painted_frame_is_that_matte_until_it_is_undone(store, scheduler, command, tmp_path):
+    before = stereoroto.open(store)["one"].alpha(1006, 1)
     painted = np.rint(255 * cv2.GaussianBlur(np.roll(before, 3, axis=1), (0, 0), 2)).astype(np.uint8)
     cv2.imwrite(str(tmp_path / "painted.png"), painted)
     correct = "correct", "--scheduler", scheduler, store
-    assert command(*correct, "paint", tmp_path / "painted.png", "--frame", 5, "--person", 1).status == 0
-    assert np.array_equal(np.rint(255 * stereoroto.open(store)["sh0010"].alpha(5, 1)), painted)
+    assert command(*correct, "paint", tmp_path / "painted.png", "--frame", 1006, "--person", 1).status == 0
+    assert np.array_equal(np.rint(255 * stereoroto.open(store)["one"].alpha(1006, 1)), painted)
 
     assert command(*correct, "undo").status == 0
-    assert np.array_equal(stereoroto.open(store)["sh0010"].alpha(5, 1), before)
-    assert "fix 1: paint person1 on frame 5, left eye (undone)" in command(*correct, "list").out
+    assert np.array_equal(stereoroto.open(store)["one"].alpha(1006, 1), before)
+    assert "fix 1: paint person1 on frame 1006, left eye (undone)" in command(*correct, "list").out

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import re
-import shutil
 import sys
 import time
 from dataclasses import replace
@@ -24,29 +23,11 @@ from stereoroto.flows.dispatch import RunStoppedError
 from stereoroto.flows.engine import engine
 from stereoroto.flows.film import shots_flow
 from tests.helpers.farm import until
-from tests.helpers.films import computed_since, contents, deserted, film, labels, markers, peopled, pose_model
+from tests.helpers.films import computed_since, contents, deserted, film, labels, markers, pose_model
 from tests.helpers.scenes import numbered
 
 SOFTER = {"matte": {"sweeps": 1, "other_frames": 1}}
 ROUGHER = {"cut": {"colour_weight": 0.5}}
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory, scheduler):
-    folder = tmp_path_factory.mktemp("finished")
-    footage = peopled(folder, one=8)
-    assert footage.run(folder / "store", scheduler).succeeded
-    return footage, folder / "store"
-
-
-@pytest.fixture
-def footage(finished):
-    return finished[0]
-
-
-@pytest.fixture
-def store(finished, tmp_path):
-    return Path(shutil.copytree(finished[1], tmp_path / "store"))
 
 
 def latest_run():

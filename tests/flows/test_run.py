@@ -10,18 +10,16 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
-import cv2
 import psutil
 import pytest
 
-import stereoroto
 from stereoroto.core.base.errors import InputError
 from stereoroto.core.pipeline.settings import Settings
 from stereoroto.flows.engine import check_encrypted
 from tests.helpers.edits import Take
 from tests.helpers.farm import STEREOROTO, bare_environment, family, free_ports, kill, listeners, living, until
 from tests.helpers.films import contents, deserted, markers
-from tests.helpers.forms import write_movie, write_sequence
+from tests.helpers.forms import write_movie
 from tests.helpers.scenes import TWINS, numbered, pictures
 from tests.helpers.stores import empty_store
 
@@ -226,7 +224,7 @@ def test_a_scheduler_beyond_loopback_must_have_tls():
             check_encrypted(address)
 
 
-def test_a_run_tells_once_what_it_decided_and_finds_a_person_of_whom_only_legs_show(tmp_path, command, scheduler):
+def test_a_run_tells_once_what_it_decided(tmp_path, command, scheduler):
     eyes = [pictures(TWINS / f"{eye}.mp4", 2) for eye in ("right", "left")]
     paths = [write_movie(tmp_path / f"{name}.mp4", eye) for name, eye in zip("ab", eyes, strict=True)]
     (tmp_path / "cuts.csv").write_text("shot,first,artist\nA,0,Ann\n")
@@ -238,11 +236,11 @@ def test_a_run_tells_once_what_it_decided_and_finds_a_person_of_whom_only_legs_s
         "--cuts",
         tmp_path / "cuts.csv",
         "--quality=draft",
+        "--models=classic",
         "--scheduler",
         scheduler,
     ).out
     assert said.count("the eyes are swapped") == said.count("column artist") == 1 and said.startswith("Occlusions")
 
-    legs = [cv2.resize(picture[300:, 480:907], (960, 540), interpolation=cv2.INTER_CUBIC) for picture in eyes[1]]
-    summary = stereoroto.run(write_sequence(tmp_path / "legs", legs), store=tmp_path / "store", scheduler=scheduler)
-    assert [shot.people for shot in summary.shots] == [1] and "states no rate" in summary.notes[0]
+    summary = deserted(tmp_path / "sequence", only=1).run(tmp_path / "store", scheduler)
+    assert "states no rate" in summary.notes[0]

@@ -48,7 +48,7 @@ _SETTINGS = {
     "batch": 4,
     "media": {"swap_eyes": False},
     "runtime": {"device": "cpu", "precision": "float32"},
-    "detect": {"pixels": 640 * 352},
+    "detect": {"pixels": 384 * 224},
     "track": {"pixels": 256**2},
 }
 _PROJECTIONS = 4

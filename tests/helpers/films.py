@@ -14,7 +14,8 @@ from stereoroto.core.models import weights
 from tests.helpers.forms import write_sequence
 from tests.helpers.scenes import numbered, twins
 
-CONFIG = 'quality = "draft"\nbatch = 4\n[detect]\npixels = {pixels}\n'
+CONFIG = 'quality = "draft"\nbatch = 4\n[track]\npixels = 25600\n[detect]\npixels = {pixels}\n'
+"""The networks' time goes with the pixels that they are shown, and these suit people of this size."""
 _MARKER = re.compile(r"shots/[\w-]+/(\w+)/\w+/\d+/zarr\.json$")
 
 
@@ -55,7 +56,7 @@ def film(folder, eyes, lengths, *, pixels):
 
 def peopled(folder, **lengths):
     """Two people in stereo, at 320×180."""
-    return film(folder, twins(count=sum(lengths.values()), step=1), lengths, pixels=320 * 192)
+    return film(folder, twins(count=sum(lengths.values()), step=1), lengths, pixels=256 * 144)
 
 
 def deserted(folder, **lengths):

@@ -1,5 +1,7 @@
 """Small pictures to make footage of, and the way back from a file to its frames."""
 
+import json
+import shutil
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -14,6 +16,7 @@ from stereoroto.core.media.clip_folder import Clip
 from stereoroto.core.media.plates import read_plates
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline.probing import probe
+from tests.helpers.forms import write_movie
 
 TESTS = Path(__file__).parents[1]
 TWINS = TESTS / "clips" / "twins"
@@ -42,6 +45,18 @@ def twins_truth(frame, size=(320, 180)):
     zoom = np.array([size[0] / labels.shape[1], size[1] / labels.shape[0], 1])
     poses = {person: row["keypoints"] * zoom for (at, person), row in clip.people.items() if at == frame}
     return cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT), poses
+
+
+def twins_excerpt(folder, frames):
+    """Write a clip folder of some of the twins' frames, numbered from 0, with their truth."""
+    for path in (path for path in TWINS.glob("*/*.png") if int(path.stem) in frames):
+        (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder / path.parent.name / f"{frames.index(int(path.stem)):06}.png")
+    rows = (row for row in Clip(TWINS).people.values() if row["frame"] in frames)
+    (folder / "people.json").write_text(json.dumps([row | {"frame": frames.index(row["frame"])} for row in rows]))
+    for eye in EYES:
+        write_movie(folder / f"{eye}.mp4", pictures(TWINS / f"{eye}.mp4", frames.stop)[frames.start :])
+    return Clip(folder)
 
 
 def twins_exemplar(folder, size=(320, 180)):

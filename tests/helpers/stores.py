@@ -13,8 +13,7 @@ import numpy as np
 from stereoroto.core.base.fingerprint import fingerprint
 from stereoroto.core.base.geometry import regions
 from stereoroto.core.fixes.masks import keyframe, logits_of
-from stereoroto.core.media.editorial.cuts import KEPT
-from stereoroto.core.media.editorial.shots import Shot
+from stereoroto.core.media.editorial.shots import KEPT, Shot
 from stereoroto.core.media.settings import MediaSettings
 from stereoroto.core.pipeline import tables
 from stereoroto.core.pipeline.choices import Choices
@@ -77,16 +76,27 @@ def faithful(frame, labels):
 
 
 def make_store(
-    folder, form="png", *, shots=(("sh0010", 4),), found=faithful, mono=False, batch=48, drawn=picture, **media
+    folder,
+    form="png",
+    *,
+    shots=(("sh0010", 4),),
+    found=faithful,
+    mono=False,
+    batch=48,
+    drawn=picture,
+    sweeps=4,
+    **media,
 ):
-    """`shots` are names and lengths. `found` gives a frame's masks by id, from its labels: it is the tracker."""
+    """`shots` are names and lengths. `found` gives a frame's masks by id, from its labels: it is the tracker.
+
+    With no `sweeps` the edge network is not run, which is far quicker.
+    """
     (folder / "plates").mkdir(parents=True)
     ends = np.cumsum([0, *(length for _, length in shots)]).tolist()
     eyes = ([drawn(frame, eye) for frame in range(ends[-1])] for eye in ("left", "right"))
     written = FORMS[form](folder / "plates", *eyes)
-    settings = Settings(
-        quality="draft", batch=batch, media=MediaSettings(swap_eyes=False, **media), matte={"sweeps": 4}
-    )
+    chosen = {"track": {"pixels": 160**2}, "matte": {"sweeps": sweeps}}
+    settings = Settings(quality="draft", batch=batch, media=MediaSettings(swap_eyes=False, **media), **chosen)
     listed = [Shot(name=name, start=ends[k], stop=ends[k + 1]) for k, (name, _) in enumerate(shots)]
     store = empty_store(folder / "store", written.left, None if mono else written.right, settings, listed)
     update(store, found)

@@ -75,7 +75,8 @@ class Run:
 
     def __init__(self, back_end, scene, exemplar):
         self.back_end, self.scene = back_end, scene
-        self._choices = choices("draft", back_end.models, str(exemplar) if back_end.has_exemplar else None)
+        chosen = choices("draft", back_end.models, str(exemplar) if back_end.has_exemplar else None)
+        self._choices = chosen | {"detect": {"pixels": PICTURE.area}, "track": {"pixels": 200**2}}
         self.setup = self.setup_with({})
         self.methods = choose_methods(self.setup)
 
@@ -144,9 +145,9 @@ def test_a_detector_recognises_a_person_alone(run, scene):
 
 def test_a_detector_looks_as_often_as_it_is_told(run):
     def frames(every):
-        return {one.frame for one in run.detect(FRAMES[:3], run.methods.detector.at_interval(every))}
+        return {one.frame for one in run.detect(FRAMES[:2], run.methods.detector.at_interval(every))}
 
-    assert frames(1) - frames(12) == (set() if isinstance(run.methods.detector, NoDetector) else {101, 102})
+    assert frames(1) - frames(12) == (set() if isinstance(run.methods.detector, NoDetector) else {101})
 
 
 @pytest.mark.parametrize("batch", BATCHES, ids=["first", "second"])

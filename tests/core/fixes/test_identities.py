@@ -30,7 +30,7 @@ def only_red(frame, labels):
 
 def tracked_by(found, folder):
     """One shot of three batches."""
-    film = make_store(folder, shots=[("a", 10)], found=found, batch=4)
+    film = make_store(folder, shots=[("a", 10)], found=found, batch=4, sweeps=0)
     return film, film["a"]
 
 

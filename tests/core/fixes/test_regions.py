@@ -19,9 +19,9 @@ from tests.helpers.stores import GREEN, RED, SIZE, fix, iou, make_store, retrack
 FRAMES = 8
 
 
-def tracked_by(found, folder, form="png"):
+def tracked_by(found, folder, form="png", sweeps=0):
     """One shot of two batches."""
-    film = make_store(folder, form, shots=[("a", FRAMES)], found=found, batch=4)
+    film = make_store(folder, form, shots=[("a", FRAMES)], found=found, batch=4, sweeps=sweeps)
     return film, film["a"]
 
 
@@ -116,7 +116,7 @@ def test_a_painted_frame_is_that_matte_and_mends_the_others(eye, tmp_path):
     def headless(frame, labels):
         return {1: labels == RED, 2: (labels == GREEN) & (np.arange(len(labels))[:, None] > 80)}
 
-    film, shot = tracked_by(headless, tmp_path)
+    film, shot = tracked_by(headless, tmp_path, sweeps=4)
     painted = cv2.GaussianBlur(255 * (truth(3, eye) == GREEN).astype(np.uint8), (0, 0), 1.5)
     painted[5:9, 100:140] = 77  # Smoke, which no label could hold.
     shot = fix(film, shot, *FixBuilder(shot).paint(GREEN, 3, eye, painted))

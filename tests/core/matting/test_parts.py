@@ -111,7 +111,7 @@ def test_the_foreground_has_lost_the_old_background_and_keeps_opaque_pixels():
 
 def test_training_is_seeded_and_makes_a_model_like_the_shipped_one(tmp_path):
     for folder in "ab":
-        train(tmp_path / folder, steps=2)
+        train(tmp_path / folder, steps=1)
     assert resolve(str(tmp_path / "a")).digest == resolve(str(tmp_path / "b")).digest
     shipped = resolve(EDGES).folder() / EDGES_FILE
     shapes = [

@@ -1,6 +1,7 @@
 """The real models, through torch as on CUDA, beside OpenVINO."""
 
 import sys
+from functools import cache
 
 import cv2
 import numpy as np
@@ -32,9 +33,14 @@ from tests.helpers.scenes import TESTS, twins
 EXACT = Runtime(device="cpu", precision="float32")
 
 
+@cache
+def compiled(kind, source):
+    return load_networks(kind, weights.resolve(source), EXACT)
+
+
 def engines(kind, source):
-    model = weights.resolve(source)
-    return load_networks(kind, model, EXACT), torch_networks(build_graphs(kind, model.folder()), "cpu", "float32")
+    graphs = build_graphs(kind, weights.resolve(source).folder())
+    return compiled(kind, source), torch_networks(graphs, "cpu", "float32")
 
 
 def classes():
@@ -55,9 +61,7 @@ def test_most_of_a_crowd_of_sixty_are_found_surely_and_once():
         np.tile(cv2.resize(twins((960, 540), 1)[0][0][:, 96:864], (160, 108)), (5, 6, 1)),
         DetectSettings(),
     )
-    found = detect(
-        load_networks("detector", weights.resolve(weights.DETR), EXACT)["detect"], {0: crowd}, settings, classes()
-    )
+    found = detect(compiled("detector", weights.DETR)["detect"], {0: crowd}, settings, classes())
     sure = [one.box for one in found if one.kind == "person" and one.score > 0.9]
     places = {(box.centre[0] // 80, box.centre[1] // 108) for box in sure}
     assert 50 <= len(places) >= len(sure) - 3
@@ -67,7 +71,7 @@ def test_whoever_is_past_the_limit_of_people_is_unexplained_and_the_surest_are_k
     monkeypatch.setattr(keyframes, "MOST_PEOPLE", 1)
     footage, boxes = Footage({0: twins((960, 540), 1)[0][0]}), (Box(175, 105, 330, 440), near_twin(0).extent)
     found = [Detection(0, box, score) for box, score in zip(boxes, (0.95, 0.99), strict=True)]
-    segmenter = Sam(load_networks("segmenter", weights.resolve(weights.SAM), EXACT))
+    segmenter = Sam(compiled("segmenter", weights.SAM))
     (track,) = track_people(segmenter, footage, found, lambda *_: 0.5, TrackSettings())
     assert track[0].mask.iou(near_twin(0)) > 0.85
     assert unexplained(found, [track], footage.box, 0.9) == found[:1]
@@ -114,7 +118,7 @@ def test_a_box_gives_the_figure_in_it_and_not_a_part_or_the_wall_around_it(candi
 
 
 def test_a_view_that_is_cut_out_of_another_draws_the_person_in_the_same_place():
-    segmenter, person = Sam(load_networks("segmenter", weights.resolve(weights.SAM), EXACT)), near_twin(0)
+    segmenter, person = Sam(compiled("segmenter", weights.SAM)), near_twin(0)
     wide = segmenter.view(twins((960, 540), 1)[0][0], Box(101, 7, 900, 533), pixels=300_000)
     narrow = segmenter.narrowed(wide, person.extent.grown(25) & wide.window)
     assert narrow.window.area < wide.window.area / 2
@@ -123,7 +127,7 @@ def test_a_view_that_is_cut_out_of_another_draws_the_person_in_the_same_place():
 
 def test_the_scenery_between_two_people_is_not_taken_for_a_third():
     network, between = (
-        load_networks("detector", weights.resolve(weights.DETR), EXACT)["detect"],
+        compiled("detector", weights.DETR)["detect"],
         Box(350, 100, 630, 500),
     )
     assert score_cut_out(network, twins((960, 540), 1)[0][0], Patch(between, np.ones((400, 280))), classes()) < 0.3
