@@ -1,5 +1,6 @@
 PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 DEBIAN := blender chromium iproute2 openimageio-tools postgresql slurm-client slurmctld slurmd tcl
 # The programs are fetched beside the packages, and the lint runs beside the tests.
 MAKEFLAGS += --jobs=2
@@ -18,9 +19,11 @@ install: .venv/compiled
 	-$(BIN)/python -W ignore -m compileall -qq -j0 -x '/(tests|testing/_internal)/' .venv/lib core flows stereoroto tasks
 	touch $@
 
+# The three slowest come side by side. Whichever fails is tried again with the rest.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[test]"
+	$(PIP) --no-deps OpenTimelineIO & CPPFLAGS=-g0 $(PIP) --no-deps PyMaxflow & $(PIP) torch; wait
+	$(PIP) --editable ".[test]"
 	touch $@
 
 demo: install

@@ -46,9 +46,9 @@ def main() -> None:
     """Run a command. Bad input ends it with one sentence and the exit status 2."""
     # The terminal has the progress and the summary. Workers inherit this; a server's UI still gets every log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    # Imports make a million objects that last. Python would search them for garbage often, and again at its exit.
+    # Imports make a million objects that last. Python would search them for garbage again and again.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         if os.environ.get("PREFECT_API_URL", "").startswith("https:") and os.environ.get("STEREOROTO_SECRETS"):
             _join_farm()
@@ -58,6 +58,15 @@ def main() -> None:
         sys.exit(2)
     except DamagedStoreError as error:
         sys.exit(str(error))
+
+
+def _skip_last_collection() -> None:
+    """Spare Python its search for garbage at exit, which is a quarter of a brief command's time.
+
+    These libraries would then report their own objects as leaks.
+    """
+    if sys.modules.keys().isdisjoint({"OpenImageIO", "triton"}):
+        gc.freeze()
 
 
 def _join_farm() -> None:

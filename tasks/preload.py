@@ -21,6 +21,5 @@ def dask_setup(worker: Any) -> None:
     gc.disable()  # What is imported lasts, so searching it for garbage would only take time.
     for module in ("prefect.task_engine", "stereoroto.tasks.steps"):
         importlib.import_module(module)
-    gc.freeze()
     gc.enable()
     worker.startup_information[HAS_GPU] = lambda _: own_card() is not None

@@ -10,7 +10,7 @@ def run_without(modules, *arguments):
     absent = f"import sys; sys.modules.update(dict.fromkeys({modules}))"
     program = f"{absent}; from stereoroto.flows.cli import main; main()"
     ended = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stderr
+    assert ended.returncode == 0 and "leaked" not in ended.stderr, ended.stderr
     return ended.stdout
 
 

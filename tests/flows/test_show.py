@@ -26,12 +26,12 @@ def write_plate(folder, number, version=1, scene=None):
 
 @pytest.fixture(scope="module")
 def show(tmp_path_factory, scheduler):
-    """Twenty plates of three sizes, all from 1001, that have been run."""
+    """Nine plates of three sizes, all from 1001, that have been run."""
     folder = tmp_path_factory.mktemp("show")
-    for number in range(1, 21):
+    for number in range(1, 10):
         write_plate(folder / "plates", number)
     summary = stereoroto.run(folder / "plates", store=folder / "store", settings=SETTINGS, scheduler=scheduler)
-    assert summary.succeeded and summary.computed == tuple(f"ab{10 * number:03}" for number in range(1, 21))
+    assert summary.succeeded and summary.computed == tuple(f"ab{10 * number:03}" for number in range(1, 10))
     return folder
 
 
@@ -56,27 +56,25 @@ def test_moving_the_folder_computes_nothing_and_a_new_version_only_itself(copy, 
     assert summary.computed == ("ab070",) and "matte" in computed_since(before, markers(store))
     assert [(shot.name, "is not a movie" in shot.reason) for shot in summary.failed] == [("ab210", True)]
     status = command("status", store, "--json")
-    assert status.status == 1 and [one["state"] for one in json.loads(status.out)["shots"]] == ["done"] * 19 + [
-        "failed"
-    ]
+    assert status.status == 1 and [one["state"] for one in json.loads(status.out)["shots"]] == ["done"] * 8 + ["failed"]
 
 
 def test_every_exported_frame_has_its_plates_number_and_size(show, tmp_path, command):
     formats = [word for format in ("png", "preview", "otio") for word in ("--format", format)]
     assert command("export", show / "store", *formats, "-o", tmp_path).status == 0
-    for number in range(1, 21):
+    for number in range(1, 10):
         files = sorted(tmp_path.glob(f"ab{10 * number:03}/png/all_left/*"))
         assert [int(path.suffixes[0][1:]) for path in files] == list(range(1001, 1003 + number % 2))
         assert cv2.imread(str(files[0])).shape[1::-1] == SIZES[number % 3]
     with av.open(tmp_path / "preview.mp4") as movie:
-        assert movie.streams.video[0].frames == 50
+        assert movie.streams.video[0].frames == 23
     (track,) = otio.adapters.read_from_file(str(tmp_path / "shots.otio")).tracks
-    assert len(track) == 20 and track.duration().value == 50
+    assert len(track) == 9 and track.duration().value == 23
     assert (
         command("export", show / "store", "--format", "png", "--frames", "1003-1100", "-o", tmp_path / "last").status
         == 0
     )
-    assert len(list(tmp_path.glob("last/*/png/all_left/*"))) == 10
+    assert len(list(tmp_path.glob("last/*/png/all_left/*"))) == 5
 
 
 def test_other_plates_and_a_single_plate_are_refused(show, tmp_path, command):

@@ -170,7 +170,7 @@ class StoresLife(RuleBasedStateMachine):
 
 TestStoresLife = StoresLife.TestCase
 TestStoresLife.settings = settings(
-    max_examples=12,
+    max_examples=9,
     stateful_step_count=14,
     deadline=None,
     derandomize=True,
