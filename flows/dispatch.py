@@ -10,7 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import dask.config
 import httpx
+from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 from prefect.context import FlowRunContext
@@ -25,6 +27,8 @@ from stereoroto.tasks.watchdog import HANGS
 
 _POLL_EVERY = 1.0
 """Seconds between looks at the cluster, for workers that have come, gone or hung."""
+_PATIENCE = 3
+"""How many of Dask's timeouts a client gets to reconnect. One that fails in the attempt says "connecting" for ever."""
 
 
 @dataclass
@@ -163,7 +167,8 @@ class _Dispatcher:
 
 def _poll_cluster(client: Client, placement: Placement | None = None) -> tuple[dict[str, int], dict[str, str]]:
     """Ask for each worker's threads and the tasks that hang, waiting as long as the client tries to reconnect."""
-    while client.status in ("running", "connecting"):
+    deadline = time.monotonic() + _PATIENCE * parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    while client.status == "running" or (client.status == "connecting" and time.monotonic() < deadline):
         if client.status == "running" and (scheduler := client.scheduler):
             with suppress(OSError, RuntimeError):
                 threads, events = client.sync(scheduler.ncores), client.sync(scheduler.events, topic=HANGS)
