@@ -157,7 +157,7 @@ def test_a_damaged_frame_fails_only_its_shot(tmp_path, scheduler, command):
     assert footage.run(store, scheduler).succeeded
 
 
-def test_a_run_stops_if_its_client_never_ends_reconnecting(tmp_path, scheduler, monkeypatch):
+def test_a_run_ends_with_the_cause_if_its_client_fails_while_reconnecting(tmp_path, scheduler, monkeypatch):
     def cut_off(client):
         client._ensure_connected = lambda timeout: 1 / 0
         client.loop.add_callback(client.scheduler_comm.comm.stream.close)
@@ -165,7 +165,7 @@ def test_a_run_stops_if_its_client_never_ends_reconnecting(tmp_path, scheduler, 
 
     monkeypatch.setattr("stereoroto.flows.dispatch.keep_off_proxies", cut_off)
     monkeypatch.setattr("stereoroto.flows.dispatch._PATIENCE", 0.01)
-    with pytest.raises(RunStoppedError, match="scheduler is gone"):
+    with pytest.raises(ZeroDivisionError):
         deserted(tmp_path, only=2).run(tmp_path / "store", scheduler)
 
 
