@@ -158,7 +158,10 @@ def test_a_damaged_frame_fails_only_its_shot(tmp_path, scheduler, command):
 
 
 def test_a_run_ends_with_the_cause_if_its_client_fails_while_reconnecting(tmp_path, scheduler, monkeypatch):
+    clients = []
+
     def cut_off(client):
+        clients.append(client)
         client._ensure_connected = lambda timeout: 1 / 0
         client.loop.add_callback(client.scheduler_comm.comm.stream.close)
         until(lambda: client.status == "connecting", "the client to notice")
@@ -167,6 +170,8 @@ def test_a_run_ends_with_the_cause_if_its_client_fails_while_reconnecting(tmp_pa
     monkeypatch.setattr("stereoroto.flows.dispatch._PATIENCE", 0.01)
     with pytest.raises(ZeroDivisionError):
         deserted(tmp_path, only=2).run(tmp_path / "store", scheduler)
+    clients[0]._handle_report_task = None  # Or closing it would raise that again.
+    clients[0].close()
 
 
 class Saboteur(WorkerPlugin):
